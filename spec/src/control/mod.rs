@@ -1,0 +1,16 @@
+//! How a test drives a host from outside the vendors' APIs. None of this is the vendors'.
+//!
+//! A host that is started by a program prints a [`ReadyLine`]. It may offer a control API there, through which the
+//! program does what a person does in the app: it posts an [`Action`] to [`ACTIONS_PATH`] with the control token as
+//! bearer, and gets 200 with the action's reply, or a 4xx with `{"error": …}`.
+
+mod action;
+mod history;
+mod ready;
+
+pub use action::{Action, Millis};
+pub use history::*;
+pub use ready::*;
+
+/// The one route of the control API, under [`Control::url`].
+pub const ACTIONS_PATH: &str = "/actions";

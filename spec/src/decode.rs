@@ -1,0 +1,120 @@
+//! From the bytes of a body to a request, or to the reason why not.
+
+use http::StatusCode;
+use jsonschema::ValidationError;
+use jsonschema::error::ValidationErrorKind as Kind;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::field::{LengthLimit, NOT_BLANK};
+use crate::requirements::{openbot, winclaw};
+use crate::{Api, Refusal, Requirement, Route, Schema, Wire, characters, surrogates};
+
+/// The media type of every request body.
+pub const JSON: &str = "application/json";
+
+const BYTE_ORDER_MARK: char = '\u{feff}';
+
+/// Reads a request body: media type, size, UTF-8, JSON, schema and limits, in that order.
+///
+/// A server need not keep more of `body` than one byte past [`Api::body_limit`].
+pub fn decode<R: Route<Request: Wire>>(content_type: Option<&[u8]>, body: &[u8]) -> Result<R::Request, Refusal> {
+    let api = R::INFO.api;
+    let (media_type, size, json) = match api {
+        Api::OpenBot => (openbot::body::MEDIA_TYPE, openbot::body::SIZE, openbot::body::JSON),
+        Api::WinClaw => (winclaw::guard::MEDIA_TYPE, winclaw::request::MALFORMED, winclaw::request::MALFORMED),
+    };
+    if !content_type.is_some_and(is_json) {
+        let message = format!("The body must be declared as JSON: add the header `Content-Type: {JSON}`.");
+        return Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, media_type, message));
+    }
+    if body.len() > api.body_limit() {
+        let message = format!("The body is over the limit of {} bytes.", api.body_limit());
+        return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, size, message));
+    }
+    let value = parse(api, body).map_err(|cause| Refusal::new(StatusCode::BAD_REQUEST, json, cause))?;
+    let schema = R::Request::schema();
+    check_shape(schema, &value)?;
+    check_lengths(schema, &value)?;
+    // The schema has passed, so only a number that fits no machine type is left to go wrong.
+    serde_json::from_value(value).map_err(|_| {
+        Refusal::new(StatusCode::BAD_REQUEST, schema.requirement, "A whole number is too large or has a decimal point.")
+    })
+}
+
+fn is_json(content_type: &[u8]) -> bool {
+    let essence = content_type.split(|&byte| byte == b';').next().unwrap_or_default();
+    essence.trim_ascii().eq_ignore_ascii_case(JSON.as_bytes())
+}
+
+fn parse(api: Api, body: &[u8]) -> Result<Value, String> {
+    // ASCII saved as UTF-16 is valid UTF-8 but for its NULs, which JSON never holds.
+    let text = str::from_utf8(body).ok().filter(|text| !text.contains('\0'));
+    let text = text.ok_or("The body is not UTF-8. Send it as UTF-8, not as UTF-16, GBK or another code page.")?;
+    let text = match api {
+        Api::OpenBot if text.starts_with(BYTE_ORDER_MARK) => {
+            return Err("The body begins with a byte order mark. Send UTF-8 without one.".into());
+        }
+        Api::OpenBot if text.is_empty() => "{}",
+        _ => text.trim_start_matches(BYTE_ORDER_MARK),
+    };
+    match serde_json::from_str(text) {
+        Ok(object @ Value::Object(_)) => Ok(object),
+        Ok(_) => Err("The body must be a JSON object.".into()),
+        Err(_) if surrogates::lone(text).next().is_some() => {
+            Err("The body holds a lone surrogate escape: the text was cut in the middle of an emoji.".into())
+        }
+        Err(error) => Err(format!("The body is not JSON: {error}.")),
+    }
+}
+
+fn check_shape(schema: &Schema, value: &Value) -> Result<(), Refusal> {
+    let validator = schema.validator();
+    if validator.is_valid(value) {
+        return Ok(());
+    }
+    match validator.iter_errors(value).find(|error| !matches!(error.kind(), Kind::MaxLength { .. })) {
+        Some(error) => Err(Refusal::new(StatusCode::BAD_REQUEST, schema.requirement, explain(schema, &error))),
+        None => Ok(()),
+    }
+}
+
+/// Words a schema error with names from the schema alone, since even a key of the body may be private.
+fn explain(schema: &Schema, error: &ValidationError<'_>) -> String {
+    let mut path = error.instance_path().as_str().split('/').skip(1);
+    let subject = match (path.next(), path.next()) {
+        (None, _) => "The body".to_owned(),
+        (Some(field), None) => format!("`{field}`"),
+        (Some(field), Some(_)) => format!("An entry of `{field}`"),
+    };
+    let fields = || properties(schema).map(|(name, _)| format!("`{name}`")).collect::<Vec<_>>().join(", ");
+    match error.kind() {
+        Kind::Required { property } => format!("`{}` is required.", property.as_str().unwrap_or_default()),
+        Kind::AdditionalProperties { .. } => format!("The body has a field that is not one of {}.", fields()),
+        Kind::MinProperties { .. } => format!("The body needs at least one of {}.", fields()),
+        Kind::Enum { options } => format!("{subject} must be one of {options}."),
+        Kind::MinLength { .. } => format!("{subject} must not be blank."),
+        Kind::Pattern { pattern } if pattern == NOT_BLANK => format!("{subject} must not be blank."),
+        _ => format!("{}.", error.masked_with(subject)),
+    }
+}
+
+fn check_lengths(schema: &Schema, value: &Value) -> Result<(), Refusal> {
+    for (name, field) in properties(schema) {
+        let (Some(text), Some(most)) = (value[name].as_str(), field["maxLength"].as_u64()) else { continue };
+        let length = characters(text);
+        if length as u64 > most {
+            let limit = LengthLimit::deserialize(&field["x-limit"]).expect("`x-limit` stands beside each `maxLength`");
+            return Err(Refusal::new(
+                StatusCode::from_u16(limit.status).expect("a limit has a real status"),
+                Requirement::find(limit.requirement).expect("a limit has a real requirement"),
+                format!("`{name}` has {length} characters; the limit is {most}."),
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn properties(schema: &Schema) -> impl Iterator<Item = (&String, &Value)> {
+    schema.json()["properties"].as_object().into_iter().flatten()
+}

@@ -1,0 +1,45 @@
+//! Project tasks. `cargo xtask --help` lists them.
+
+mod cargo;
+mod codegen;
+mod reference;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, Parser};
+
+/// Project tasks.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Starts the reference host, with its data under target/. Takes the options of `agentwire serve`.
+    RunReference(PassedOn),
+    /// Runs the suite on a fresh reference host. Takes the options of `agentwire-conformance run`.
+    Conform(PassedOn),
+    /// Writes the generated files.
+    Codegen(codegen::Options),
+}
+
+/// Arguments for the program that a task starts, `--help` among them.
+#[derive(Args)]
+#[command(disable_help_flag = true)]
+struct PassedOn {
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
+}
+
+fn main() -> Result<ExitCode> {
+    match Task::parse() {
+        Task::RunReference(passed) => reference::serve(passed.arguments),
+        Task::Conform(passed) => reference::conform(passed.arguments),
+        Task::Codegen(options) => codegen::run(&options),
+    }
+}
+
+/// The root of the workspace.
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is a folder of the workspace")
+}
