@@ -2,6 +2,7 @@
 
 mod cargo;
 mod codegen;
+mod interop;
 mod reference;
 
 use std::ffi::OsString;
@@ -21,6 +22,8 @@ enum Task {
     Conform(PassedOn),
     /// Writes the generated files.
     Codegen(codegen::Options),
+    /// Runs the checks that need other tools, and installs those under target/.
+    Interop(interop::Options),
 }
 
 /// Arguments for the program that a task starts, `--help` among them.
@@ -36,6 +39,7 @@ fn main() -> Result<ExitCode> {
         Task::RunReference(passed) => reference::serve(passed.arguments),
         Task::Conform(passed) => reference::conform(passed.arguments),
         Task::Codegen(options) => codegen::run(&options),
+        Task::Interop(options) => interop::run(&options),
     }
 }
 

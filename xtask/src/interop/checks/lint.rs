@@ -1,0 +1,42 @@
+//! Lints the code in other languages, wherever in the workspace it is.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use walkdir::WalkDir;
+
+use crate::interop::process::Run;
+use crate::interop::tools;
+
+pub fn check() -> Result<()> {
+    shell()?;
+    python()
+}
+
+fn shell() -> Result<()> {
+    tools::conda("shellcheck", "shellcheck=0.11.0")?.arg(".ci/run").args(files("sh")).run().map(drop)
+}
+
+fn python() -> Result<()> {
+    let python = tools::python(&["ruff==0.17.8", "mypy==2.5.0", "types-requests==2.33.0.20261030"])?;
+    for task in [&["check"][..], &["format", "--check"]] {
+        python.command("ruff").args(task).args(["--no-cache", "--line-length=120"]).run()?;
+    }
+    // One at a time, since scripts in different folders may share a name.
+    for source in files("py").filter(|path| !is_test(path)) {
+        python.command("mypy").args(["--strict", "--cache-dir=target/interop/mypy"]).arg(source).run()?;
+    }
+    Ok(())
+}
+
+fn is_test(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name == "conftest.py" || name.to_string_lossy().starts_with("test_"))
+}
+
+fn files(extension: &str) -> impl Iterator<Item = PathBuf> {
+    let ours = |entry: &walkdir::DirEntry| {
+        !["target", "node_modules", ".git", ".venv"].iter().any(|name| entry.file_name() == *name)
+    };
+    let paths = WalkDir::new(crate::root()).into_iter().filter_entry(ours).flatten().map(|entry| entry.into_path());
+    paths.filter(move |path| path.extension().is_some_and(|found| found == extension))
+}

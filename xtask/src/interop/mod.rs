@@ -1,0 +1,42 @@
+//! The checks that need other tools. Each installs its own under `target/interop/`.
+
+mod checks;
+#[allow(dead_code)]
+mod host;
+mod process;
+#[allow(dead_code)]
+mod tools;
+
+use std::process::ExitCode;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use clap::builder::{PossibleValue, PossibleValuesParser};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The checks to run; all by default.
+    #[arg(value_name = "CHECK", value_parser = names())]
+    only: Vec<String>,
+}
+
+fn names() -> PossibleValuesParser {
+    checks::ALL.iter().map(|check| PossibleValue::new(check.name).help(check.summary)).into()
+}
+
+pub fn run(options: &Options) -> Result<ExitCode> {
+    let wanted = |name: &str| options.only.is_empty() || options.only.iter().any(|only| only == name);
+    let mut failed = Vec::new();
+    for check in checks::ALL.iter().filter(|check| wanted(check.name)) {
+        let start = Instant::now();
+        match (check.run)() {
+            Ok(()) => println!("ok   {} ({:.1?})", check.name, start.elapsed()),
+            Err(error) => {
+                println!("FAIL {}: {error:#}", check.name);
+                failed.push(check.name);
+            }
+        }
+    }
+    ensure!(failed.is_empty(), "to repeat what failed: cargo xtask interop {}", failed.join(" "));
+    Ok(ExitCode::SUCCESS)
+}

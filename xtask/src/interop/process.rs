@@ -1,0 +1,28 @@
+//! Runs other programs quietly, and tells all that they said if they fail.
+
+use std::ffi::OsStr;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+/// A command that runs at the root of the workspace.
+pub fn command(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    command.current_dir(crate::root());
+    command
+}
+
+pub trait Run {
+    /// Runs to the end, and gives the standard output. Any exit code but 0 is an error.
+    fn run(&mut self) -> Result<String>;
+}
+
+impl Run for Command {
+    fn run(&mut self) -> Result<String> {
+        let program = self.get_program().display().to_string();
+        let output = self.output().with_context(|| format!("cannot start {program}"))?;
+        let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+        ensure!(output.status.success(), "{program} ended with {}\n{stdout}{stderr}", output.status);
+        Ok(stdout.into_owned())
+    }
+}

@@ -1,0 +1,89 @@
+//! Finds and installs tools. Each list of packages gets a folder of its own, and is installed once.
+
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use super::process::{Run, command};
+
+/// Installed packages.
+pub struct Packages {
+    /// Where they are. Node resolves npm packages for any script under it.
+    pub folder: PathBuf,
+    programs: PathBuf,
+}
+
+impl Packages {
+    /// One of their programs.
+    pub fn command(&self, program: &str) -> Command {
+        // The search adds the extension that Windows needs.
+        let found = which::which_in(program, Some(&self.programs), &self.folder);
+        command(found.unwrap_or_else(|_| self.programs.join(program)))
+    }
+}
+
+/// A program that the machine must have.
+pub fn system(program: &str) -> Result<Command> {
+    which::which(program).map(command).ok().with_context(|| format!("this check needs `{program}` on PATH"))
+}
+
+/// A Python virtual environment with `packages`, each given as `name==version`.
+pub fn python(packages: &[&str]) -> Result<Packages> {
+    let (python, programs) = if cfg!(windows) { ("python", "Scripts") } else { ("python3", "bin") };
+    install("python", packages, programs, |venv| {
+        system(python)?.args(["-m", "venv"]).arg(&venv.folder).run()?;
+        venv.command("python").args(["-m", "pip", "install", "--no-compile"]).args(packages).run()
+    })
+}
+
+/// A `node_modules` with `packages`, each given as `name@version`.
+pub fn npm(packages: &[&str]) -> Result<Packages> {
+    install("npm", packages, "node_modules/.bin", |node| {
+        system("npm")?.args(["install", "--no-audit", "--no-fund", "--prefix"]).arg(&node.folder).args(packages).run()
+    })
+}
+
+/// `program` from PATH, or else from conda-forge's `package`, which is given as `name=version`.
+pub fn conda(program: &str, package: &str) -> Result<Command> {
+    system(program).or_else(|_| {
+        let installed = install("conda", &[package], if cfg!(windows) { "Library/bin" } else { "bin" }, |prefix| {
+            let mut micromamba = system("micromamba")
+                .with_context(|| format!("`{program}` is not on PATH and cannot be installed from conda-forge"))?;
+            micromamba.args(["create", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"]);
+            micromamba.arg(&prefix.folder).arg(package).run()
+        })?;
+        Ok(installed.command(program))
+    })
+}
+
+fn install(
+    kind: &str,
+    packages: &[&str],
+    programs: &str,
+    fill: impl FnOnce(&Packages) -> Result<String>,
+) -> Result<Packages> {
+    let mut hasher = DefaultHasher::new();
+    packages.hash(&mut hasher);
+    let folder = crate::root().join("target").join("interop").join(format!("{kind}-{:016x}", hasher.finish()));
+    let installed = Packages { programs: folder.join(programs), folder };
+    // Written last, so that an install that was cut short starts over.
+    let receipt = installed.folder.join("installed.txt");
+    if !receipt.exists() {
+        let list = packages.join(" ");
+        eprintln!("     installing {list}");
+        clear(&installed.folder)?;
+        fill(&installed).with_context(|| format!("cannot install {list}"))?;
+        fs::write(receipt, list)?;
+    }
+    Ok(installed)
+}
+
+fn clear(folder: &Path) -> Result<()> {
+    if folder.exists() {
+        fs::remove_dir_all(folder).with_context(|| format!("cannot remove {}", folder.display()))?;
+    }
+    Ok(())
+}
