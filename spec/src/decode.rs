@@ -36,10 +36,8 @@ pub fn decode<R: Route<Request: Wire>>(content_type: Option<&[u8]>, body: &[u8])
     let schema = R::Request::schema();
     check_shape(schema, &value)?;
     check_lengths(schema, &value)?;
-    // The schema has passed, so only a number that fits no machine type is left to go wrong.
-    serde_json::from_value(value).map_err(|_| {
-        Refusal::new(StatusCode::BAD_REQUEST, schema.requirement, "A whole number is too large or has a decimal point.")
-    })
+    serde_json::from_value(value)
+        .map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, schema.requirement, "A value does not fit its field."))
 }
 
 fn is_json(content_type: &[u8]) -> bool {

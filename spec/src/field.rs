@@ -101,3 +101,8 @@ impl<T: JsonSchema> JsonSchema for Patch<T> {
 pub(crate) fn id(_: &mut SchemaGenerator) -> schemars::Schema {
     json_schema!({ "type": "string", "minLength": 1 })
 }
+
+/// Reads an integer as JSON Schema knows it, `2000.0` included. The schema has checked that it is whole and in range.
+pub(crate) fn whole_number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u32>, D::Error> {
+    Ok(Option::<f64>::deserialize(deserializer)?.map(|number| number as u32))
+}

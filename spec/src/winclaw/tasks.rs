@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::NonBlank;
+use crate::field::whole_number;
 use crate::requirements::winclaw::{cancel, request};
 use crate::schema::wire;
 use crate::words::words;
@@ -45,6 +46,7 @@ pub struct TaskRequest {
     pub temperature: Option<f64>,
     /// The most tokens that the model may reply with.
     #[schemars(range(min = 1, max = u32::MAX))]
+    #[serde(default, deserialize_with = "whole_number")]
     pub max_tokens: Option<u32>,
 }
 

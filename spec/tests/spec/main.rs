@@ -1,0 +1,5 @@
+//! The logic of the specification, through its public interface.
+
+mod decode;
+mod player;
+mod tables;
