@@ -2,7 +2,13 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::words::words;
 use crate::{RouteInfo, limits, openbot, winclaw};
+
+words! {
+    /// One end of a connection.
+    Party { Client = "client", Host = "host" }
+}
 
 /// One of the two protocols.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

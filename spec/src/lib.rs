@@ -20,7 +20,7 @@ mod surrogates;
 pub mod winclaw;
 mod words;
 
-pub use api::Api;
+pub use api::{Api, Party};
 pub use decode::{JSON, decode};
 pub use field::{NonBlank, Patch, characters};
 pub use refusal::Refusal;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::Api;
+use crate::{Api, Party};
 
 /// A limit as data, for generated files.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -11,6 +11,8 @@ pub struct Limit {
     pub name: &'static str,
     /// The API that it bounds, or `None` for the script language.
     pub api: Option<Api>,
+    /// Who has to stay within it, and so is broken when it is lowered.
+    pub binds: Party,
     /// The largest allowed amount.
     pub value: u64,
     /// What is counted.
@@ -20,18 +22,25 @@ pub struct Limit {
 }
 
 macro_rules! limits {
-    ($($api:expr => { $(#[doc = $meaning:literal] $name:ident: $type:ty = $value:expr, $unit:literal;)* })*) => {
+    ($($api:expr, $binds:expr => { $(#[doc = $meaning:literal] $name:ident: $type:ty = $value:expr, $unit:literal;)* })*) => {
         $($(#[doc = $meaning] pub const $name: $type = $value;)*)*
 
         /// Every limit.
         pub const ALL: &[Limit] = &[$($(
-            Limit { name: stringify!($name), api: $api, value: $name as u64, unit: $unit, meaning: $meaning.trim_ascii() },
+            Limit {
+                name: stringify!($name),
+                api: $api,
+                binds: $binds,
+                value: $name as u64,
+                unit: $unit,
+                meaning: $meaning.trim_ascii(),
+            },
         )*)*];
     };
 }
 
 limits! {
-    Some(Api::OpenBot) => {
+    Some(Api::OpenBot), Party::Client => {
         /// The body of any request.
         BODY_BYTES: usize = 32 * 1024, "bytes";
         /// The `payload` of a routine run.
@@ -55,13 +64,15 @@ limits! {
         /// The strings under one key of `answers`.
         ANSWER_VALUES: usize = 32, "strings";
     }
-    Some(Api::WinClaw) => {
+    Some(Api::WinClaw), Party::Client => {
         /// The body of any request to the reference. The vendor states no limit.
         TASK_BODY_BYTES: usize = 8 << 20, "bytes";
+    }
+    Some(Api::WinClaw), Party::Host => {
         /// One line of an event stream, as our readers accept it.
         EVENT_LINE_BYTES: usize = 64 << 20, "bytes";
     }
-    None => {
+    None, Party::Client => {
         /// The steps that a script may play, each round of `repeat` included.
         SCRIPT_STEPS: usize = 5_000_000, "steps";
         /// All the text that a script may put out.

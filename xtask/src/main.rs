@@ -3,7 +3,10 @@
 mod cargo;
 mod codegen;
 mod interop;
+mod markdown;
+mod process;
 mod reference;
+mod spec_diff;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -22,6 +25,8 @@ enum Task {
     Conform(PassedOn),
     /// Writes the generated files.
     Codegen(codegen::Options),
+    /// Says what has changed in the specification since a git revision, and whom that breaks.
+    SpecDiff(spec_diff::Options),
     /// Runs the checks that need other tools, and installs those under target/.
     Interop(interop::Options),
 }
@@ -39,6 +44,7 @@ fn main() -> Result<ExitCode> {
         Task::RunReference(passed) => reference::serve(passed.arguments),
         Task::Conform(passed) => reference::conform(passed.arguments),
         Task::Codegen(options) => codegen::run(&options),
+        Task::SpecDiff(options) => spec_diff::run(&options),
         Task::Interop(options) => interop::run(&options),
     }
 }

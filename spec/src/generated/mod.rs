@@ -1,12 +1,30 @@
 //! The specification as files for other languages. `cargo xtask codegen` writes them to `spec/generated/`.
 
+mod example;
+mod openapi;
+
+pub use example::Example;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::control::{Action, AgentHistory, ConversationHistory, ReadyLine, Target};
 use crate::openbot::ErrorReply;
 use crate::script::Step;
-use crate::{Api, ReplyKind, Requirement, Schema, Wire, winclaw};
+use crate::{Api, Party, ReplyKind, Requirement, Schema, Wire, limits, winclaw};
+
+/// The file of [`Requirement::all`].
+pub const REQUIREMENTS: &str = "requirements.json";
+
+/// The file of [`limits::ALL`].
+pub const LIMITS: &str = "limits.json";
+
+/// The folder of the schemas that are ours, for driving hosts in tests, and no vendor's.
+pub const TESTING: &str = "testing";
+
+/// The file of an API's OpenAPI document.
+pub fn openapi_path(api: Api) -> String {
+    format!("{}.openapi.json", api.slug())
+}
 
 /// A generated file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,26 +59,29 @@ pub fn schemas(api: Api) -> Vec<&'static Schema> {
     schemas
 }
 
-/// Every generated file.
-pub fn files() -> Vec<File> {
-    let wire = Api::ALL.into_iter().flat_map(|api| {
-        let file =
-            move |schema: &Schema| File::json(format!("{}/{}.schema.json", api.slug(), schema.name), schema.json());
-        schemas(api).into_iter().map(file)
-    });
-    let testing = [
-        testing_schema::<Step>(),
-        testing_schema::<ReadyLine>(),
-        testing_schema::<Target>(),
-        testing_schema::<Action>(),
-        testing_schema::<AgentHistory>(),
-        testing_schema::<ConversationHistory>(),
+/// Every generated file. The OpenAPI documents show `examples`; the fixtures crate has ours.
+pub fn files(examples: &[Example]) -> Vec<File> {
+    let mut files = vec![
+        File::json(REQUIREMENTS, &Requirement::all().collect::<Vec<_>>()),
+        File::json(LIMITS, &limits::ALL),
+        testing_schema::<Step>(Party::Client),
+        testing_schema::<Action>(Party::Client),
+        testing_schema::<ReadyLine>(Party::Host),
+        testing_schema::<Target>(Party::Host),
+        testing_schema::<AgentHistory>(Party::Host),
+        testing_schema::<ConversationHistory>(Party::Host),
     ];
-    let requirements = File::json("requirements.json", &Requirement::all().collect::<Vec<_>>());
-    wire.chain(testing).chain([requirements]).collect()
+    for api in Api::ALL {
+        files.push(File::json(openapi_path(api), &openapi::document(api, examples)));
+        for schema in schemas(api) {
+            files.push(File::json(format!("{}/{}.schema.json", api.slug(), schema.name), schema.json()));
+        }
+    }
+    files
 }
 
-/// The schema of a type that is ours, for driving hosts in tests, and no vendor's.
-fn testing_schema<T: JsonSchema>() -> File {
-    File::json(format!("testing/{}.schema.json", T::schema_name()), &schemars::schema_for!(T))
+fn testing_schema<T: JsonSchema>(sender: Party) -> File {
+    let mut schema = schemars::schema_for!(T);
+    schema.insert("x-sent-by".into(), sender.as_str().into());
+    File::json(format!("{TESTING}/{}.schema.json", T::schema_name()), &schema)
 }

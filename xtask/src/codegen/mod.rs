@@ -1,16 +1,24 @@
 //! Writes the generated files, or checks that they are up to date.
 
+mod fields;
+mod manual;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use agentwire_spec::generated;
+use agentwire_spec::{Api, generated};
 use anyhow::{Context, Result, ensure};
 use walkdir::WalkDir;
 
 /// A folder that holds nothing but output.
-const GENERATED: &str = "spec/generated";
+pub const GENERATED: &str = "spec/generated";
+
+/// Where an API's OpenAPI document is written.
+pub fn openapi_file(api: Api) -> PathBuf {
+    crate::root().join(GENERATED).join(generated::openapi_path(api))
+}
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -43,8 +51,13 @@ fn changes() -> BTreeMap<PathBuf, Option<String>> {
     let present = WalkDir::new(root.join(GENERATED)).into_iter().flatten().filter(|entry| entry.file_type().is_file());
     let mut files: BTreeMap<_, _> =
         present.filter_map(|entry| Some((entry.path().strip_prefix(root).ok()?.to_owned(), None))).collect();
-    files
-        .extend(generated::files().into_iter().map(|file| (PathBuf::from(GENERATED).join(file.path), Some(file.text))));
+    let examples = agentwire_fixtures::examples();
+    for file in generated::files(&examples) {
+        files.insert(PathBuf::from(GENERATED).join(file.path), Some(file.text));
+    }
+    for api in Api::ALL {
+        files.insert(format!("docs/{}-api.md", api.slug()).into(), Some(manual::page(api, &examples)));
+    }
     files.retain(|path, text| text.is_none() || fs::read_to_string(root.join(path)).ok() != *text);
     files
 }

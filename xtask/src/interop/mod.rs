@@ -3,7 +3,6 @@
 mod checks;
 #[allow(dead_code)]
 mod host;
-mod process;
 #[allow(dead_code)]
 mod tools;
 

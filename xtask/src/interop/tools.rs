@@ -7,7 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::process::{Run, command};
+use crate::process::{Run, command};
 
 /// Installed packages.
 pub struct Packages {

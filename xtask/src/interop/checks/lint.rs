@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use walkdir::WalkDir;
 
-use crate::interop::process::Run;
 use crate::interop::tools;
+use crate::process::Run;
 
 pub fn check() -> Result<()> {
     shell()?;

@@ -13,7 +13,9 @@ macro_rules! checks {
 }
 
 mod lint;
+mod openapi;
 
 checks! {
     lint: "Every Python and shell file passes its linter and type checker",
+    openapi: "openapi-spec-validator accepts the OpenAPI documents",
 }
