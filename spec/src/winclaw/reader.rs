@@ -94,7 +94,7 @@ impl EventReader {
     /// The next whole event.
     pub fn next_event(&mut self) -> Result<Option<Event>, ReadError> {
         while let Some(line) = self.lines.next_line()? {
-            if let Some(json) = data_of(line).filter(|json| !json.is_empty()) {
+            if let Some(json) = data_of(line).filter(|json| !json.trim().is_empty()) {
                 return Ok(Some(serde_json::from_str(&self.mender.mend(json))?));
             }
         }
