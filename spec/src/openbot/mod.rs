@@ -13,3 +13,6 @@ pub use requests::*;
 
 /// The line of a run's input under which its payload stands.
 pub const EVENT_HEADING: &str = "--- event from a local script ---";
+
+/// The environment variable through which clients learn of another automation folder.
+pub const AUTOMATION_DIR_VARIABLE: &str = "OPENBOT_AUTOMATION_DIR";

@@ -1,0 +1,121 @@
+//! The daemon: starts what is due, and stores what has ended.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use tokio::task::JoinSet;
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use super::store::{Claim, Store};
+use super::{run, view};
+use crate::WinClaw;
+use crate::console::warn;
+
+/// The longest time between two looks at the store and the clock. A timer would not notice that the machine has slept.
+const TICK: Duration = Duration::from_millis(200);
+
+/// Runs until the process is told to stop.
+pub async fn serve(store: Store, host: WinClaw) -> Result<()> {
+    let mut stop = std::pin::pin!(stop_signal()?);
+    let _only_daemon = store.become_daemon()?;
+    store.close_abandoned_runs()?;
+    warn(&format!("agent_cron: running the jobs of {} on {}", store.folder().display(), host.base_url()));
+
+    let mut daemon = Daemon { store, host, running: JoinSet::new(), cancels: HashMap::new(), ended: Vec::new() };
+    let mut last_trouble = None;
+    loop {
+        // A full disk may pass. Until then nothing starts, and results wait in memory.
+        let step = daemon.step();
+        let trouble = step.as_ref().err().map(|error| format!("agent_cron: {error:#}; trying again"));
+        trouble.iter().filter(|_| trouble != last_trouble).for_each(|trouble| warn(trouble));
+        last_trouble = trouble;
+        tokio::select! {
+            () = &mut stop => return daemon.stop().await,
+            Some(claim) = daemon.running.join_next() => daemon.ended.push(claim?),
+            () = sleep(step.unwrap_or(TICK)) => {}
+        }
+    }
+}
+
+struct Daemon {
+    store: Store,
+    host: WinClaw,
+    running: JoinSet<Claim>,
+    /// What stops each run, by the id of its job.
+    cancels: HashMap<i64, CancellationToken>,
+    /// Runs whose result is not yet stored.
+    ended: Vec<Claim>,
+}
+
+impl Daemon {
+    /// Does what there is to do, and says how long to rest.
+    fn step(&mut self) -> Result<Duration> {
+        while let Some(claim) = self.running.try_join_next() {
+            self.ended.push(claim?);
+        }
+        self.store_results()?;
+        for (&job_id, cancel) in &self.cancels {
+            if !self.store.has_job(job_id)? {
+                cancel.cancel();
+            }
+        }
+        let now = Timestamp::now();
+        match self.store.next_run()? {
+            Some(due) if due <= now => {
+                self.store.claim_due(now)?.into_iter().for_each(|claim| self.start(claim));
+                Ok(Duration::ZERO)
+            }
+            Some(due) => Ok(now.duration_until(due).unsigned_abs().min(TICK)),
+            None => Ok(TICK),
+        }
+    }
+
+    fn start(&mut self, mut claim: Claim) {
+        let host = self.host.clone();
+        let cancel = CancellationToken::new();
+        self.cancels.insert(claim.job.id, cancel.clone());
+        self.running.spawn(async move {
+            run::perform(&host, &claim.job.definition, &mut claim.run, cancel.cancelled()).await;
+            claim
+        });
+    }
+
+    fn store_results(&mut self) -> Result<()> {
+        if !self.ended.is_empty() {
+            self.store.finish(&self.ended)?;
+        }
+        for claim in self.ended.drain(..) {
+            self.cancels.remove(&claim.job.id);
+            warn(&view::summary(&claim.job, &claim.run));
+        }
+        Ok(())
+    }
+
+    async fn stop(mut self) -> Result<()> {
+        self.cancels.values().for_each(CancellationToken::cancel);
+        while let Some(claim) = self.running.join_next().await {
+            self.ended.push(claim?);
+        }
+        self.store_results()
+    }
+}
+
+/// Ends at Ctrl-C or the system's request to stop, from this call on.
+pub fn stop_signal() -> Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    let (mut interrupt, mut terminate) = {
+        use tokio::signal::unix::{SignalKind, signal};
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
+    };
+    #[cfg(windows)]
+    let (mut interrupt, mut terminate) = (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_close()?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}

@@ -1,0 +1,128 @@
+//! The data folder: one SQLite file, and lock files that show who is at work.
+
+mod jobs;
+mod runs;
+
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+pub use runs::Claim;
+use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior};
+
+const HOME_VARIABLE: &str = "AGENT_CRON_HOME";
+const DATABASE: &str = "agent_cron.db";
+/// Marks the file as ours.
+const APPLICATION: i32 = i32::from_be_bytes(*b"awcr");
+const FORMAT: i32 = 1;
+const DAEMON_LOCK: &str = "daemon";
+/// How long to wait for another process's transaction.
+const BUSY_PATIENCE: Duration = Duration::from_secs(30);
+
+/// `AGENT_CRON_HOME`, else a folder in the user's data folder.
+pub fn folder() -> Result<PathBuf> {
+    let named = std::env::var_os(HOME_VARIABLE).filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    let folder = named.or_else(|| Some(dirs::data_local_dir()?.join("agent_cron")));
+    folder.with_context(|| format!("there is no home folder: set {HOME_VARIABLE}"))
+}
+
+pub struct Store {
+    db: Connection,
+    folder: PathBuf,
+}
+
+impl Store {
+    /// Opens the store, or makes it. One that is damaged or of another format is refused before anything is written.
+    pub fn open(folder: &Path) -> Result<Self> {
+        // An absolute path is never taken for one of SQLite's `file:` addresses.
+        let folder = std::path::absolute(folder)?;
+        let path = folder.join(DATABASE);
+        if !path.exists() {
+            create(&folder, &path).with_context(|| format!("cannot create {}", path.display()))?;
+        }
+        let db = connect(&path).with_context(|| format!("cannot use {}, which is left as it is", path.display()))?;
+        Ok(Self { db, folder })
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Makes this process the folder's one daemon, for as long as it keeps the file.
+    pub fn become_daemon(&self) -> Result<File> {
+        let lock = self.write(|| self.try_lock(DAEMON_LOCK))?;
+        lock.with_context(|| format!("another daemon is running on {}", self.folder.display()))
+    }
+
+    pub fn has_daemon(&self) -> Result<bool> {
+        self.write(|| Ok(self.try_lock(DAEMON_LOCK)?.is_none()))
+    }
+
+    /// All of `change` or none of it, with no other writer in between.
+    fn write<T>(&self, change: impl FnOnce() -> Result<T>) -> Result<T> {
+        let context = || format!("cannot write to {}", self.folder.join(DATABASE).display());
+        let transaction = Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate).with_context(context)?;
+        let result = change()?;
+        transaction.commit().with_context(context)?;
+        Ok(result)
+    }
+
+    /// A lock that the system frees when its process dies. Take it inside [`write`](Self::write): a process that only
+    /// looks whether it is free then never makes another think that it is held.
+    fn try_lock(&self, name: &str) -> Result<Option<File>> {
+        let path = self.lock_path(name);
+        let context = || format!("cannot lock {}", path.display());
+        let file = File::options().create(true).write(true).truncate(false).open(&path).with_context(context)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(file)),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error).with_context(context),
+        }
+    }
+
+    fn lock_path(&self, name: &str) -> PathBuf {
+        self.folder.join(format!("{name}.lock"))
+    }
+}
+
+/// The file appears whole or not at all, so one that is empty or has no tables is known to be damaged.
+fn create(folder: &Path, path: &Path) -> Result<()> {
+    fs::create_dir_all(folder)?;
+    // A temporary file is born readable by this user alone.
+    let draft = tempfile::NamedTempFile::new_in(folder)?.into_temp_path();
+    let schema = include_str!("schema.sql");
+    Connection::open(&draft)?.execute_batch(&format!(
+        "BEGIN; PRAGMA application_id = {APPLICATION}; PRAGMA user_version = {FORMAT}; {schema} COMMIT;"
+    ))?;
+    match draft.persist_noclobber(path) {
+        Err(error) if !path.exists() => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+fn connect(path: &Path) -> Result<Connection> {
+    let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    db.busy_timeout(BUSY_PATIENCE)?;
+    let number = |pragma| db.pragma_query_value(None, pragma, |row| row.get::<_, i32>(0)).map_err(explain);
+    ensure!(number("application_id")? == APPLICATION, "it is damaged, or it is not agent_cron's");
+    let format = number("user_version")?;
+    ensure!(
+        format <= FORMAT,
+        "a newer agent_cron wrote it: it has format {format}, and this one reads format {FORMAT}"
+    );
+    let health: String = db.query_row("PRAGMA quick_check(1)", [], |row| row.get(0)).map_err(explain)?;
+    ensure!(format == FORMAT && health == "ok", "it is damaged");
+    // With `EXTRA`, not even a power cut undoes the commit that claims a run.
+    db.execute_batch("PRAGMA foreign_keys = ON; PRAGMA synchronous = EXTRA")?;
+    Ok(db)
+}
+
+fn explain(error: rusqlite::Error) -> anyhow::Error {
+    match error.sqlite_error_code() {
+        Some(rusqlite::ErrorCode::DatabaseCorrupt | rusqlite::ErrorCode::NotADatabase) => {
+            anyhow::anyhow!("it is damaged")
+        }
+        _ => error.into(),
+    }
+}

@@ -1,0 +1,158 @@
+//! One HTTP exchange with a local host, for any route.
+
+use std::net::{Ipv4Addr, Ipv6Addr};
+use std::ops::Deref;
+use std::time::Duration;
+
+use agentwire_spec::limits::EVENT_LINE_BYTES;
+use agentwire_spec::winclaw::{Mender, data_of};
+use agentwire_spec::{JSON, Route};
+use reqwest::header::CONTENT_TYPE;
+use reqwest::{Client, ClientBuilder, RequestBuilder, Response, redirect};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::Error;
+use crate::error::root_cause;
+
+/// How long a host may take to accept a connection, or over a reply that is not a stream.
+const PATIENCE: Duration = Duration::from_secs(30);
+/// The largest reply or answer that is kept: as much as a `done` event can hold.
+pub(crate) const REPLY_BYTES: usize = EVENT_LINE_BYTES;
+/// How much of a refusal is quoted, which may be a whole web page.
+const REASON_CHARS: usize = 1000;
+/// A token shorter than this is a stand-in, and hiding it would garble ordinary words.
+const SHORTEST_SECRET: usize = 8;
+
+/// A successful reply. It derefs to the typed value.
+#[derive(Clone, Debug)]
+pub struct Reply<T> {
+    /// What every host sends.
+    pub value: T,
+    /// The document as this host gave it, with any further fields.
+    pub json: Value,
+}
+
+impl<T> Deref for Reply<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+/// A client that goes straight to the host: no proxy, no redirect and no system certificates.
+pub(crate) fn client() -> Result<Client, Error> {
+    Client::builder()
+        .no_proxy()
+        .redirect(redirect::Policy::none())
+        .resolve_to_addrs("localhost", &[(Ipv4Addr::LOCALHOST, 0).into(), (Ipv6Addr::LOCALHOST, 0).into()])
+        .connect_timeout(PATIENCE)
+        // A kept connection that the host has just closed would lose a request that must not be sent twice.
+        .pool_max_idle_per_host(0)
+        .tls_certs_only([])
+        .build()
+        .map_err(|error| Error::Setup(format!("cannot make an HTTP client: {}", root_cause(&error))))
+}
+
+/// Any crate of a build can turn reqwest's TLS on. Its own method of this name then exists, and is the one called.
+#[allow(dead_code)]
+trait WithoutTls: Sized {
+    fn tls_certs_only(self, _: [(); 0]) -> Self {
+        self
+    }
+}
+
+impl WithoutTls for ClientBuilder {}
+
+/// A host at one address.
+pub(crate) struct Endpoint<'a> {
+    pub client: &'a Client,
+    pub base_url: &'a str,
+    pub token: Option<&'a str>,
+}
+
+impl Endpoint<'_> {
+    /// Calls a route that replies with one JSON document.
+    pub async fn call<R>(&self, ids: &[&str], request: &R::Request) -> Result<Reply<R::Reply>, Error>
+    where
+        R: Route<Request: Serialize, Reply: DeserializeOwned>,
+    {
+        let response = self.send::<R>(self.request::<R>(ids, request)?.timeout(PATIENCE)).await?;
+        let malformed = |error: serde_json::Error| Error::Malformed(error.to_string());
+        let json = parse(&self.text(response).await?).map_err(malformed)?;
+        Ok(Reply { value: serde::Deserialize::deserialize(&json).map_err(malformed)?, json })
+    }
+
+    /// Calls a route whose reply takes as long as it takes.
+    pub async fn open<R: Route<Request: Serialize>>(&self, request: &R::Request) -> Result<Response, Error> {
+        self.send::<R>(self.request::<R>(&[], request)?).await
+    }
+
+    fn request<R: Route<Request: Serialize>>(&self, ids: &[&str], body: &R::Request) -> Result<RequestBuilder, Error> {
+        let url = format!("{}{}", self.base_url.trim_end_matches('/'), R::INFO.path_to(ids));
+        let mut request = self.client.request(R::INFO.method.clone(), url);
+        if let Some(token) = self.token {
+            request = request.bearer_auth(token);
+        }
+        Ok(match R::INFO.request {
+            Some(_) => request.header(CONTENT_TYPE, JSON).body(encode::<R>(body)?),
+            None => request,
+        })
+    }
+
+    async fn send<R: Route>(&self, request: RequestBuilder) -> Result<Response, Error> {
+        let response = request.send().await.map_err(|error| match root_cause(&error) {
+            cause if error.is_builder() => Error::Setup(format!("cannot make a request to {}: {cause}", self.base_url)),
+            cause if error.is_connect() => {
+                Error::NotRunning { api: R::INFO.api, cause: format!("cannot connect to {}: {cause}", self.base_url) }
+            }
+            cause => Error::NoReply(cause),
+        })?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        let body = tokio::time::timeout(PATIENCE, self.text(response)).await;
+        Err(Error::Refused { status, reason: reason(&body.ok().and_then(Result::ok).unwrap_or_default()) })
+    }
+
+    /// The whole body, less the token if the host repeats it.
+    async fn text(&self, mut response: Response) -> Result<String, Error> {
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(|error| Error::NoReply(root_cause(&error)))? {
+            body.extend_from_slice(&chunk);
+            if body.len() > REPLY_BYTES {
+                return Err(Error::Malformed(format!("it is over the limit of {REPLY_BYTES} bytes")));
+            }
+        }
+        let text = String::from_utf8_lossy(&body);
+        Ok(match self.token.filter(|token| token.len() >= SHORTEST_SECRET) {
+            Some(token) => text.replace(token, "[token]"),
+            None => text.into_owned(),
+        })
+    }
+}
+
+/// The body of a request, unless it is over its API's limit.
+pub(crate) fn encode<R: Route<Request: Serialize>>(request: &R::Request) -> Result<Vec<u8>, Error> {
+    let body = serde_json::to_vec(request).expect("requests are plain JSON");
+    match R::INFO.api.body_limit() {
+        limit if body.len() > limit => Err(Error::TooLarge { size: body.len(), limit }),
+        _ => Ok(body),
+    }
+}
+
+/// A host that counts in UTF-16 may have cut a text in the middle of an emoji, which is no reason to lose the rest.
+fn parse(json: &str) -> serde_json::Result<Value> {
+    serde_json::from_str(&Mender::default().mend(json))
+}
+
+/// What the body of a refusal says, be it JSON, an `error` event or a page.
+fn reason(body: &str) -> String {
+    let json = parse(body.lines().find_map(data_of).unwrap_or(body)).unwrap_or_default();
+    let text = ["message", "error", "detail"].iter().find_map(|field| json[field].as_str()).unwrap_or(body);
+    let start: String = text.trim().chars().take(REASON_CHARS).collect();
+    if start.is_empty() { "no reason given".to_owned() } else { start.split_whitespace().collect::<Vec<_>>().join(" ") }
+}
