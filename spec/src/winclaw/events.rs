@@ -128,10 +128,11 @@ pub struct DoneEvent {
 /// The last event of a task that failed. The vendor's table names `message` and its example reads `error`: send both.
 #[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(extend("anyOf" = [
+// Without the `allOf`, generators of TypeScript take each alternative for a whole event, which has no `type`.
+#[schemars(extend("allOf" = [{ "anyOf": [
     { "required": ["message"], "properties": { "message": { "type": "string" } } },
     { "required": ["error"], "properties": { "error": { "type": "string" } } },
-]))]
+] }]))]
 pub struct ErrorEvent {
     /// What went wrong, as a string.
     pub message: Option<Value>,

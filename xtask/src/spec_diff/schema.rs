@@ -44,7 +44,9 @@ impl<'a> Comparison<'a> {
                 }
                 "discriminator" => self.events(place, value),
                 "oneOf" if !schema.new["discriminator"].is_null() => {}
-                "anyOf" | "oneOf" if value.old.is_array() && value.new.is_array() => self.choices(place, value),
+                "allOf" | "anyOf" | "oneOf" if value.old.is_array() && value.new.is_array() => {
+                    self.parts(place, keyword, value)
+                }
                 _ => self.changes.other(place, keyword, value),
             }
         }
@@ -152,18 +154,18 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// Matches the choices that are the same, and then the others in order.
-    fn choices(&mut self, place: &str, choices: Pair<'a>) {
-        let (old, new) = choices.map(|choices| choices.as_array().map_or(&[][..], Vec::as_slice));
+    /// Matches the parts that are the same, and then the others in order.
+    fn parts(&mut self, place: &str, keyword: &str, parts: Pair<'a>) {
+        let (old, new) = parts.map(|parts| parts.as_array().map_or(&[][..], Vec::as_slice));
         let only = |these: &'a [Value], those: &'a [Value]| these.iter().filter(|it| !those.contains(it)).collect();
         let (gone, come): (Vec<_>, Vec<_>) = (only(old, new), only(new, old));
         match (gone.len(), come.len()) {
             (before, after) if before == after => {
                 gone.into_iter().zip(come).for_each(|(old, new)| self.schema(place, Pair { old, new }));
             }
-            (0, _) => self.widened(true, place, "has more alternatives"),
-            (_, 0) => self.widened(false, place, "has fewer alternatives"),
-            _ => self.changes.add(Breaks::Both, place, "has other alternatives (not classed)"),
+            (0, _) => self.widened(keyword != "allOf", place, &format!("{keyword} has more parts")),
+            (_, 0) => self.widened(keyword == "allOf", place, &format!("{keyword} has fewer parts")),
+            _ => self.changes.add(Breaks::Both, place, format!("{keyword} has other parts (not classed)")),
         }
     }
 

@@ -110,7 +110,9 @@ fn changes_are_found_inside_arrays_events_and_parameters() {
     assert_breaks(Hosts, Clients, |files| {
         schema(files, Api::WinClaw, "DoneEvent")["properties"]["content"]["minLength"] = json!(1);
     });
-    assert_breaks(Clients, Hosts, |files| push(&mut schema(files, Api::WinClaw, "ErrorEvent")["anyOf"], json!({})));
+    assert_breaks(Clients, Hosts, |files| {
+        push(&mut schema(files, Api::WinClaw, "ErrorEvent")["allOf"][0]["anyOf"], json!({}))
+    });
     assert_breaks(Clients, Hosts, |files| route(files)["parameters"][0]["schema"]["maxLength"] = json!(9));
     assert_breaks(Clients, Hosts, |files| {
         schema(files, Api::WinClaw, "TaskRequest")["properties"]["temperature"]["type"] = json!(["integer", "null"]);
