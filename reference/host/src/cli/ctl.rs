@@ -1,0 +1,79 @@
+//! `agentwire ctl`
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+use std::time::Duration;
+use std::{env, fs};
+
+use agentwire_spec::control::{ACTIONS_PATH, Action, Control};
+use agentwire_spec::openbot::{Acknowledgement, ErrorReply};
+use anyhow::{Context, Result, bail};
+use serde_json::{Value, json};
+
+use super::{DATA_DIR_VARIABLE, DataDirArg};
+use crate::data_dir::CONTROL_FILE;
+
+const URL_VARIABLE: &str = "AGENTWIRE_CONTROL_URL";
+/// There is no flag for the token, since other users can read a process's arguments.
+const TOKEN_VARIABLE: &str = "AGENTWIRE_CONTROL_TOKEN";
+
+/// Long enough to prune a large history.
+const TIMEOUT: Duration = Duration::from_secs(300);
+
+#[derive(clap::Args)]
+pub struct Ctl {
+    #[command(flatten)]
+    data_dir: DataDirArg,
+    #[command(subcommand)]
+    action: Action,
+}
+
+impl Ctl {
+    pub async fn run(self) -> Result<ExitCode> {
+        let (control, place) = find_host(self.data_dir)?;
+        let client = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).timeout(TIMEOUT);
+        let url = format!("{}{ACTIONS_PATH}", control.url.trim_end_matches('/'));
+        let response = match client.build()?.post(url).bearer_auth(control.token).json(&self.action).send().await {
+            Err(error) if error.is_connect() => bail!(not_running(&place)),
+            response => response?,
+        };
+        let status = response.status();
+        if !status.is_success() {
+            bail!(
+                response
+                    .json()
+                    .await
+                    .map_or_else(|_| format!("the host replied {status}"), |ErrorReply { error }| error)
+            );
+        }
+        let reply: Value = response.json().await?;
+        if reply != json!(Acknowledgement::OK) {
+            match writeln!(io::stdout(), "{reply:#}") {
+                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
+                written => written?,
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// The control API, and where it was looked for. A data folder that is named wins over a URL.
+fn find_host(data_dir: DataDirArg) -> Result<(Control, String)> {
+    if let (None, Ok(url)) = (&data_dir.data_dir, env::var(URL_VARIABLE)) {
+        let token = env::var(TOKEN_VARIABLE).with_context(|| format!("{URL_VARIABLE} needs {TOKEN_VARIABLE}"))?;
+        return Ok((Control { url: url.clone(), token, actions: Vec::new() }, url));
+    }
+    let folder = data_dir.path()?;
+    let (file, place) = (folder.join(CONTROL_FILE), folder.display().to_string());
+    let control = match fs::read(&file) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => bail!(not_running(&place)),
+        bytes => bytes.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)),
+    };
+    Ok((control.with_context(|| format!("cannot read {}", file.display()))?, place))
+}
+
+fn not_running(place: &str) -> String {
+    format!(
+        "a host is not running at {place}; start one with `agentwire serve`, or set {DATA_DIR_VARIABLE} to its folder"
+    )
+}

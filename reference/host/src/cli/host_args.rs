@@ -1,0 +1,51 @@
+//! The options of every subcommand that starts a host.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use tracing::level_filters::LevelFilter;
+
+use crate::{Options, World};
+
+#[derive(clap::Args)]
+pub struct HostArgs {
+    /// A TOML file that declares the agents, models and knowledge bases
+    #[arg(long, value_name = "FILE", conflicts_with = "world")]
+    config: Option<PathBuf>,
+    /// A built-in world
+    #[arg(long, value_enum, default_value_t)]
+    world: BuiltIn,
+    /// The messages and runs that an agent accepts in an hour
+    #[arg(long, value_name = "N")]
+    hourly_limit: Option<NonZeroUsize>,
+    /// What to log to standard error: off, error, warn, info, or debug, which adds each refusal
+    #[arg(long, env = "AGENTWIRE_LOG", value_name = "LEVEL", default_value = "info")]
+    log: LevelFilter,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum BuiltIn {
+    /// Three agents, to try things out on
+    #[default]
+    Demo,
+    /// Enough for every check of the conformance suite
+    Conformance,
+}
+
+impl HostArgs {
+    pub fn start_logging(&self) {
+        // A log that cannot be written, because its reader has gone, must not take the host with it.
+        let logger = tracing_subscriber::fmt().with_writer(std::io::stderr).log_internal_errors(false);
+        logger.with_max_level(self.log).with_target(false).init();
+    }
+
+    pub fn options(self, data_dir: PathBuf) -> Result<Options> {
+        let world = match (self.config, self.world) {
+            (Some(path), _) => World::load(&path)?,
+            (None, BuiltIn::Demo) => World::demo(),
+            (None, BuiltIn::Conformance) => World::conformance(),
+        };
+        Ok(Options { hourly_limit: self.hourly_limit.map(NonZeroUsize::get), ..Options::with_world(data_dir, world) })
+    }
+}

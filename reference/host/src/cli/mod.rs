@@ -1,0 +1,59 @@
+//! The `agentwire` command. Each subcommand has a file of its own.
+
+mod ctl;
+mod host_args;
+mod serve;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+
+const DATA_DIR_VARIABLE: &str = "AGENTWIRE_DATA_DIR";
+
+/// A few threads carry all that loopback can bring, and each one more costs memory and start time.
+const MOST_WORKERS: usize = 4;
+
+/// The reference host of OpenBot's Local scripts API and WinClaw's task API.
+#[derive(Parser)]
+#[command(name = "agentwire", version)]
+enum Command {
+    /// Runs a host until it is told to stop.
+    Serve(serve::Serve),
+    /// Does to a running host what a person does in the app.
+    Ctl(ctl::Ctl),
+}
+
+/// Runs the command line of this process.
+pub fn main() -> ExitCode {
+    run(Command::parse()).unwrap_or_else(|error| {
+        eprintln!("agentwire: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run(command: Command) -> Result<ExitCode> {
+    let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_WORKERS));
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
+    runtime.block_on(async {
+        match command {
+            Command::Serve(serve) => serve.run().await,
+            Command::Ctl(ctl) => ctl.run().await,
+        }
+    })
+}
+
+#[derive(clap::Args)]
+struct DataDirArg {
+    /// The host's data folder [default: `agentwire` in the user's data folder]
+    #[arg(long, env = DATA_DIR_VARIABLE, value_name = "DIR", global = true)]
+    data_dir: Option<PathBuf>,
+}
+
+impl DataDirArg {
+    fn path(self) -> Result<PathBuf> {
+        let default = || Some(dirs::data_local_dir()?.join("agentwire"));
+        self.data_dir.or_else(default).context("this user has no home folder; give --data-dir")
+    }
+}

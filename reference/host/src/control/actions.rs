@@ -1,0 +1,103 @@
+//! Each [`Action`], as the library and the control API both perform it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use agentwire_spec::Refusal;
+use agentwire_spec::control::{Action, AgentHistory, ConversationHistory, Millis};
+use agentwire_spec::openbot::Acknowledgement;
+use agentwire_spec::requirements::{openbot, winclaw};
+use hyper::StatusCode;
+use serde_json::{Value, json};
+
+use crate::core::{Core, unavailable};
+use crate::openbot::Door;
+use crate::rules::{self, Rules, find_agent};
+use crate::store::Thread;
+
+pub struct Controls {
+    pub core: Arc<Core>,
+    pub door: Door,
+}
+
+type Reply = Result<Value, Refusal>;
+
+impl Controls {
+    /// The names of the actions on offer. The clock moves only where nothing real could be misled.
+    pub fn offered(&self) -> impl Iterator<Item = &'static str> {
+        let clock = Action::AdvanceClock { by: Millis(0) }.name();
+        Action::NAMES.iter().copied().filter(move |&name| name != clock || self.core.world.is_scripted())
+    }
+
+    pub async fn perform(&self, action: Action) -> Reply {
+        let name = action.name();
+        if !self.offered().any(|offered| offered == name) {
+            let message = format!("Only a scripted host offers `{name}`.");
+            return Err(Refusal::new(StatusCode::CONFLICT, openbot::status::CONFLICT, message));
+        }
+        tracing::debug!(action = name, "control");
+        match action {
+            Action::LocalScripts { agent, enabled } => {
+                let reply = self.on(&agent, move |rules, agent| rules.set_local_scripts(agent, enabled)).await?;
+                self.door.follow_agents().await.map_err(|error| unavailable(error.to_string()))?;
+                Ok(reply)
+            }
+            Action::Hide { agent } => self.on(&agent, |rules, agent| rules.set_hidden(agent, true)).await,
+            Action::Unhide { agent } => self.on(&agent, |rules, agent| rules.set_hidden(agent, false)).await,
+            Action::Finish { agent, request, answer } => {
+                self.on(&agent, move |rules, agent| rules.finish(agent, &request, answer)).await
+            }
+            Action::StopTurn { agent } => self.on(&agent, |rules, agent| rules.stop_turn(agent)).await,
+            Action::CancelDelivery { agent, delivery } => {
+                self.on(&agent, move |rules, agent| rules.cancel_delivery(agent, &delivery)).await
+            }
+            Action::CloseWait { agent, wait } => {
+                self.on(&agent, move |rules, agent| rules.close_wait(agent, &wait)).await
+            }
+            Action::SetUsageLimit { agent, resets_in } => {
+                self.on(&agent, move |rules, agent| Ok(rules.set_usage_limit(agent, resets_in.into())?)).await
+            }
+            Action::LiftUsageLimit { agent } => {
+                self.on(&agent, |rules, agent| Ok(rules.set_usage_limit(agent, Duration::ZERO)?)).await
+            }
+            Action::AdvanceClock { by } => self.apply(move |rules| rules.advance_clock(by.into())).await,
+            Action::Prune { older_than } => self.apply(move |rules| rules.prune(older_than.into())).await,
+            Action::AgentHistory { agent } => self.agent_history(agent).await,
+            Action::Conversations => self.core.read(|store| Ok(json!(store.conversations()?))).await,
+            Action::ConversationHistory { conversation } => self.conversation_history(conversation).await,
+        }
+    }
+
+    async fn apply(&self, rule: impl FnOnce(&mut Rules<'_>) -> rules::Result + Send + 'static) -> Reply {
+        self.core.write(rule).await.map(|()| json!(Acknowledgement::OK))
+    }
+
+    async fn on(
+        &self,
+        agent: &str,
+        rule: impl FnOnce(&mut Rules<'_>, usize) -> rules::Result + Send + 'static,
+    ) -> Reply {
+        let agent = find_agent(&self.core.world, agent)?;
+        self.apply(move |rules| rule(rules, agent)).await
+    }
+
+    async fn agent_history(&self, agent: String) -> Reply {
+        find_agent(&self.core.world, &agent)?;
+        let thread = Thread::of_agent(&agent);
+        let history = self.core.read(move |store| {
+            let waits = store.waits(&agent)?.into_iter().map(|open| open.wait).collect();
+            Ok(json!(AgentHistory { messages: store.messages(&thread)?, runs: store.runs(&thread)?, waits }))
+        });
+        history.await
+    }
+
+    async fn conversation_history(&self, id: String) -> Reply {
+        let history = self.core.read(move |store| {
+            let messages = store.messages(&Thread::of_conversation(&id))?;
+            Ok(store.conversation(&id)?.map(|conversation| json!(ConversationHistory { conversation, messages })))
+        });
+        let unknown =
+            || Refusal::new(StatusCode::NOT_FOUND, winclaw::history::MESSAGES, "There is no such conversation.");
+        history.await?.ok_or_else(unknown)
+    }
+}

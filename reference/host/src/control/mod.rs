@@ -1,0 +1,65 @@
+//! The control API: what a person does in the vendors' apps, on a port and under a token of its own.
+
+mod actions;
+
+use std::sync::Arc;
+
+pub use actions::Controls;
+use agentwire_spec::control::{ACTIONS_PATH, Action};
+use agentwire_spec::requirements::openbot::guard::{HOST, ORIGIN};
+use agentwire_spec::requirements::openbot::{body, status};
+use agentwire_spec::{Api, Refusal};
+use axum::Router;
+use axum::extract::State;
+use axum::http::request::Parts;
+use axum::response::Response;
+use axum::routing::any;
+use hyper::{Method, StatusCode};
+
+use crate::http::{self, Call, Face, guard, to_json};
+
+pub struct ControlApi {
+    token: String,
+    router: Router,
+}
+
+impl ControlApi {
+    pub fn new(controls: Arc<Controls>, token: String) -> Self {
+        let router = Router::new()
+            .route(ACTIONS_PATH, any(async |controls, call| act(controls, call).await.unwrap_or_else(http::refuse)))
+            .fallback(async || http::refuse(http::no_such_path()));
+        Self { token, router: router.with_state(controls) }
+    }
+}
+
+impl Face for ControlApi {
+    const API: Api = Api::OpenBot;
+
+    fn guard(&self, head: &Parts) -> Result<(), Refusal> {
+        guard::no_origin(head, ORIGIN)?;
+        guard::loopback_host(head, HOST)?;
+        guard::bearer(head, &self.token)
+    }
+
+    fn router(&self) -> &Router {
+        &self.router
+    }
+}
+
+async fn act(State(controls): State<Arc<Controls>>, call: Call) -> Result<Response, Refusal> {
+    http::check_method(&call.head, &Method::POST)?;
+    let limit = ControlApi::API.body_limit();
+    if call.body.len() > limit {
+        let message = format!("The body is over the limit of {limit} bytes.");
+        return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, body::SIZE, message));
+    }
+    match serde_json::from_slice::<Action>(&call.body) {
+        Ok(action) => Ok(http::json(StatusCode::OK, to_json(&controls.perform(action).await?))),
+        Err(error) => {
+            // The parser may quote a secret answer. The caller may read that, but a refusal must be safe to log.
+            let refusal = Refusal::new(StatusCode::BAD_REQUEST, status::BAD_REQUEST, "The body is not an action");
+            let reply = http::refuse(Refusal { message: format!("{refusal}: {error}."), ..refusal.clone() });
+            Ok(http::caused_by(refusal, reply))
+        }
+    }
+}

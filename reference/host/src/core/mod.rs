@@ -1,0 +1,109 @@
+//! The way to the rules and to what they have committed.
+
+mod reader;
+mod writer;
+
+use std::path::Path;
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex, RwLock, mpsc};
+use std::thread::{self, JoinHandle};
+
+use agentwire_spec::Refusal;
+use agentwire_spec::requirements::openbot::host;
+use hyper::StatusCode;
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+use tokio::sync::oneshot;
+
+use self::reader::Reader;
+use self::writer::{Call, Command, Writer};
+use crate::rules::{self, Job, Rules, State};
+use crate::store::Store;
+use crate::{StartError, World};
+
+pub struct Core {
+    pub world: World,
+    /// `None` tells the writer to end.
+    commands: mpsc::Sender<Option<Box<dyn Command>>>,
+    committed: RwLock<Arc<State>>,
+    /// Goes up as a transaction begins and again once it is over, so it is even while the store stands still.
+    epoch: AtomicU64,
+    database: Box<Path>,
+    /// `None` once the host has ended.
+    reader: Mutex<Option<Reader>>,
+}
+
+/// Dropping it ends the writer after the transaction in hand, and closes the database.
+pub struct Running {
+    core: Arc<Core>,
+    writer: Option<JoinHandle<()>>,
+}
+
+/// The turns that the rules start, in order.
+pub type Jobs = UnboundedReceiver<Arc<Job>>;
+
+impl Core {
+    /// Opens the database and takes up the work that it holds. It blocks.
+    pub fn start(world: World, path: &Path) -> Result<(Arc<Self>, Jobs, Running), StartError> {
+        let unusable = |cause: String| StartError::Database { path: path.into(), cause };
+        let store = Store::open(path).map_err(|error| unusable(error.to_string()))?;
+        let reader = Store::open_reader(path).map_err(|error| unusable(error.to_string()))?;
+        let (commands, inbox) = mpsc::channel();
+        let (started, jobs) = unbounded_channel();
+        let core = Arc::new(Self {
+            committed: RwLock::new(Arc::new(State::new(&world))),
+            world,
+            commands,
+            epoch: AtomicU64::new(0),
+            database: path.into(),
+            reader: Mutex::new(Some(Reader::new(reader))),
+        });
+        let writer = Writer { core: Arc::clone(&core), store, started };
+        writer.commit(|rules| rules.recover()).map_err(|error| unusable(error.to_string()))?;
+        let thread = thread::Builder::new().name("agentwire-writer".into()).spawn(move || writer.run(&inbox));
+        let running = Running { core: Arc::clone(&core), writer: Some(thread.map_err(StartError::Thread)?) };
+        Ok((core, jobs, running))
+    }
+
+    /// Applies a rule, and resolves once its transaction is on disk. The rule is applied even if no one waits.
+    pub fn write<T, F>(&self, rule: F) -> impl Future<Output = Result<T, Refusal>> + use<T, F>
+    where
+        T: Send + 'static,
+        F: FnOnce(&mut Rules<'_>) -> rules::Result<T> + Send + 'static,
+    {
+        let (reply, result) = oneshot::channel();
+        let _ = self.commands.send(Some(Box::new(Call::new(rule, reply))));
+        async { result.await.unwrap_or_else(|_| Err(stopped())) }
+    }
+
+    /// Applies a rule that no one waits for.
+    pub fn tell(&self, rule: impl FnOnce(&mut Rules<'_>) -> rules::Result + Send + 'static) {
+        drop(self.write(rule));
+    }
+
+    pub fn state(&self) -> Arc<State> {
+        Arc::clone(&self.committed.read().expect("nothing panics under this lock"))
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.halt();
+    }
+}
+
+impl Running {
+    pub fn halt(&mut self) {
+        // The reader goes first: the last connection to close folds the log into the database, if it may write.
+        self.core.close_reader();
+        let _ = self.core.commands.send(None);
+        let _ = self.writer.take().map(JoinHandle::join);
+    }
+}
+
+pub fn unavailable(message: impl Into<String>) -> Refusal {
+    Refusal::new(StatusCode::SERVICE_UNAVAILABLE, host::ANSWERS, message)
+}
+
+fn stopped() -> Refusal {
+    unavailable("The host has stopped.")
+}

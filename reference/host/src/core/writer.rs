@@ -1,0 +1,108 @@
+//! The one thread that writes. It applies every waiting command, commits once, and only then lets anyone know.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::{Duration, SystemTime};
+
+use agentwire_spec::Refusal;
+use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::oneshot;
+
+use super::{Core, unavailable};
+use crate::rules::{self, Effect, Job, Rules};
+use crate::store::{Store, Time};
+
+const LARGEST_BATCH: usize = 1024;
+
+/// How long what is due waits after a failed commit.
+const RETRY: Duration = Duration::from_secs(1);
+
+/// The longest sleep while something is due, since a timer stands still while the machine sleeps.
+const LONGEST_NAP: Duration = Duration::from_secs(30);
+
+pub trait Command: Send {
+    fn apply(&mut self, rules: &mut Rules<'_>) -> rusqlite::Result<()>;
+    fn reply(self: Box<Self>, failure: Option<&Refusal>);
+}
+
+pub struct Call<F, T> {
+    rule: Option<F>,
+    result: Option<Result<T, Refusal>>,
+    reply: oneshot::Sender<Result<T, Refusal>>,
+}
+
+impl<F, T> Call<F, T> {
+    pub fn new(rule: F, reply: oneshot::Sender<Result<T, Refusal>>) -> Self {
+        Self { rule: Some(rule), result: None, reply }
+    }
+}
+
+impl<F: FnOnce(&mut Rules<'_>) -> rules::Result<T> + Send, T: Send> Command for Call<F, T> {
+    fn apply(&mut self, rules: &mut Rules<'_>) -> rusqlite::Result<()> {
+        self.result = match self.rule.take().expect("a command is applied once")(rules) {
+            Ok(value) => Some(Ok(value)),
+            Err(rules::Error::Refused(refusal)) => Some(Err(refusal)),
+            Err(rules::Error::Storage(error)) => return Err(error),
+        };
+        Ok(())
+    }
+
+    fn reply(self: Box<Self>, failure: Option<&Refusal>) {
+        if let Some(result) = failure.cloned().map(Err).or(self.result) {
+            let _ = self.reply.send(result);
+        }
+    }
+}
+
+pub struct Writer {
+    pub core: Arc<Core>,
+    pub store: Store,
+    pub started: UnboundedSender<Arc<Job>>,
+}
+
+impl Writer {
+    pub fn run(self, inbox: &Receiver<Option<Box<dyn Command>>>) {
+        let mut shortest_nap = Duration::ZERO;
+        loop {
+            let due = self.core.state().next_due(wall_time());
+            let first = match inbox.recv_timeout(due.map_or(Duration::MAX, |due| due.clamp(shortest_nap, LONGEST_NAP)))
+            {
+                Ok(command) => Some(command),
+                Err(RecvTimeoutError::Timeout) => None,
+                Err(RecvTimeoutError::Disconnected) => return,
+            };
+            let waiting = first.into_iter().chain(inbox.try_iter()).take(LARGEST_BATCH);
+            let Some(mut batch) = waiting.collect::<Option<Vec<_>>>() else { return };
+            let outcome = self.commit(|rules| batch.iter_mut().try_for_each(|command| command.apply(rules)));
+            let failure = outcome.err().map(|error| {
+                tracing::error!("cannot write to the database: {error}");
+                unavailable(format!("The host could not store the request: {error}."))
+            });
+            shortest_nap = if failure.is_some() { RETRY } else { Duration::ZERO };
+            batch.into_iter().for_each(|command| command.reply(failure.as_ref()));
+        }
+    }
+
+    pub fn commit(&self, work: impl FnOnce(&mut Rules<'_>) -> rusqlite::Result<()>) -> rusqlite::Result<()> {
+        let core = &self.core;
+        core.epoch.fetch_add(1, SeqCst);
+        let outcome = Rules::transact(&core.world, &self.store, &core.state(), wall_time(), work);
+        core.epoch.fetch_add(1, SeqCst);
+        let (state, effects) = outcome?;
+        *core.committed.write().expect("nothing panics under this lock") = Arc::new(state);
+        for effect in effects {
+            // A receiver that is gone has been stopped, and has no more use for the news.
+            match effect {
+                Effect::Start(job) => drop(self.started.send(job)),
+                Effect::Respond(engine, response) => drop(engine.try_send(response)),
+                Effect::Close(feed, last_word) => feed.close(last_word),
+            }
+        }
+        Ok(())
+    }
+}
+
+fn wall_time() -> Time {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as Time
+}

@@ -1,0 +1,97 @@
+use std::sync::Arc;
+
+use agentwire_spec::Refusal;
+use agentwire_spec::control::Wait;
+use agentwire_spec::openbot::{Decision, Question};
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use super::{Answers, Exchange, Halt, Output, Proposal};
+use crate::core::Core;
+use crate::rules::{Job, Need, Response, find_agent};
+
+/// The host, as one turn sees it. Questions, approvals, takeovers and new waits are for OpenBot's agents only.
+#[derive(Clone)]
+pub struct Context {
+    pub(super) core: Arc<Core>,
+    pub(super) job: Arc<Job>,
+}
+
+impl Context {
+    /// Fires when the turn has ended, or is to end now.
+    pub fn cancelled(&self) -> CancellationToken {
+        self.job.feed.stopped.child_token()
+    }
+
+    /// Puts something out. It waits while the reader of a task is too far behind.
+    pub async fn emit(&self, output: Output) -> Result<(), Halt> {
+        self.job.feed.put(output).await.then_some(()).ok_or(Halt::Cancelled)
+    }
+
+    /// Begins a new message. An OpenBot delivery's answer is the last one.
+    pub fn begin_message(&self) {
+        self.job.feed.begin_answer();
+    }
+
+    /// Asks a person. Dropping the future withdraws the questions.
+    pub async fn ask(&self, questions: Vec<Question>, secret: bool) -> Result<Answers, Halt> {
+        match self.request(Need::Answers { questions, secret }).await? {
+            Response::Answered(answers) => Ok(answers),
+            _ => unreachable!("questions are settled by answers"),
+        }
+    }
+
+    /// Asks a person for consent. Dropping the future withdraws the request.
+    pub async fn approve(&self, proposal: Proposal) -> Result<Decision, Halt> {
+        match self.request(Need::Decision(proposal)).await? {
+            Response::Decided(decision) => Ok(decision),
+            _ => unreachable!("an approval is settled by a decision"),
+        }
+    }
+
+    /// Waits until a person has finished in the browser.
+    pub async fn takeover(&self) -> Result<(), Halt> {
+        self.request(Need::Takeover).await.map(drop)
+    }
+
+    async fn request(&self, need: Need) -> Result<Response, Halt> {
+        let (job, need) = (Arc::clone(&self.job), need.redacted());
+        let (respond, mut response) = mpsc::channel(1);
+        self.core.write(move |rules| rules.open_request(&job, need, respond)).await?;
+        self.job.feed.stopped.run_until_cancelled(response.recv()).await.flatten().ok_or(Halt::Cancelled)
+    }
+
+    /// Opens a wait for this turn's agent, and returns its id.
+    pub async fn open_wait(&self, note: String, routine_id: Option<String>) -> Result<String, Refusal> {
+        let job = Arc::clone(&self.job);
+        self.core.write(move |rules| rules.open_wait(&job, note, routine_id)).await
+    }
+
+    /// The open waits of any agent.
+    pub async fn waits(&self, agent: &str) -> Result<Vec<Wait>, Refusal> {
+        let agent = self.core.world.agents[find_agent(&self.core.world, agent)?].id.clone();
+        let waits = self.core.read(move |store| store.waits(&agent)).await?;
+        Ok(waits.into_iter().map(|open| open.wait).collect())
+    }
+
+    /// Closes a wait of any agent.
+    pub async fn close_wait(&self, agent: &str, wait: String) -> Result<(), Refusal> {
+        let agent = find_agent(&self.core.world, agent)?;
+        self.core.write(move |rules| rules.close_wait(agent, &wait)).await
+    }
+
+    /// The latest completed turns that this one may see and that fit into `bytes`, oldest first.
+    pub async fn history(&self, bytes: usize) -> Result<Vec<Exchange>, Refusal> {
+        let thread = self.job.thread.clone();
+        match self.job.turn.earlier_turns {
+            0 => Ok(Vec::new()),
+            _ => self.core.read(move |store| store.exchanges(&thread, bytes)).await,
+        }
+    }
+
+    /// Stores a handle that later turns of this thread get as [`Turn::session`](super::Turn::session).
+    pub async fn save_session(&self, session: String) -> Result<(), Refusal> {
+        let job = Arc::clone(&self.job);
+        self.core.write(move |rules| rules.save_session(&job, &session)).await
+    }
+}

@@ -1,0 +1,53 @@
+//! Engines perform turns. The host keeps the queues, the history and the APIs, and decides how a turn has ended.
+
+mod choice;
+mod context;
+pub(crate) mod runner;
+mod scripted;
+mod turn;
+
+use std::time::Duration;
+
+use agentwire_spec::Refusal;
+pub(crate) use choice::{Engines, choose};
+pub use context::Context;
+pub use futures_util::future::BoxFuture;
+pub use turn::*;
+
+/// The name of the built-in engine that plays `#script` lines.
+pub const SCRIPTED: &str = "scripted";
+
+/// What stands behind an agent or a task.
+pub trait Engine: Send + Sync {
+    /// Performs one turn. The turns of one [`Turn::thread`] never overlap.
+    ///
+    /// Once [`Context::cancelled`] fires, the result no longer counts, and the future is dropped after a few seconds.
+    fn perform<'a>(&'a self, turn: &'a Turn, context: &'a Context) -> BoxFuture<'a, Result<(), Halt>>;
+
+    /// Ends whatever outlives a turn, such as child processes. A host that is dropped does not call it.
+    fn shut_down(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async {})
+    }
+}
+
+/// Why a turn did not complete.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Halt {
+    /// It failed, for a reason that the user can act on.
+    Failed(String),
+    /// The account is at its usage limit. An agent's work goes back to its queue; a task fails.
+    Held {
+        /// How long until the limit resets.
+        resets_in: Duration,
+        /// The provider's words.
+        reason: String,
+    },
+    /// It was stopped.
+    Cancelled,
+}
+
+impl From<Refusal> for Halt {
+    fn from(refusal: Refusal) -> Self {
+        Self::Failed(refusal.message)
+    }
+}

@@ -1,0 +1,112 @@
+//! Hands the turns that the rules start to their engines, and their endings back to the rules.
+
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, VecDeque};
+use std::convert::Infallible;
+use std::panic::AssertUnwindSafe;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::{Context, Engine, Engines, Halt};
+use crate::core::{Core, Jobs};
+use crate::rules::{Ending, Job};
+use crate::store::Thread;
+
+/// How long an engine has to wind down a turn that was stopped.
+pub const GRACE: Duration = Duration::from_secs(3);
+
+/// How much of a running turn's text a kill can lose.
+const DRAFT_INTERVAL: Duration = Duration::from_millis(200);
+
+const RETRY: Duration = Duration::from_millis(500);
+
+/// Runs turns until `stopping` fires and the last one is over. Dropping the future drops them all.
+pub async fn run(core: Arc<Core>, engines: Engines, mut jobs: Jobs, stopping: CancellationToken) {
+    let mut turns = JoinSet::new();
+    // The rules start a thread's next turn as soon as one is stopped. It waits here until the engine has let go.
+    let mut busy = HashMap::<Thread, VecDeque<Arc<Job>>>::new();
+    loop {
+        let next = tokio::select! {
+            Some(job) = jobs.recv() => match busy.entry(job.thread.clone()) {
+                Entry::Occupied(mut waiting) => {
+                    waiting.get_mut().push_back(job);
+                    None
+                }
+                Entry::Vacant(idle) => {
+                    idle.insert(VecDeque::new());
+                    Some(job)
+                }
+            },
+            Some(Ok(thread)) = turns.join_next() => {
+                let next = busy.get_mut(&thread).and_then(VecDeque::pop_front);
+                if next.is_none() {
+                    busy.remove(&thread);
+                }
+                next
+            }
+            () = stopping.cancelled() => break,
+        };
+        if let Some(job) = next {
+            turns.spawn(see_through(engines.get(&job.engine), Context { core: Arc::clone(&core), job }));
+        }
+    }
+    while turns.join_next().await.is_some() {}
+    engines.shut_down().await;
+}
+
+async fn see_through(engine: Arc<dyn Engine>, context: Context) -> Thread {
+    let ending = match perform(&*engine, &context).await {
+        Ok(()) => Ending::Completed,
+        Err(Halt::Failed(reason)) if reason.trim().is_empty() => Ending::Failed("The turn failed.".into()),
+        Err(Halt::Failed(reason)) => Ending::Failed(reason),
+        Err(Halt::Held { resets_in, reason }) => Ending::Held { resets_in, reason },
+        Err(Halt::Cancelled) => Ending::Stopped,
+    };
+    // No client would try this again, and until it is stored the thread can take no other turn.
+    loop {
+        let (job, ending) = (Arc::clone(&context.job), ending.clone());
+        if context.core.write(move |rules| rules.end_turn(&job, &ending)).await.is_ok() {
+            return context.job.thread.clone();
+        }
+        sleep(RETRY).await;
+    }
+}
+
+async fn perform(engine: &dyn Engine, context: &Context) -> Result<(), Halt> {
+    let (job, stopped) = (Arc::clone(&context.job), &context.job.feed.stopped);
+    if stopped.is_cancelled() {
+        return Err(Halt::Cancelled);
+    }
+    // Only an agent's delivery shows its status, and a task's row may be megabytes to rewrite.
+    if job.thread.agent().is_some() {
+        context.core.tell(move |rules| rules.mark_running(&job));
+    }
+    let mut turn = pin!(AssertUnwindSafe(async { engine.perform(&context.job.turn, context).await }).catch_unwind());
+    tokio::select! {
+        biased;
+        () = stopped.cancelled() => {
+            let _ = timeout(GRACE, turn).await;
+            Err(Halt::Cancelled)
+        }
+        result = &mut turn => result.unwrap_or_else(|_| Err(Halt::Failed("The engine crashed.".into()))),
+        never = keep_draft(context) => match never {},
+    }
+}
+
+async fn keep_draft(context: &Context) -> Infallible {
+    let mut saved = 0;
+    loop {
+        sleep(DRAFT_INTERVAL).await;
+        let (job, news) = (Arc::clone(&context.job), context.job.feed.said_since(saved));
+        let length = news.len();
+        if length > 0 && context.core.write(move |rules| rules.extend_draft(&job, &news)).await.is_ok() {
+            saved += length;
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! One request and its reply. Every request to every face passes through [`respond`].
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use agentwire_spec::requirements::{openbot, winclaw};
+use agentwire_spec::{Api, Refusal, Route, Wire};
+use axum::body::Body;
+use axum::extract::{FromRequest, Request};
+use axum::http::request::Parts;
+use axum::response::Response;
+use bytes::Bytes;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use hyper::StatusCode;
+use hyper::body::{Body as _, Incoming};
+use hyper::header::{CONNECTION, CONTENT_TYPE, HeaderValue};
+use tower_service::Service;
+
+use super::Face;
+
+const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// A request whose body has been read. One that was over the limit is a byte longer than the limit.
+pub struct Call {
+    pub head: Parts,
+    pub body: Bytes,
+}
+
+impl Call {
+    pub fn decode<R: Route<Request: Wire>>(&self) -> Result<R::Request, Refusal> {
+        agentwire_spec::decode::<R>(self.head.headers.get(CONTENT_TYPE).map(HeaderValue::as_bytes), &self.body)
+    }
+}
+
+impl<S: Sync> FromRequest<S> for Call {
+    type Rejection = Infallible;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, Infallible> {
+        let (head, body) = request.into_parts();
+        Ok(Self { head, body: body.collect().await.expect("the body is in memory").to_bytes() })
+    }
+}
+
+pub async fn respond<F: Face>(face: Arc<F>, request: Request<Incoming>) -> Response {
+    let (head, body) = request.into_parts();
+    let has_body = !body.is_end_stream();
+    let body = match face.guard(&head) {
+        Ok(()) if has_body => read(F::API, body).await,
+        Ok(()) => Ok(Bytes::new()),
+        Err(refusal) => Err(refusal),
+    };
+    let (mut response, is_left_unread) = match body {
+        Ok(body) => {
+            let is_cut = body.len() > F::API.body_limit();
+            let Ok(response) = face.router().clone().call(Request::from_parts(head, Body::from(body))).await;
+            (response, is_cut)
+        }
+        Err(refusal) => (face.refuse(&head, refusal), has_body),
+    };
+    if is_left_unread {
+        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+    }
+    if let Some(refusal) = response.extensions().get::<Refusal>() {
+        tracing::debug!(status = refusal.status.as_u16(), requirement = refusal.requirement, "refused: {refusal}");
+    }
+    response
+}
+
+async fn read(api: Api, body: Incoming) -> Result<Bytes, Refusal> {
+    // It is refused in its turn, after the faults that come before size, and for its length alone.
+    let over_limit = || Ok(vec![0; api.body_limit() + 1].into());
+    if body.size_hint().lower() > api.body_limit() as u64 {
+        return over_limit();
+    }
+    let framing = match api {
+        Api::OpenBot => openbot::http::FRAMING,
+        Api::WinClaw => winclaw::request::FRAMING,
+    };
+    match tokio::time::timeout(BODY_TIMEOUT, Limited::new(body, api.body_limit()).collect()).await {
+        Ok(Ok(whole)) => Ok(whole.to_bytes()),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => over_limit(),
+        Ok(Err(_)) => Err(Refusal::new(StatusCode::BAD_REQUEST, framing, "The body is cut short or badly chunked.")),
+        Err(_) => {
+            let message = format!("The body did not arrive within {} s.", BODY_TIMEOUT.as_secs());
+            Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, framing, message))
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! The one place where a port is served.
+
+use std::future::poll_fn;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::{Arc, Mutex};
+use std::task::Poll;
+use std::time::Duration;
+
+use tokio::net::{TcpListener, TcpSocket};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::{Face, connection};
+use crate::StartError;
+
+const BACKLOG: u32 = 4096;
+
+/// The pause after a failed accept. Most often the process has run out of files, and must wait for some to close.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
+
+/// The connections of all a host's listeners.
+#[derive(Clone, Default)]
+pub struct Traffic {
+    /// Cuts them all, mid-reply or not.
+    pub cut: CancellationToken,
+    pub connections: TaskTracker,
+}
+
+/// A port of 127.0.0.1 that is bound and not yet served.
+pub struct Port {
+    socket: TcpListener,
+    pub address: SocketAddr,
+}
+
+impl Port {
+    /// 0 picks a free one.
+    pub fn bind(port: u16) -> Result<Self, StartError> {
+        let bind = || {
+            let socket = TcpSocket::new_v4()?;
+            // On Unix this only lets a restart take its port back. On Windows it would let a port be stolen.
+            socket.set_reuseaddr(cfg!(unix) && port != 0)?;
+            socket.bind((Ipv4Addr::LOCALHOST, port).into())?;
+            Ok(Self { address: socket.local_addr()?, socket: socket.listen(BACKLOG)? })
+        };
+        bind().map_err(|cause| StartError::Listen { port, cause })
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}", self.address)
+    }
+
+    pub fn serve(self, face: impl Face, traffic: &Traffic) -> Listener {
+        let socket = Arc::new(Mutex::new(Some(self.socket)));
+        let closed = CancellationToken::new();
+        let accepting = accept(Arc::clone(&socket), Arc::new(face), closed.clone(), traffic.clone());
+        tokio::spawn(closed.clone().run_until_cancelled_owned(accepting));
+        Listener { socket, closed }
+    }
+}
+
+/// Shared with the accepting task, so that the port is free the moment that it is closed, not when that task next runs.
+type Socket = Arc<Mutex<Option<TcpListener>>>;
+
+/// A port that is being served. Dropping it closes the port, and each connection once its reply is out.
+pub struct Listener {
+    socket: Socket,
+    closed: CancellationToken,
+}
+
+impl Listener {
+    pub fn close(&self) {
+        self.socket.lock().expect("nothing panics under this lock").take();
+        self.closed.cancel();
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+async fn accept<F: Face>(socket: Socket, face: Arc<F>, closed: CancellationToken, traffic: Traffic) {
+    let mut is_failing = false;
+    loop {
+        let accepted = poll_fn(|context| match &*socket.lock().expect("nothing panics under this lock") {
+            Some(socket) => socket.poll_accept(context),
+            None => Poll::Pending,
+        });
+        match accepted.await {
+            Ok((stream, _)) => {
+                is_failing = false;
+                let serving = connection::serve(stream, Arc::clone(&face), closed.child_token());
+                traffic.connections.spawn(traffic.cut.child_token().run_until_cancelled_owned(serving));
+            }
+            Err(error) => {
+                if !std::mem::replace(&mut is_failing, true) {
+                    tracing::warn!("cannot accept a connection: {error}");
+                }
+                tokio::time::sleep(ACCEPT_PAUSE).await;
+            }
+        }
+    }
+}

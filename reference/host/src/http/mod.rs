@@ -1,0 +1,87 @@
+//! HTTP, as far as all the faces share it.
+
+mod connection;
+mod exchange;
+pub mod guard;
+mod listener;
+
+use agentwire_spec::openbot::ErrorReply;
+use agentwire_spec::{Api, Refusal, RouteInfo};
+use axum::Router;
+use axum::body::Body;
+use axum::http::request::Parts;
+use axum::response::Response;
+use bytes::Bytes;
+pub use exchange::Call;
+use hyper::header::{ALLOW, CACHE_CONTROL, CONTENT_TYPE, HeaderValue};
+use hyper::{Method, StatusCode};
+pub use listener::{Listener, Port, Traffic};
+use serde::Serialize;
+
+/// One API on one port. A request passes its guards, has its body read, and only then meets its router.
+pub trait Face: Send + Sync + 'static {
+    /// Whose limits and requirements apply.
+    const API: Api;
+
+    /// Whether a client that closes its sending side has gone away, rather than finished its request.
+    const ENDS_AT_EOF: bool = false;
+
+    fn guard(&self, head: &Parts) -> Result<(), Refusal>;
+
+    fn router(&self) -> &Router;
+
+    /// Words a refusal that comes before the router.
+    fn refuse(&self, _head: &Parts, refusal: Refusal) -> Response {
+        refuse(refusal)
+    }
+}
+
+pub fn to_json(value: &impl Serialize) -> Bytes {
+    serde_json::to_vec(value).expect("replies are plain JSON").into()
+}
+
+pub fn json(status: StatusCode, json: Bytes) -> Response {
+    // Without the charset, Windows PowerShell reads a reply as Latin-1.
+    reply(status, "application/json; charset=utf-8", "no-store", json.into())
+}
+
+pub fn reply(status: StatusCode, media_type: &'static str, caching: &'static str, body: Body) -> Response {
+    let mut response = Response::new(body);
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(media_type));
+    response.headers_mut().insert(CACHE_CONTROL, HeaderValue::from_static(caching));
+    response
+}
+
+/// The reply `{"error": …}`.
+pub fn refuse(refusal: Refusal) -> Response {
+    let response = json(refusal.status, to_json(&ErrorReply { error: refusal.message.clone() }));
+    caused_by(refusal, response)
+}
+
+/// Attaches the refusal behind a reply, for whoever watches the listener's exchanges.
+pub fn caused_by(refusal: Refusal, mut response: Response) -> Response {
+    response.extensions_mut().insert(refusal);
+    response
+}
+
+pub fn no_such_path() -> Refusal {
+    use agentwire_spec::requirements::openbot::status::NOT_FOUND;
+    Refusal::new(StatusCode::NOT_FOUND, NOT_FOUND, "There is no such path.")
+}
+
+pub fn check_method(head: &Parts, allowed: &Method) -> Result<(), Refusal> {
+    use agentwire_spec::requirements::openbot::http::METHOD;
+    match head.method == allowed {
+        true => Ok(()),
+        false => Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, METHOD, format!("This path takes {allowed} only."))),
+    }
+}
+
+/// Adds the header that HTTP asks of a 405.
+pub fn allowing(route: &'static RouteInfo, mut response: Response) -> Response {
+    if response.status() == StatusCode::METHOD_NOT_ALLOWED {
+        response.headers_mut().insert(ALLOW, HeaderValue::from_static(route.method.as_str()));
+    }
+    response
+}

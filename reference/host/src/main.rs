@@ -1,0 +1,5 @@
+//! The `agentwire` command.
+
+fn main() -> std::process::ExitCode {
+    agentwire::cli::main()
+}

@@ -1,0 +1,62 @@
+//! All that differs between Unix and Windows.
+
+use std::fs::{DirBuilder, File};
+use std::io;
+use std::path::Path;
+
+#[cfg(unix)]
+use agentwire_spec::openbot::Discovery;
+
+/// Creates a folder, if need be, that only this OS user can enter. On Windows it inherits the profile's rights.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, Discovery::FOLDER_MODE);
+    builder.recursive(true).create(path)
+}
+
+/// Opens a file, creating it, if need be, so that only this OS user can read it.
+pub fn open_private_file(path: &Path) -> io::Result<File> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, Discovery::FILE_MODE);
+    options.write(true).create(true).truncate(false).open(path)
+}
+
+/// Catches requests to stop from now on, and resolves at the first.
+#[cfg(all(feature = "cli", unix))]
+pub fn stop_requested() -> io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    Ok(async move {
+        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+    })
+}
+
+/// Catches requests to stop from now on, and resolves at the first.
+#[cfg(all(feature = "cli", windows))]
+pub fn stop_requested() -> io::Result<impl Future<Output = ()>> {
+    use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close};
+    let (mut interrupt, mut pause, mut close) = (ctrl_c()?, ctrl_break()?, ctrl_close()?);
+    Ok(async move {
+        tokio::select! { _ = interrupt.recv() => {}, _ = pause.recv() => {}, _ = close.recv() => {} }
+    })
+}
+
+/// The line that sets an environment variable in the user's shell: PowerShell on Windows, else a POSIX one.
+#[cfg(feature = "cli")]
+pub fn export(name: &str, value: &str) -> String {
+    match cfg!(windows) {
+        true => format!("$env:{name} = '{}'", value.replace('\'', "''")),
+        false => format!("export {name}={}", shell_words::quote(value)),
+    }
+}
+
+/// The command for that shell that reads `path` of the OpenBot host whose folder is in the variable `folder`.
+#[cfg(feature = "cli")]
+pub fn openbot_get(folder: &str, path: &str) -> String {
+    match cfg!(windows) {
+        true => format!(r#"curl.exe -sS "$(Get-Content "$env:{folder}\url"){path}" -H "@$env:{folder}\headers""#),
+        false => format!(r#"curl -sS "$(cat "${folder}/url"){path}" -H @"${folder}/headers""#),
+    }
+}

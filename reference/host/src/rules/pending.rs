@@ -1,0 +1,159 @@
+//! What a turn needs a person for. None of it is stored: a request ends with its turn, and an answer may be secret.
+
+use std::sync::Arc;
+
+use agentwire_spec::openbot::{Approval, BrowserTakeover, Decision, Pending, Prompt, Question};
+use agentwire_spec::requirements::openbot::{answer, approval};
+use agentwire_spec::{Refusal, Requirement};
+use hyper::StatusCode;
+use tokio::sync::mpsc;
+
+use super::redact::{has_secret, redact, redact_json};
+use super::state::AgentState;
+use super::{Effect, Job, Result, Rules, conflict};
+use crate::engine::{Answers, Proposal};
+use crate::ids;
+
+pub enum Need {
+    Answers { questions: Vec<Question>, secret: bool },
+    Decision(Proposal),
+    Takeover,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Response {
+    Answered(Answers),
+    Decided(Decision),
+    Finished,
+}
+
+pub struct OpenRequest {
+    id: String,
+    need: Need,
+    respond: mpsc::Sender<Response>,
+}
+
+impl Need {
+    /// The need as a script may see it.
+    pub fn redacted(mut self) -> Self {
+        match &mut self {
+            Need::Answers { questions, secret } => {
+                for Question { id, header, question, options } in questions {
+                    // An id or label is sent back as it is, so it cannot be shown altered.
+                    *secret |= has_secret(id) || options.iter().flatten().any(|option| has_secret(&option.label));
+                    let descriptions = options.iter_mut().flatten().map(|option| &mut option.description);
+                    descriptions.chain([header, question]).for_each(redact);
+                }
+            }
+            Need::Decision(Proposal { kind: _, command, cwd, reason, grant_root, permissions }) => {
+                [command, cwd, reason, grant_root].into_iter().flatten().for_each(redact);
+                redact_json(permissions);
+            }
+            Need::Takeover => {}
+        }
+        self
+    }
+}
+
+impl AgentState {
+    /// An engine withdraws a request by no longer waiting for it.
+    fn open_requests(&self) -> impl Iterator<Item = &Arc<OpenRequest>> {
+        self.requests.iter().filter(|request| !request.respond.is_closed())
+    }
+
+    pub fn pending(&self) -> Pending {
+        let mut pending = Pending::default();
+        let Some(job) = &self.turn else { return pending };
+        for request in self.open_requests() {
+            let request_id = request.id.clone();
+            match &request.need {
+                Need::Answers { questions, secret } => pending.prompts.push(Prompt {
+                    request_id,
+                    requires_open_bot: *secret,
+                    questions: if *secret { Vec::new() } else { questions.clone() },
+                }),
+                Need::Decision(proposal) => {
+                    let Proposal { kind, command, cwd, reason, grant_root, permissions } = proposal.clone();
+                    pending.approvals.push(Approval {
+                        request_id,
+                        agent_id: self.thread.agent().unwrap_or_default().into(),
+                        thread_id: job.turn.thread.clone(),
+                        turn_id: job.turn.id.clone(),
+                        kind,
+                        command,
+                        cwd,
+                        reason,
+                        grant_root,
+                        permissions,
+                    });
+                }
+                Need::Takeover => {
+                    pending.browser_takeovers.push(BrowserTakeover { request_id, requires_open_bot: true })
+                }
+            }
+        }
+        pending
+    }
+}
+
+impl Rules<'_> {
+    pub fn open_request(&mut self, job: &Job, need: Need, respond: mpsc::Sender<Response>) -> Result {
+        let agent = self.agent_at_work(job)?;
+        self.agent_mut(agent).requests.push(Arc::new(OpenRequest { id: ids::fresh(), need, respond }));
+        Ok(())
+    }
+
+    pub fn answer(&mut self, agent: usize, id: &str, answers: Answers) -> Result {
+        self.settle(agent, id, answer::NOT_OPEN, |need| match need {
+            Need::Answers { questions, secret: false } => {
+                if !answers.keys().all(|key| questions.iter().any(|question| question.id == *key)) {
+                    let message = "A key of `answers` is not the id of a question of this prompt.";
+                    return Err(Refusal::new(StatusCode::BAD_REQUEST, answer::FIELDS, message).into());
+                }
+                Ok(Response::Answered(answers))
+            }
+            Need::Answers { .. } | Need::Takeover => {
+                Err(conflict(answer::SECRET, "Only the app can settle this request."))
+            }
+            Need::Decision(_) => Err(conflict(answer::NOT_OPEN, "This request is an approval, not a prompt.")),
+        })
+    }
+
+    pub fn decide(&mut self, agent: usize, id: &str, decision: Decision) -> Result {
+        self.settle(agent, id, approval::NOT_OPEN, |need| match need {
+            Need::Decision(_) => Ok(Response::Decided(decision)),
+            _ => Err(conflict(approval::NOT_OPEN, "This request is not an approval.")),
+        })
+    }
+
+    /// What only a person in the app can do. `values` answer the first question.
+    pub fn finish(&mut self, agent: usize, id: &str, values: Vec<String>) -> Result {
+        self.settle(agent, id, answer::NOT_OPEN, |need| match need {
+            Need::Answers { questions, .. } => {
+                Ok(Response::Answered(questions.iter().map(|question| question.id.clone()).zip([values]).collect()))
+            }
+            Need::Takeover => Ok(Response::Finished),
+            Need::Decision(_) => {
+                Err(conflict(answer::NOT_OPEN, "This request is an approval, which needs a decision."))
+            }
+        })
+    }
+
+    fn settle(
+        &mut self,
+        agent: usize,
+        id: &str,
+        not_open: Requirement,
+        respond: impl FnOnce(&Need) -> Result<Response>,
+    ) -> Result {
+        let Some(request) = self.state.agents[agent].open_requests().find(|request| request.id == id) else {
+            return Err(conflict(
+                not_open,
+                "The agent has no such open request. It may have expired: list them again.",
+            ));
+        };
+        self.effects.push(Effect::Respond(request.respond.clone(), respond(&request.need)?));
+        self.agent_mut(agent).requests.retain(|request| request.id != id);
+        Ok(())
+    }
+}

@@ -1,0 +1,87 @@
+//! What memory holds: switches, settings and live work. A copy is cheap, and shares all that it has not changed.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use agentwire_spec::Refusal;
+use agentwire_spec::openbot::{Agent, AgentList, Routine};
+use agentwire_spec::requirements::openbot::guard;
+use bytes::Bytes;
+use hyper::StatusCode;
+
+use super::allowance::Allowance;
+use super::pending::OpenRequest;
+use super::{Job, Task, find_agent};
+use crate::store::{Thread, Time};
+use crate::{Settings, World, world};
+
+#[derive(Clone, Default)]
+pub struct State {
+    pub clock_offset: i64,
+    /// In the order of the world's agents.
+    pub agents: Vec<Arc<AgentState>>,
+    /// When each account that is at its usage limit resets.
+    pub usage_limits: BTreeMap<String, Time>,
+    /// The tasks that have not ended, by request id.
+    pub tasks: Arc<BTreeMap<Arc<str>, Arc<Task>>>,
+    pub stopping: bool,
+    /// The port that OpenBot's API has or last had, which its next listener avoids.
+    pub openbot_port: u16,
+    /// The JSON of [`Self::agent_list`], kept until an agent joins or leaves it.
+    pub agent_list_json: Arc<OnceLock<Bytes>>,
+}
+
+#[derive(Clone)]
+pub struct AgentState {
+    pub thread: Thread,
+    pub local_scripts: bool,
+    pub hidden: bool,
+    pub settings: Settings,
+    pub allowance: Allowance,
+    /// How many deliveries wait in the store.
+    pub queued: u32,
+    pub turn: Option<Arc<Job>>,
+    pub requests: Vec<Arc<OpenRequest>>,
+}
+
+impl State {
+    /// The state of a host that has stored nothing.
+    pub fn new(world: &World) -> Self {
+        let agent = |agent: &world::Agent| AgentState {
+            thread: Thread::of_agent(&agent.id),
+            local_scripts: agent.local_scripts,
+            hidden: false,
+            settings: agent.settings.clone(),
+            allowance: Allowance::default(),
+            queued: 0,
+            turn: None,
+            requests: Vec::new(),
+        };
+        Self { agents: world.agents.iter().map(agent).map(Arc::new).collect(), ..Self::default() }
+    }
+
+    /// The place of an agent that scripts may drive.
+    pub fn scripted_agent(&self, world: &World, id: &str) -> Result<usize, Refusal> {
+        let agent = find_agent(world, id)?;
+        if !self.agents[agent].local_scripts {
+            let message = "Local scripts is off for this agent.";
+            return Err(Refusal::new(StatusCode::FORBIDDEN, guard::LOCAL_SCRIPTS, message));
+        }
+        Ok(agent)
+    }
+
+    pub fn agent_list(&self, world: &World) -> AgentList {
+        let listed = world.agents.iter().zip(&self.agents).filter(|(_, state)| state.local_scripts && !state.hidden);
+        let routine = |routine: &world::Routine| Routine {
+            id: routine.id.clone(),
+            name: routine.name.clone(),
+            active: routine.active,
+        };
+        let entry = |(agent, _): (&world::Agent, _)| Agent {
+            id: agent.id.clone(),
+            name: agent.name.clone(),
+            routines: agent.routines.iter().map(routine).collect(),
+        };
+        AgentList(listed.map(entry).collect())
+    }
+}

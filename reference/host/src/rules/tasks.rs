@@ -1,0 +1,129 @@
+//! WinClaw's tasks. Those of one conversation run in turn.
+
+use std::sync::Arc;
+
+use agentwire_spec::openbot::DeliveryStatus;
+use agentwire_spec::requirements::winclaw::{conversation, ids as id_rules, request};
+use agentwire_spec::winclaw::{DEFAULT_CONFIG, Engine, TaskEvent, TaskRequest};
+
+use super::{Effect, Ending, Owner, Result, Rules, conflict, not_found};
+use crate::engine::{Origin, TaskOptions};
+use crate::feed::{Feed, LastWord};
+use crate::ids;
+use crate::store::{End, Kind, NewDelivery, Thread};
+
+pub struct Task {
+    seq: i64,
+    thread: Thread,
+    options: TaskOptions,
+    pub(super) feed: Arc<Feed>,
+}
+
+/// An empty id is as good as none: it is what a template leaves when it has nothing to fill in.
+fn named(id: &Option<String>) -> Option<&str> {
+    id.as_deref().filter(|id| !id.trim().is_empty())
+}
+
+impl Rules<'_> {
+    pub fn open_task(&mut self, request: &TaskRequest, feed: Arc<Feed>) -> Result<TaskEvent> {
+        let options = self.task_options(request)?;
+        let request_id = named(&request.request_id).map_or_else(ids::fresh, str::to_owned);
+        if self.state.tasks.contains_key(request_id.as_str()) {
+            return Err(conflict(id_rules::REQUEST, "A task with this `request_id` is still running."));
+        }
+        let conversation_id = named(&request.conversation_id).map_or_else(ids::fresh, str::to_owned);
+        let topic_id = match (self.store.conversation(&conversation_id)?, named(&request.topic_id)) {
+            (Some(known), Some(topic)) if known.topic_id != topic => {
+                return Err(conflict(conversation::IDS, "The conversation belongs to another topic."));
+            }
+            (Some(known), _) => known.topic_id,
+            (None, topic) => topic.map_or_else(ids::fresh, str::to_owned),
+        };
+        self.store.save_conversation(&conversation_id, &topic_id, named(&request.conversation_title))?;
+
+        let thread = Thread::of_conversation(&conversation_id);
+        let delivery = NewDelivery {
+            kind: Kind::Task,
+            input: &request.prompt.0,
+            request_id: Some(&request_id),
+            metadata: request.metadata.as_ref(),
+            ..NewDelivery::default()
+        };
+        let accepted = self.store.enqueue(&thread, &delivery)?;
+        let task = Task { seq: accepted.seq, thread: thread.clone(), options, feed };
+        Arc::make_mut(&mut self.state.tasks).insert(request_id.as_str().into(), Arc::new(task));
+        match self.state.stopping {
+            true => self.end_task(&request_id, &Ending::Stopped)?,
+            false => self.advance_conversation(&thread)?,
+        }
+        Ok(TaskEvent { topic_id, conversation_id, user_message_id: accepted.message_id, request_id })
+    }
+
+    fn task_options(&self, request: &TaskRequest) -> Result<TaskOptions> {
+        let knowledge = match request.engine {
+            Some(Engine::Rag) => Some(self.knowledge(named(&request.config_id).unwrap_or(DEFAULT_CONFIG))?),
+            Some(Engine::PcManager) | None => None,
+        };
+        Ok(TaskOptions {
+            include_history: knowledge.is_none() || request.include_history.unwrap_or(true),
+            knowledge,
+            model: named(&request.model_override).map(str::to_owned),
+            temperature: request.temperature,
+            max_tokens: request.max_tokens,
+        })
+    }
+
+    fn knowledge(&self, config_id: &str) -> Result<String> {
+        let known: Vec<&str> = self.world.knowledge.iter().map(|knowledge| knowledge.id.as_str()).collect();
+        let found = known.iter().find(|&&id| id == config_id).or(known.first().filter(|_| config_id == DEFAULT_CONFIG));
+        found.map(|&id| id.to_owned()).ok_or_else(|| {
+            let known = if known.is_empty() { "none".into() } else { known.join(", ") };
+            not_found(request::UNKNOWN_KNOWLEDGE, format!("`config_id` names no knowledge base. Known: {known}."))
+                .into()
+        })
+    }
+
+    fn advance_conversation(&mut self, thread: &Thread) -> rusqlite::Result<()> {
+        let next = self.store.oldest_open(thread)?.filter(|next| next.status == DeliveryStatus::Queued);
+        let next = next.and_then(|next| self.state.tasks.get_key_value(next.request_id?.as_str()));
+        let Some((request_id, task)) = next.filter(|_| !self.state.stopping) else { return Ok(()) };
+        let (owner, origin) = (Owner::Task(Arc::clone(request_id)), Origin::Task(task.options.clone()));
+        self.start_turn(task.seq, thread, owner, origin, Arc::clone(&task.feed)).map(drop)
+    }
+
+    /// False if there is no such task, or it has ended.
+    pub fn cancel_task(&mut self, request_id: &str) -> Result<bool> {
+        let is_running = self.state.tasks.contains_key(request_id);
+        self.end_task(request_id, &Ending::Stopped)?;
+        Ok(is_running)
+    }
+
+    /// Cancels the task whose reader has gone away. Its request id may be another task's by now.
+    pub fn abandon_task(&mut self, feed: &Arc<Feed>) -> Result {
+        let request_id =
+            self.state.tasks.iter().find(|(_, task)| Arc::ptr_eq(&task.feed, feed)).map(|(id, _)| id.clone());
+        Ok(request_id.map_or(Ok(()), |request_id| self.end_task(&request_id, &Ending::Stopped))?)
+    }
+
+    pub(super) fn end_task(&mut self, request_id: &str, ending: &Ending) -> rusqlite::Result<()> {
+        let Some(task) = Arc::make_mut(&mut self.state.tasks).remove(request_id) else { return Ok(()) };
+        let had_started = self.store.oldest_open(&task.thread)?.is_some_and(|oldest| oldest.seq == task.seq);
+        let answer = task.feed.stop();
+        let (status, error) = match ending {
+            Ending::Completed => (DeliveryStatus::Completed, None),
+            Ending::Failed(reason) | Ending::Held { reason, .. } => (DeliveryStatus::Failed, Some(reason.as_str())),
+            Ending::Stopped if self.state.stopping => (DeliveryStatus::Interrupted, Some(super::restart::HOST_STOPPED)),
+            Ending::Stopped => (DeliveryStatus::Cancelled, Some("The task was cancelled.")),
+        };
+        let message_id = self.store.end(task.seq, &End { status, error, answer: &answer, at: self.now })?;
+        if had_started {
+            self.store.remember_turn(&task.thread)?;
+        }
+        let last_word = match error {
+            None => LastWord::Done { message_id, answer },
+            Some(message) => LastWord::Error { code: status.as_str(), message: message.into() },
+        };
+        self.effects.push(Effect::Close(Arc::clone(&task.feed), last_word));
+        self.advance_conversation(&task.thread)
+    }
+}

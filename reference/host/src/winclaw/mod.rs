@@ -1,0 +1,104 @@
+//! WinClaw's task API.
+
+mod events;
+mod stream;
+
+use std::sync::Arc;
+
+use agentwire_spec::requirements::winclaw::guard::{HOST, ORIGIN};
+use agentwire_spec::requirements::winclaw::host;
+use agentwire_spec::winclaw::routes::{CancelTask, StreamTask};
+use agentwire_spec::winclaw::{CancelReply, EVENT_STREAM};
+use agentwire_spec::{Api, JSON, Refusal, Route};
+use axum::Router;
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::request::Parts;
+use axum::response::Response;
+use axum::routing::any;
+use hyper::StatusCode;
+use hyper::header::ACCEPT;
+
+use self::stream::Stream;
+use crate::core::Core;
+use crate::http::{self, Call, Face, guard, to_json};
+
+pub struct WinClaw {
+    router: Router,
+}
+
+impl WinClaw {
+    pub fn new(core: Arc<Core>) -> Self {
+        let router = Router::new()
+            .route(StreamTask::INFO.path, any(async |core, call| finish::<StreamTask>(start(core, &call).await, &call)))
+            .route(
+                CancelTask::INFO.path,
+                any(async |core, call| finish::<CancelTask>(cancel(core, &call).await, &call)),
+            )
+            .fallback(async |call: Call| refuse(&call.head, http::no_such_path()));
+        Self { router: router.with_state(core) }
+    }
+}
+
+impl Face for WinClaw {
+    const API: Api = Api::WinClaw;
+    const ENDS_AT_EOF: bool = true;
+
+    fn guard(&self, head: &Parts) -> Result<(), Refusal> {
+        guard::no_origin(head, ORIGIN)?;
+        guard::loopback_host(head, HOST)
+    }
+
+    fn router(&self) -> &Router {
+        &self.router
+    }
+
+    fn refuse(&self, head: &Parts, refusal: Refusal) -> Response {
+        refuse(head, refusal)
+    }
+}
+
+async fn start(State(core): State<Arc<Core>>, call: &Call) -> Result<Response, Refusal> {
+    http::check_method(&call.head, &StreamTask::INFO.method)?;
+    let stream = Stream::open(core, call.decode::<StreamTask>()?).await?;
+    Ok(event_stream(StreamTask::INFO.success, stream))
+}
+
+async fn cancel(State(core): State<Arc<Core>>, call: &Call) -> Result<Response, Refusal> {
+    http::check_method(&call.head, &CancelTask::INFO.method)?;
+    let request_id = call.decode::<CancelTask>()?.request_id.0;
+    let reply = core.write(move |rules| {
+        let success = rules.cancel_task(&request_id)?;
+        let message = if success { "Task cancelled" } else { "No running task has this request_id" };
+        Ok(CancelReply { success, request_id, message: Some(message.into()) })
+    });
+    Ok(http::json(CancelTask::INFO.success, to_json(&reply.await?)))
+}
+
+fn finish<R: Route>(result: Result<Response, Refusal>, call: &Call) -> Response {
+    http::allowing(R::INFO, result.unwrap_or_else(|refusal| refuse(&call.head, refusal)))
+}
+
+fn event_stream(status: StatusCode, body: Body) -> Response {
+    http::reply(status, "text/event-stream; charset=utf-8", "no-cache", body)
+}
+
+/// A refused task gets an `error` event, since the vendor's examples read events and never look at the status.
+fn refuse(head: &Parts, mut refusal: Refusal) -> Response {
+    if !refusal.requirement.starts_with(Api::WinClaw.slug()) {
+        // What all faces share is refused under OpenBot's requirements, which say more about HTTP.
+        refusal.requirement = host::ANSWERS.id;
+    }
+    let accepts = |media_type| {
+        let mut values = head.headers.get_all(ACCEPT).iter().filter_map(|value| value.to_str().ok());
+        values.any(|value| value.to_ascii_lowercase().contains(media_type))
+    };
+    let wants_event = head.uri.path() == StreamTask::INFO.path && (accepts(EVENT_STREAM) || !accepts(JSON));
+    let code = refusal.status.canonical_reason().unwrap_or_default().to_ascii_lowercase().replace(' ', "_");
+    let error = events::error(&code, &refusal.message);
+    let response = match wants_event {
+        true => event_stream(refusal.status, events::frame(&error).into()),
+        false => http::json(refusal.status, to_json(&error)),
+    };
+    http::caused_by(refusal, response)
+}

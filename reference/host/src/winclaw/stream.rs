@@ -1,0 +1,58 @@
+//! The reply to a task. It lives as long as its reader, and the task no longer.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use agentwire_spec::Refusal;
+use agentwire_spec::winclaw::TaskRequest;
+use axum::body::Body;
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+
+use super::events;
+use crate::core::Core;
+use crate::feed::Feed;
+
+/// A comment after this much silence keeps proxies and read timeouts from cutting the stream.
+const IDLE: Duration = Duration::from_secs(15);
+
+pub struct Stream {
+    core: Arc<Core>,
+    feed: Arc<Feed>,
+    has_ended: bool,
+}
+
+impl Stream {
+    pub async fn open(core: Arc<Core>, request: TaskRequest) -> Result<Body, Refusal> {
+        // It exists before the task does, so that a caller who leaves during the commit cancels the task too.
+        let stream = Self { core, feed: Arc::new(Feed::with_reader()), has_ended: false };
+        let feed = Arc::clone(&stream.feed);
+        let task = stream.core.write(move |rules| rules.open_task(&request, feed)).await?;
+        let chunks = stream::iter([events::opening(task)]).chain(stream::unfold(stream, Self::next_chunk));
+        Ok(Body::from_stream(chunks.map(Ok::<_, Infallible>)))
+    }
+
+    /// All the events that have come since the last chunk, so that a fast engine costs few writes.
+    async fn next_chunk(mut self) -> Option<(Bytes, Self)> {
+        if self.has_ended {
+            return None;
+        }
+        let Ok(batch) = tokio::time::timeout(IDLE, self.feed.take()).await else {
+            return Some((Bytes::from_static(b": ping\n\n"), self));
+        };
+        self.has_ended = batch.last_word.is_some();
+        Some((events::batch(batch), self))
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        if !self.has_ended {
+            // The engine stops even if the store is failing.
+            self.feed.stopped.cancel();
+            let feed = Arc::clone(&self.feed);
+            self.core.tell(move |rules| rules.abandon_task(&feed));
+        }
+    }
+}

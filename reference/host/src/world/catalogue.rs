@@ -1,0 +1,129 @@
+//! The providers, models, efforts and accounts on offer, and how one choice among them leads to the next.
+
+use agentwire_spec::openbot::{AccountId, Effort, SettingsRequest};
+use agentwire_spec::requirements::openbot::settings::{ACCOUNT, UNLISTED};
+use agentwire_spec::{NonBlank, Patch, Refusal, Requirement};
+use hyper::StatusCode;
+
+/// What an agent runs on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Settings {
+    /// The provider's id.
+    pub provider: String,
+    /// The model's id.
+    pub model: String,
+    /// How hard it reasons.
+    pub effort: Effort,
+    /// The account, or `None` for the provider's own sign-in.
+    pub account: Option<String>,
+}
+
+/// It has at least one provider, and each provider at least one model. The first of each is the default.
+#[derive(Clone, Debug)]
+pub struct Catalogue {
+    pub providers: Vec<Provider>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Provider {
+    pub id: String,
+    pub engine: Option<String>,
+    pub models: Vec<Model>,
+    pub accounts: Vec<Account>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Model {
+    pub id: String,
+    pub engine: Option<String>,
+    pub efforts: Vec<Effort>,
+    pub default_effort: Effort,
+}
+
+#[derive(Clone, Debug)]
+pub struct Account {
+    pub id: String,
+    pub engine: Option<String>,
+}
+
+impl Provider {
+    fn model(&self, id: &str) -> Option<&Model> {
+        self.models.iter().find(|model| model.id == id)
+    }
+
+    fn account(&self, id: &str) -> Option<&Account> {
+        self.accounts.iter().find(|account| account.id == id)
+    }
+}
+
+impl Catalogue {
+    pub fn default_settings(&self) -> Settings {
+        let (provider, model) = (&self.providers[0], &self.providers[0].models[0]);
+        Settings { provider: provider.id.clone(), model: model.id.clone(), effort: model.default_effort, account: None }
+    }
+
+    fn provider(&self, id: &str) -> Option<&Provider> {
+        self.providers.iter().find(|provider| provider.id == id)
+    }
+
+    fn provider_of(&self, settings: &Settings) -> &Provider {
+        self.provider(&settings.provider).expect("settings come from the catalogue")
+    }
+
+    pub fn model_of(&self, settings: &Settings) -> &Model {
+        self.provider_of(settings).model(&settings.model).expect("settings come from the catalogue")
+    }
+
+    /// The engine that the account names, else the model's, else the provider's.
+    pub fn engine_of(&self, settings: &Settings) -> Option<&String> {
+        let provider = self.provider_of(settings);
+        let of_account = settings.account.as_ref().and_then(|id| provider.account(id)?.engine.as_ref());
+        of_account.or(self.model_of(settings).engine.as_ref()).or(provider.engine.as_ref())
+    }
+
+    /// What `request` makes of `current`.
+    pub fn change(&self, current: &Settings, request: &SettingsRequest) -> Result<Settings, Refusal> {
+        let (provider, model) = self.choose_model(current, request)?;
+        let effort = match request.reasoning_effort.unwrap_or(current.effort) {
+            effort if model.efforts.contains(&effort) => effort,
+            _ if request.reasoning_effort.is_none() => model.default_effort,
+            _ => return Err(unlisted(UNLISTED, "effort", model.efforts.iter().map(|effort| effort.as_str()))),
+        };
+        let account = match &request.provider_account_id {
+            Patch::Absent if provider.id == current.provider => current.account.clone(),
+            Patch::Value(AccountId(id)) if id != AccountId::DEFAULT => {
+                let valid = [AccountId::DEFAULT].into_iter().chain(provider.accounts.iter().map(|known| &*known.id));
+                Some(provider.account(id).ok_or_else(|| unlisted(ACCOUNT, "account", valid))?.id.clone())
+            }
+            _ => None,
+        };
+        Ok(Settings { provider: provider.id.clone(), model: model.id.clone(), effort, account })
+    }
+
+    fn choose_model(&self, current: &Settings, request: &SettingsRequest) -> Result<(&Provider, &Model), Refusal> {
+        let candidates: Vec<&Provider> = match &request.provider {
+            Some(NonBlank(id)) => {
+                let valid = self.providers.iter().map(|provider| &*provider.id);
+                vec![self.provider(id).ok_or_else(|| unlisted(UNLISTED, "provider", valid))?]
+            }
+            // The agent's own provider comes first, in case two list the model.
+            None => {
+                let others = self.providers.iter().filter(|provider| provider.id != current.provider);
+                [self.provider_of(current)].into_iter().chain(others).collect()
+            }
+        };
+        let id = match (&request.model, &request.provider) {
+            (Some(NonBlank(id)), _) => id,
+            (None, Some(_)) => &candidates[0].models[0].id,
+            (None, None) => &current.model,
+        };
+        let valid = candidates.iter().flat_map(|provider| &provider.models).map(|model| &*model.id);
+        let found = candidates.iter().find_map(|&provider| Some((provider, provider.model(id)?)));
+        found.ok_or_else(|| unlisted(UNLISTED, "model", valid))
+    }
+}
+
+fn unlisted<'a>(requirement: Requirement, what: &str, valid: impl Iterator<Item = &'a str>) -> Refusal {
+    let valid = valid.collect::<Vec<_>>().join(", ");
+    Refusal::new(StatusCode::CONFLICT, requirement, format!("That {what} is not on offer. Valid values: {valid}."))
+}

@@ -1,0 +1,249 @@
+//! The TOML form of a [`World`], and the checks that turn one into the other.
+
+use std::num::NonZeroUsize;
+
+use agentwire_spec::limits::HOURLY_REQUESTS;
+use agentwire_spec::openbot::{AccountId, Effort, SettingsRequest};
+use agentwire_spec::script::Step;
+use agentwire_spec::{NonBlank, Patch};
+use regex::Regex;
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::catalogue::{Account, Model, Provider};
+use super::source::Source;
+use super::{Agent, Catalogue, ConfigError, Knowledge, Reply, Routine, Settings, World};
+use crate::engine::SCRIPTED;
+
+const MOST_AGENTS: usize = 10_000;
+
+type Text = Spanned<String>;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Config {
+    hourly_limit: Option<NonZeroUsize>,
+    engine: Option<Text>,
+    pc_manager_engine: Option<Text>,
+    providers: Vec<ProviderEntry>,
+    agents: Vec<AgentEntry>,
+    knowledge: Vec<IdEntry>,
+    replies: Vec<ReplyEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ProviderEntry {
+    id: Text,
+    engine: Option<Text>,
+    models: Vec<ModelEntry>,
+    #[serde(default)]
+    accounts: Vec<IdEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ModelEntry {
+    id: Text,
+    engine: Option<Text>,
+    efforts: Option<Vec<Effort>>,
+    default_effort: Option<Effort>,
+}
+
+/// An account or a knowledge base.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct IdEntry {
+    id: Text,
+    engine: Option<Text>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct AgentEntry {
+    id: Text,
+    name: Option<String>,
+    count: Option<NonZeroUsize>,
+    #[serde(default)]
+    local_scripts: bool,
+    provider: Option<Text>,
+    model: Option<Text>,
+    effort: Option<Spanned<Effort>>,
+    account: Option<Text>,
+    #[serde(default)]
+    routines: Vec<RoutineEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RoutineEntry {
+    id: Text,
+    name: Option<String>,
+    instruction: String,
+    active: Option<bool>,
+    at_usage_limit: Option<AtUsageLimit>,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum AtUsageLimit {
+    Wait,
+    Skip,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ReplyEntry {
+    when: Text,
+    steps: Vec<Step>,
+}
+
+pub fn read(source: &Source<'_>) -> Result<World, ConfigError> {
+    let config: Config = source.parse()?;
+    let mut reader = Reader { source, named_engines: Vec::new() };
+    let catalogue = reader.catalogue(config.providers)?;
+    let agents = reader.agents(&config.agents, &catalogue)?;
+    source.check_ids("knowledge base", config.knowledge.iter().map(|entry| entry.id.clone()))?;
+    let knowledge = |entry: IdEntry| Knowledge { id: entry.id.into_inner(), engine: reader.engine(entry.engine) };
+    Ok(World {
+        knowledge: config.knowledge.into_iter().map(knowledge).collect(),
+        hourly_limit: config.hourly_limit.map_or(HOURLY_REQUESTS, NonZeroUsize::get),
+        agent_by_id: agents.iter().map(|agent| agent.id.clone()).zip(0..).collect(),
+        agents,
+        catalogue,
+        replies: config.replies.into_iter().map(|entry| reader.reply(entry)).collect::<Result<_, _>>()?,
+        engine: reader.engine(config.engine).unwrap_or_else(|| SCRIPTED.into()),
+        pc_manager_engine: reader.engine(config.pc_manager_engine),
+        named_engines: reader.named_engines,
+    })
+}
+
+struct Reader<'a> {
+    source: &'a Source<'a>,
+    named_engines: Vec<(String, ConfigError)>,
+}
+
+impl Reader<'_> {
+    fn engine(&mut self, name: Option<Text>) -> Option<String> {
+        let name = name?;
+        let error = self.source.error(name.span(), format!("there is no engine `{name}`"));
+        self.named_engines.push((name.get_ref().clone(), error));
+        Some(name.into_inner())
+    }
+
+    fn catalogue(&mut self, entries: Vec<ProviderEntry>) -> Result<Catalogue, ConfigError> {
+        if entries.is_empty() {
+            return Ok(World::demo().catalogue);
+        }
+        self.source.check_ids("provider", entries.iter().map(|entry| entry.id.clone()))?;
+        Ok(Catalogue { providers: entries.into_iter().map(|entry| self.provider(entry)).collect::<Result<_, _>>()? })
+    }
+
+    fn provider(&mut self, entry: ProviderEntry) -> Result<Provider, ConfigError> {
+        if entry.models.is_empty() {
+            return Err(self.source.error(entry.id.span(), "a provider needs at least one model"));
+        }
+        self.source.check_ids("model", entry.models.iter().map(|model| model.id.clone()))?;
+        self.source.check_ids("account", entry.accounts.iter().map(|account| account.id.clone()))?;
+        Ok(Provider {
+            id: entry.id.into_inner(),
+            engine: self.engine(entry.engine),
+            models: entry.models.into_iter().map(|model| self.model(model)).collect::<Result<_, _>>()?,
+            accounts: entry.accounts.into_iter().map(|account| self.account(account)).collect::<Result<_, _>>()?,
+        })
+    }
+
+    fn model(&mut self, entry: ModelEntry) -> Result<Model, ConfigError> {
+        let efforts = entry.efforts.unwrap_or_else(|| Effort::ALL.to_vec());
+        let usual = efforts.iter().find(|&&effort| effort == Effort::Medium).or(efforts.first()).copied();
+        let Some(default_effort) = entry.default_effort.or(usual).filter(|effort| efforts.contains(effort)) else {
+            return Err(self.source.error(entry.id.span(), "a model's `efforts` must hold its default effort"));
+        };
+        Ok(Model { id: entry.id.into_inner(), engine: self.engine(entry.engine), efforts, default_effort })
+    }
+
+    fn account(&mut self, entry: IdEntry) -> Result<Account, ConfigError> {
+        let is_hex =
+            |digits: &str| digits.len() == 16 && digits.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'));
+        if !entry.id.get_ref().strip_prefix('a').is_some_and(is_hex) {
+            return Err(self.source.error(entry.id.span(), "an account id is `a` and 16 lower-case hex digits"));
+        }
+        Ok(Account { id: entry.id.into_inner(), engine: self.engine(entry.engine) })
+    }
+
+    fn agents(&self, entries: &[AgentEntry], catalogue: &Catalogue) -> Result<Vec<Agent>, ConfigError> {
+        let (mut agents, mut ids) = (Vec::new(), Vec::new());
+        for entry in entries {
+            let count = entry.count.map_or(1, NonZeroUsize::get);
+            if count > MOST_AGENTS - agents.len() {
+                return Err(self.source.error(entry.id.span(), format!("a world has at most {MOST_AGENTS} agents")));
+            }
+            self.source.check_ids("routine", entry.routines.iter().map(|routine| routine.id.clone()))?;
+            let settings = self.settings(entry, catalogue)?;
+            for number in 1..=count {
+                let agent = entry.numbered(number, settings.clone());
+                ids.push(Spanned::new(entry.id.span(), agent.id.clone()));
+                agents.push(agent);
+            }
+        }
+        self.source.check_ids("agent", ids)?;
+        Ok(agents)
+    }
+
+    /// Adds one key at a time, so that a refusal points at the key that caused it.
+    fn settings(&self, entry: &AgentEntry, catalogue: &Catalogue) -> Result<Settings, ConfigError> {
+        let mut request = SettingsRequest::default();
+        let mut settings = catalogue.default_settings();
+        let mut check = |request: &SettingsRequest, span| {
+            let changed = catalogue.change(&catalogue.default_settings(), request);
+            changed.map(|changed| settings = changed).map_err(|refusal| self.source.error(span, refusal.message))
+        };
+        if let Some(provider) = &entry.provider {
+            request.provider = Some(NonBlank(provider.get_ref().clone()));
+            check(&request, provider.span())?;
+        }
+        if let Some(model) = &entry.model {
+            request.model = Some(NonBlank(model.get_ref().clone()));
+            check(&request, model.span())?;
+        }
+        if let Some(effort) = &entry.effort {
+            request.reasoning_effort = Some(*effort.get_ref());
+            check(&request, effort.span())?;
+        }
+        if let Some(account) = &entry.account {
+            request.provider_account_id = Patch::Value(AccountId(account.get_ref().clone()));
+            check(&request, account.span())?;
+        }
+        Ok(match entry.effort {
+            Some(_) => settings,
+            None => Settings { effort: catalogue.model_of(&settings).default_effort, ..settings },
+        })
+    }
+
+    fn reply(&self, entry: ReplyEntry) -> Result<Reply, ConfigError> {
+        let when = Regex::new(entry.when.get_ref());
+        let when = when.map_err(|error| self.source.error(entry.when.span(), error.to_string()))?;
+        Ok(Reply { when, steps: entry.steps })
+    }
+}
+
+impl AgentEntry {
+    fn numbered(&self, number: usize, settings: Settings) -> Agent {
+        let number = number.to_string();
+        let fill = |text: &String| if self.count.is_some() { text.replace("{n}", &number) } else { text.clone() };
+        let routine = |entry: &RoutineEntry| Routine {
+            id: fill(entry.id.get_ref()),
+            name: fill(entry.name.as_ref().unwrap_or(entry.id.get_ref())),
+            instruction: fill(&entry.instruction),
+            active: entry.active.unwrap_or(true),
+            skips_at_usage_limit: entry.at_usage_limit == Some(AtUsageLimit::Skip),
+        };
+        Agent {
+            id: fill(self.id.get_ref()),
+            name: fill(self.name.as_ref().unwrap_or(self.id.get_ref())),
+            local_scripts: self.local_scripts,
+            settings,
+            routines: self.routines.iter().map(routine).collect(),
+        }
+    }
+}

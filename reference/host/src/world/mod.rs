@@ -1,0 +1,100 @@
+//! What a host offers: its agents, models and knowledge bases. A world never changes while its host runs.
+
+mod catalogue;
+mod config;
+mod source;
+mod target;
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::Path;
+
+use agentwire_fixtures::worlds;
+use agentwire_spec::script::Step;
+pub use catalogue::{Catalogue, Settings};
+use regex::Regex;
+pub use source::ConfigError;
+
+/// The agents, models and knowledge bases of a host, as a TOML config declares them.
+#[derive(Clone, Debug)]
+pub struct World {
+    pub(crate) hourly_limit: usize,
+    pub(crate) catalogue: Catalogue,
+    pub(crate) agents: Vec<Agent>,
+    agent_by_id: HashMap<String, usize>,
+    pub(crate) knowledge: Vec<Knowledge>,
+    pub(crate) replies: Vec<Reply>,
+    /// The engine of whatever names none.
+    pub(crate) engine: String,
+    pub(crate) pc_manager_engine: Option<String>,
+    /// Each engine that the config names, with the error to give if the host has no such engine.
+    pub(crate) named_engines: Vec<(String, ConfigError)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Agent {
+    pub id: String,
+    pub name: String,
+    pub local_scripts: bool,
+    pub settings: Settings,
+    pub routines: Vec<Routine>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Routine {
+    pub id: String,
+    pub name: String,
+    pub instruction: String,
+    pub active: bool,
+    pub skips_at_usage_limit: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Knowledge {
+    pub id: String,
+    pub engine: Option<String>,
+}
+
+/// What the scripted engine plays for input that has no script of its own.
+#[derive(Clone, Debug)]
+pub struct Reply {
+    pub when: Regex,
+    pub steps: Vec<Step>,
+}
+
+impl World {
+    /// Three agents, to try things out on.
+    pub fn demo() -> Self {
+        Self::parse("demo.toml", worlds::DEMO).expect("the demo world is valid")
+    }
+
+    /// Enough agents, models and routines for every check of the suite.
+    pub fn conformance() -> Self {
+        Self::parse("conformance.toml", worlds::CONFORMANCE).expect("the conformance world is valid")
+    }
+
+    /// Reads a config file.
+    pub fn load(path: &Path) -> Result<Self, ConfigError> {
+        let file = path.display().to_string();
+        match fs::read_to_string(path) {
+            Ok(text) => Self::parse(&file, &text),
+            Err(error) => Err(ConfigError { file, line: None, cause: error.to_string() }),
+        }
+    }
+
+    /// Reads the text of a config. Errors call it `file`.
+    pub fn parse(file: &str, toml: &str) -> Result<Self, ConfigError> {
+        config::read(&source::Source::new(file, toml))
+    }
+
+    /// The place of an agent in [`Self::agents`].
+    pub(crate) fn agent_index(&self, id: &str) -> Option<usize> {
+        self.agent_by_id.get(id).copied()
+    }
+}
+
+impl Agent {
+    pub fn routine(&self, id: &str) -> Option<&Routine> {
+        self.routines.iter().find(|routine| routine.id == id)
+    }
+}

@@ -1,0 +1,53 @@
+//! Pointing at a line of a config.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use toml::Spanned;
+
+/// What is wrong with a config, and where.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{file}{}: {cause}", .line.map(|line| format!(":{line}")).unwrap_or_default())]
+pub struct ConfigError {
+    /// The file.
+    pub file: String,
+    /// The line, from 1, unless the whole file is at fault.
+    pub line: Option<usize>,
+    /// The fault.
+    pub cause: String,
+}
+
+pub struct Source<'a> {
+    file: &'a str,
+    text: &'a str,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(file: &'a str, text: &'a str) -> Self {
+        Self { file, text }
+    }
+
+    pub fn parse<T: serde::de::DeserializeOwned>(&self) -> Result<T, ConfigError> {
+        toml::from_str(self.text).map_err(|error| self.error(error.span().unwrap_or_default(), error.message()))
+    }
+
+    pub fn error(&self, span: Range<usize>, cause: impl Into<String>) -> ConfigError {
+        let line = 1 + self.text.bytes().take(span.start).filter(|&byte| byte == b'\n').count();
+        ConfigError { file: self.file.into(), line: Some(line), cause: cause.into() }
+    }
+
+    /// Checks that each of `ids` is fit for a path and stands once.
+    pub fn check_ids(&self, kind: &str, ids: impl IntoIterator<Item = Spanned<String>>) -> Result<(), ConfigError> {
+        let mut seen = HashSet::new();
+        for id in ids {
+            let (span, id) = (id.span(), id.into_inner());
+            if matches!(id.trim(), "" | "." | "..") {
+                return Err(self.error(span, format!("`{id}` cannot be the id of this {kind}")));
+            }
+            if let Some(id) = seen.replace(id) {
+                return Err(self.error(span, format!("the {kind} `{id}` is declared twice")));
+            }
+        }
+        Ok(())
+    }
+}
