@@ -93,6 +93,8 @@ impl Feed {
     }
 
     /// Stops the turn and returns its answer. A reader has seen all that was said, so there all of it counts.
+    ///
+    /// A failed commit does not undo it: the runner then ends the turn as soon as the store works again.
     pub fn stop(&self) -> String {
         self.stopped.cancel();
         let text = self.text();

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use tracing::level_filters::LevelFilter;
 
+use super::log::Log;
 use crate::{Options, World};
 
 #[derive(clap::Args)]
@@ -34,10 +35,8 @@ enum BuiltIn {
 }
 
 impl HostArgs {
-    pub fn start_logging(&self) {
-        // A log that cannot be written, because its reader has gone, must not take the host with it.
-        let logger = tracing_subscriber::fmt().with_writer(std::io::stderr).log_internal_errors(false);
-        logger.with_max_level(self.log).with_target(false).init();
+    pub fn start_logging(&self) -> std::io::Result<Log> {
+        Log::start(self.log)
     }
 
     pub fn options(self, data_dir: PathBuf) -> Result<Options> {

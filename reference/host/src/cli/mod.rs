@@ -2,6 +2,7 @@
 
 mod ctl;
 mod host_args;
+mod log;
 mod serve;
 
 use std::path::PathBuf;

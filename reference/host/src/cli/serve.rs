@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use agentwire_spec::Route;
 use agentwire_spec::control::ReadyLine;
+use agentwire_spec::openbot::AUTOMATION_DIR_VARIABLE;
 use agentwire_spec::openbot::routes::ListAgents;
 use agentwire_spec::winclaw::{BASE_URL_VARIABLE, DEFAULT_PORT};
 use anyhow::{Context, Result, anyhow};
@@ -37,7 +38,7 @@ pub struct Serve {
 impl Serve {
     pub async fn run(self) -> Result<ExitCode> {
         let Self { data_dir, host, winclaw_port, automation_dir, json } = self;
-        host.start_logging();
+        let _log = host.start_logging()?;
         let stop_requested = platform::stop_requested().context("cannot catch signals")?;
         let data_dir = std::path::absolute(data_dir.path()?)?;
         let options = Options { winclaw_port, automation_dir, ..host.options(data_dir.clone())? };
@@ -59,7 +60,7 @@ impl Serve {
 pub fn environment(ready: &ReadyLine, data_dir: &Path) -> [(&'static str, String); 4] {
     let automation = ready.automation_dir.clone().unwrap_or_default().display().to_string();
     [
-        ("OPENBOT_AUTOMATION_DIR", automation.clone()),
+        (AUTOMATION_DIR_VARIABLE, automation.clone()),
         (EXAMPLE_VARIABLE, automation),
         (BASE_URL_VARIABLE, ready.winclaw_url.clone().unwrap_or_default()),
         (DATA_DIR_VARIABLE, data_dir.display().to_string()),

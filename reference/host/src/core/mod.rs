@@ -58,7 +58,8 @@ impl Core {
             reader: Mutex::new(Some(Reader::new(reader))),
         });
         let writer = Writer { core: Arc::clone(&core), store, started };
-        writer.commit(|rules| rules.recover()).map_err(|error| unusable(error.to_string()))?;
+        let recovered = writer.commit(|rules| rules.recover()).and_then(|()| writer.store.trust());
+        recovered.map_err(|error| unusable(error.to_string()))?;
         let thread = thread::Builder::new().name("agentwire-writer".into()).spawn(move || writer.run(&inbox));
         let running = Running { core: Arc::clone(&core), writer: Some(thread.map_err(StartError::Thread)?) };
         Ok((core, jobs, running))

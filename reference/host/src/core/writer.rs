@@ -40,11 +40,8 @@ impl<F, T> Call<F, T> {
 
 impl<F: FnOnce(&mut Rules<'_>) -> rules::Result<T> + Send, T: Send> Command for Call<F, T> {
     fn apply(&mut self, rules: &mut Rules<'_>) -> rusqlite::Result<()> {
-        self.result = match self.rule.take().expect("a command is applied once")(rules) {
-            Ok(value) => Some(Ok(value)),
-            Err(rules::Error::Refused(refusal)) => Some(Err(refusal)),
-            Err(rules::Error::Storage(error)) => return Err(error),
-        };
+        let rule = self.rule.take().expect("a command is applied once");
+        self.result = Some(rules::separate(rule(rules))?);
         Ok(())
     }
 
@@ -91,13 +88,9 @@ impl Writer {
         core.epoch.fetch_add(1, SeqCst);
         let (state, effects) = outcome?;
         *core.committed.write().expect("nothing panics under this lock") = Arc::new(state);
-        for effect in effects {
-            // A receiver that is gone has been stopped, and has no more use for the news.
-            match effect {
-                Effect::Start(job) => drop(self.started.send(job)),
-                Effect::Respond(engine, response) => drop(engine.try_send(response)),
-                Effect::Close(feed, last_word) => feed.close(last_word),
-            }
+        for job in effects.into_iter().filter_map(Effect::release) {
+            // No one listens once the host is ending.
+            let _ = self.started.send(job);
         }
         Ok(())
     }

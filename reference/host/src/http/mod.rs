@@ -6,6 +6,7 @@ pub mod guard;
 mod listener;
 
 use agentwire_spec::openbot::ErrorReply;
+use agentwire_spec::requirements::openbot::{http::METHOD, status::NOT_FOUND};
 use agentwire_spec::{Api, Refusal, RouteInfo};
 use axum::Router;
 use axum::body::Body;
@@ -66,12 +67,10 @@ pub fn caused_by(refusal: Refusal, mut response: Response) -> Response {
 }
 
 pub fn no_such_path() -> Refusal {
-    use agentwire_spec::requirements::openbot::status::NOT_FOUND;
     Refusal::new(StatusCode::NOT_FOUND, NOT_FOUND, "There is no such path.")
 }
 
 pub fn check_method(head: &Parts, allowed: &Method) -> Result<(), Refusal> {
-    use agentwire_spec::requirements::openbot::http::METHOD;
     match head.method == allowed {
         true => Ok(()),
         false => Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, METHOD, format!("This path takes {allowed} only."))),

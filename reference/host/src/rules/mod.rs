@@ -13,14 +13,18 @@ mod runs;
 mod settings;
 mod state;
 mod tasks;
+#[cfg(test)]
+mod tests;
 mod turns;
 mod usage;
 
 use std::sync::Arc;
 
+use agentwire_spec::requirements::openbot::agents;
 use agentwire_spec::{Refusal, Requirement};
 use hyper::StatusCode;
 pub use pending::{Need, Response};
+pub use queue::no_such_delivery;
 pub use state::State;
 pub use tasks::Task;
 use tokio::sync::mpsc;
@@ -42,6 +46,15 @@ pub enum Error {
 
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
+/// Parts the error that fails a transaction from the refusal that does not.
+pub fn separate<T>(result: Result<T>) -> rusqlite::Result<Result<T, Refusal>> {
+    match result {
+        Ok(value) => Ok(Ok(value)),
+        Err(Error::Refused(refusal)) => Ok(Err(refusal)),
+        Err(Error::Storage(error)) => Err(error),
+    }
+}
+
 /// What the outside may learn only once the transaction is on disk.
 pub enum Effect {
     Start(Arc<Job>),
@@ -49,10 +62,23 @@ pub enum Effect {
     Close(Arc<Feed>, LastWord),
 }
 
+impl Effect {
+    /// Passes on the news, or returns the turn to start.
+    pub fn release(self) -> Option<Arc<Job>> {
+        match self {
+            Effect::Start(job) => return Some(job),
+            // An engine that no longer listens has withdrawn its request.
+            Effect::Respond(engine, response) => drop(engine.try_send(response)),
+            Effect::Close(feed, last_word) => feed.close(last_word),
+        }
+        None
+    }
+}
+
 /// One transaction in progress.
 pub struct Rules<'a> {
     world: &'a World,
-    pub store: &'a Store,
+    store: &'a Store,
     /// A draft, which becomes the state only if the store commits.
     state: State,
     now: Time,
@@ -94,8 +120,5 @@ fn not_found(requirement: Requirement, message: impl Into<String>) -> Refusal {
 
 /// The place of an agent in the world, whether or not scripts may drive it.
 pub fn find_agent(world: &World, id: &str) -> Result<usize, Refusal> {
-    use agentwire_spec::requirements::openbot::agents::UNKNOWN;
-    world.agent_index(id).ok_or_else(|| not_found(UNKNOWN, "There is no such agent."))
+    world.agent_index(id).ok_or_else(|| not_found(agents::UNKNOWN, "There is no such agent."))
 }
-
-pub use queue::no_such_delivery;

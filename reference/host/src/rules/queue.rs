@@ -1,6 +1,7 @@
 //! The queue that an agent's messages and runs share.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use agentwire_spec::Refusal;
 use agentwire_spec::openbot::DeliveryStatus;
@@ -10,6 +11,9 @@ use hyper::StatusCode;
 use super::{Ending, Owner, Result, Rules, conflict, not_found};
 use crate::engine::Origin;
 use crate::store::{Accepted, End, NewDelivery};
+
+/// A provider whose reset time has passed already is not asked again at once.
+const SHORTEST_HOLD: Duration = Duration::from_secs(1);
 
 pub fn no_such_delivery() -> Refusal {
     not_found(delivery::UNKNOWN, "The agent has no such delivery.")
@@ -95,8 +99,7 @@ impl Rules<'_> {
             Ending::Held { resets_in, reason } => {
                 state.queued += 1;
                 self.store.requeue(job.seq, Some(reason))?;
-                // The limit is that of the account that the turn ran on, which cannot have changed meanwhile.
-                return self.set_usage_limit(agent, *resets_in);
+                return self.set_usage_limit(agent, SHORTEST_HOLD.max(*resets_in));
             }
         };
         self.store.end(job.seq, &End { status, error, answer: &answer, at: self.now })?;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use agentwire_spec::requirements::openbot::delivery;
+use agentwire_spec::requirements::winclaw::event;
 
 use super::{Effect, Result, Rules, conflict};
 use crate::engine::{self, Origin, Turn};
@@ -81,7 +82,7 @@ impl Rules<'_> {
         match job.owner {
             Owner::Agent(agent) => Ok(agent),
             Owner::Task(_) => Err(conflict(
-                agentwire_spec::requirements::winclaw::event::ERROR,
+                event::ERROR,
                 "Questions, approvals, takeovers and waits are OpenBot's; a WinClaw task can have none.",
             )),
         }

@@ -49,8 +49,12 @@ impl Store {
         if is_new {
             store.create_tables()?;
         }
-        store.0.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
         Ok(store)
+    }
+
+    /// Lets the log be folded into the file at close. Until then the file may yet prove damaged, and must not change.
+    pub fn trust(&self) -> Result<()> {
+        self.0.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false).map(drop)
     }
 
     /// Opens a connection that sees what is committed and never waits for the writer.

@@ -1,102 +1,20 @@
-//! The TOML form of a [`World`], and the checks that turn one into the other.
+//! The checks that turn a config into a [`World`].
 
 use std::num::NonZeroUsize;
 
 use agentwire_spec::limits::HOURLY_REQUESTS;
 use agentwire_spec::openbot::{AccountId, Effort, SettingsRequest};
-use agentwire_spec::script::Step;
 use agentwire_spec::{NonBlank, Patch};
 use regex::Regex;
-use serde::Deserialize;
 use toml::Spanned;
 
 use super::catalogue::{Account, Model, Provider};
+use super::entries::*;
 use super::source::Source;
-use super::{Agent, Catalogue, ConfigError, Knowledge, Reply, Routine, Settings, World};
+use super::{Agent, Catalogue, ConfigError, Knowledge, Reply, Settings, World};
 use crate::engine::SCRIPTED;
 
 const MOST_AGENTS: usize = 10_000;
-
-type Text = Spanned<String>;
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Config {
-    hourly_limit: Option<NonZeroUsize>,
-    engine: Option<Text>,
-    pc_manager_engine: Option<Text>,
-    providers: Vec<ProviderEntry>,
-    agents: Vec<AgentEntry>,
-    knowledge: Vec<IdEntry>,
-    replies: Vec<ReplyEntry>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct ProviderEntry {
-    id: Text,
-    engine: Option<Text>,
-    models: Vec<ModelEntry>,
-    #[serde(default)]
-    accounts: Vec<IdEntry>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct ModelEntry {
-    id: Text,
-    engine: Option<Text>,
-    efforts: Option<Vec<Effort>>,
-    default_effort: Option<Effort>,
-}
-
-/// An account or a knowledge base.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct IdEntry {
-    id: Text,
-    engine: Option<Text>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct AgentEntry {
-    id: Text,
-    name: Option<String>,
-    count: Option<NonZeroUsize>,
-    #[serde(default)]
-    local_scripts: bool,
-    provider: Option<Text>,
-    model: Option<Text>,
-    effort: Option<Spanned<Effort>>,
-    account: Option<Text>,
-    #[serde(default)]
-    routines: Vec<RoutineEntry>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct RoutineEntry {
-    id: Text,
-    name: Option<String>,
-    instruction: String,
-    active: Option<bool>,
-    at_usage_limit: Option<AtUsageLimit>,
-}
-
-#[derive(PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum AtUsageLimit {
-    Wait,
-    Skip,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct ReplyEntry {
-    when: Text,
-    steps: Vec<Step>,
-}
 
 pub fn read(source: &Source<'_>) -> Result<World, ConfigError> {
     let config: Config = source.parse()?;
@@ -224,26 +142,5 @@ impl Reader<'_> {
         let when = Regex::new(entry.when.get_ref());
         let when = when.map_err(|error| self.source.error(entry.when.span(), error.to_string()))?;
         Ok(Reply { when, steps: entry.steps })
-    }
-}
-
-impl AgentEntry {
-    fn numbered(&self, number: usize, settings: Settings) -> Agent {
-        let number = number.to_string();
-        let fill = |text: &String| if self.count.is_some() { text.replace("{n}", &number) } else { text.clone() };
-        let routine = |entry: &RoutineEntry| Routine {
-            id: fill(entry.id.get_ref()),
-            name: fill(entry.name.as_ref().unwrap_or(entry.id.get_ref())),
-            instruction: fill(&entry.instruction),
-            active: entry.active.unwrap_or(true),
-            skips_at_usage_limit: entry.at_usage_limit == Some(AtUsageLimit::Skip),
-        };
-        Agent {
-            id: fill(self.id.get_ref()),
-            name: fill(self.name.as_ref().unwrap_or(self.id.get_ref())),
-            local_scripts: self.local_scripts,
-            settings,
-            routines: self.routines.iter().map(routine).collect(),
-        }
     }
 }

@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod config;
+mod entries;
 mod source;
 mod target;
 
@@ -84,7 +85,8 @@ impl World {
 
     /// Reads the text of a config. Errors call it `file`.
     pub fn parse(file: &str, toml: &str) -> Result<Self, ConfigError> {
-        config::read(&source::Source::new(file, toml))
+        // The parser would keep the CRs inside a string of several lines.
+        config::read(&source::Source::new(file, &toml.replace("\r\n", "\n")))
     }
 
     /// The place of an agent in [`Self::agents`].

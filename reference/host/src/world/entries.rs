@@ -1,0 +1,113 @@
+//! A config as it is written.
+
+use std::num::NonZeroUsize;
+
+use agentwire_spec::openbot::Effort;
+use agentwire_spec::script::Step;
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::{Agent, Routine, Settings};
+
+pub type Text = Spanned<String>;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub hourly_limit: Option<NonZeroUsize>,
+    pub engine: Option<Text>,
+    pub pc_manager_engine: Option<Text>,
+    pub providers: Vec<ProviderEntry>,
+    pub agents: Vec<AgentEntry>,
+    pub knowledge: Vec<IdEntry>,
+    pub replies: Vec<ReplyEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ProviderEntry {
+    pub id: Text,
+    pub engine: Option<Text>,
+    pub models: Vec<ModelEntry>,
+    #[serde(default)]
+    pub accounts: Vec<IdEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ModelEntry {
+    pub id: Text,
+    pub engine: Option<Text>,
+    pub efforts: Option<Vec<Effort>>,
+    pub default_effort: Option<Effort>,
+}
+
+/// An account or a knowledge base.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct IdEntry {
+    pub id: Text,
+    pub engine: Option<Text>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AgentEntry {
+    pub id: Text,
+    pub name: Option<String>,
+    pub count: Option<NonZeroUsize>,
+    #[serde(default)]
+    pub local_scripts: bool,
+    pub provider: Option<Text>,
+    pub model: Option<Text>,
+    pub effort: Option<Spanned<Effort>>,
+    pub account: Option<Text>,
+    #[serde(default)]
+    pub routines: Vec<RoutineEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RoutineEntry {
+    pub id: Text,
+    pub name: Option<String>,
+    pub instruction: String,
+    pub active: Option<bool>,
+    pub at_usage_limit: Option<AtUsageLimit>,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum AtUsageLimit {
+    Wait,
+    Skip,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ReplyEntry {
+    pub when: Text,
+    pub steps: Vec<Step>,
+}
+
+impl AgentEntry {
+    /// One of the `count` agents that the entry stands for.
+    pub fn numbered(&self, number: usize, settings: Settings) -> Agent {
+        let number = number.to_string();
+        let fill = |text: &String| if self.count.is_some() { text.replace("{n}", &number) } else { text.clone() };
+        let routine = |entry: &RoutineEntry| Routine {
+            id: fill(entry.id.get_ref()),
+            name: fill(entry.name.as_ref().unwrap_or(entry.id.get_ref())),
+            instruction: fill(&entry.instruction),
+            active: entry.active.unwrap_or(true),
+            skips_at_usage_limit: entry.at_usage_limit == Some(AtUsageLimit::Skip),
+        };
+        Agent {
+            id: fill(self.id.get_ref()),
+            name: fill(self.name.as_ref().unwrap_or(self.id.get_ref())),
+            local_scripts: self.local_scripts,
+            settings,
+            routines: self.routines.iter().map(routine).collect(),
+        }
+    }
+}

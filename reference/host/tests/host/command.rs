@@ -1,0 +1,115 @@
+use std::path::Path;
+use std::process::Stdio;
+
+use agentwire::spec::openbot::routes::{ListPending, RunRoutine};
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::process::{Child, Command};
+
+use crate::support::*;
+
+fn agentwire(arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_agentwire"));
+    command.args(arguments).env_remove("AGENTWIRE_DATA_DIR").env_remove("AGENTWIRE_CONTROL_URL");
+    command.stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+    command
+}
+
+async fn serve(folder: &Path, options: &[&str]) -> (Child, Client) {
+    let mut command = agentwire(&["serve", "--winclaw-port", "0", "--json"]);
+    let mut child = command.args(options).arg("--data-dir").arg(folder).spawn().unwrap();
+    let ready = BufReader::new(child.stdout.take().unwrap()).lines().next_line().await.unwrap().unwrap();
+    (child, Client::new(serde_json::from_str(&ready).unwrap()))
+}
+
+/// Standard output, or standard error if it fails.
+async fn outcome(command: &mut Command) -> Result<String, String> {
+    let output = command.output().await.unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
+}
+
+async fn ctl(folder: &Path, action: &[&str]) -> Result<String, String> {
+    outcome(agentwire(&["ctl"]).args(action).arg("--data-dir").arg(folder)).await
+}
+
+#[tokio::test]
+async fn what_was_accepted_survives_a_kill() {
+    let folder = tempfile::tempdir().unwrap();
+    let (mut child, client) = serve(folder.path(), &[]).await;
+    client.send(&line(json!([forever()])), "caught").await;
+    let queued = client.send("queued", "queued").await;
+    child.kill().await.unwrap();
+    assert!(ctl(folder.path(), &["conversations"]).await.is_err());
+    let (_child, client) = serve(folder.path(), &[]).await;
+    assert_eq!(client.send("again", "queued").await, queued);
+    assert!(client.ended(&queued).await.answer.is_some());
+}
+
+#[tokio::test]
+async fn ctl_finds_the_host_by_its_folder_or_its_url() {
+    let folder = tempfile::tempdir().unwrap();
+    assert!(ctl(folder.path(), &["conversations"]).await.unwrap_err().contains("not running"));
+    let (_child, client) = serve(folder.path(), &[]).await;
+    assert_eq!(ctl(folder.path(), &["local-scripts", "agent-3", "on"]).await.unwrap(), "");
+    assert_eq!(client.openbot::<ListPending>(&["agent-3"]).send().await.unwrap().status(), 200);
+    assert!(ctl(folder.path(), &["hide", "nobody"]).await.unwrap_err().contains("no such agent"));
+
+    let control = client.ready.control.unwrap();
+    let mut by_url = agentwire(&["ctl", "conversations"]);
+    by_url.env("AGENTWIRE_CONTROL_URL", control.url).env("AGENTWIRE_CONTROL_TOKEN", control.token);
+    assert_eq!(outcome(&mut by_url).await.unwrap(), "[]\n");
+}
+
+#[tokio::test]
+async fn a_log_that_no_one_reads_holds_up_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let (_child, client) = serve(folder.path(), &["--log", "debug"]).await;
+    for _ in 0..2000 {
+        assert_eq!(client.openbot::<ListPending>(&["nobody"]).send().await.unwrap().status(), 404);
+    }
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn the_log_holds_no_secret_and_sigterm_cleans_up() {
+    let folder = tempfile::tempdir().unwrap();
+    let (child, client) = serve(folder.path(), &["--log", "trace"]).await;
+    let tokens = [client.discovery().token, client.ready.control.clone().unwrap().token];
+    let ask = json!([{ "ask": { "id": "pin", "question": "PRIVATE?", "secret": true } }, { "fail": "PRIVATE" }]);
+    let delivery = client.send(&line(ask), "PRIVATE").await;
+    for payload in [json!("PRIVATE"), json!(["PRIVATE"])] {
+        client.openbot::<RunRoutine>(&[ADA, "routine-1"]).json(&json!({ "payload": payload })).send().await.unwrap();
+    }
+    client.task("PRIVATE", "PRIVATE").await.text().await.unwrap();
+    let request = eventually(async || {
+        let pending: Value = client.openbot::<ListPending>(&[ADA]).send().await.unwrap().json().await.unwrap();
+        Some(pending.pointer("/prompts/0/requestId")?.as_str()?.to_owned())
+    });
+    ctl(folder.path(), &["finish", ADA, &request.await, "PRIVATE"]).await.unwrap();
+    assert_eq!(client.ended(&delivery).await.answer.unwrap(), "PRIVATE");
+
+    outcome(Command::new("sh").arg("-c").arg(format!("kill {}", child.id().unwrap()))).await.unwrap();
+    let output = child.wait_with_output().await.unwrap();
+    let log = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.success() && log.contains("routine-1"), "{log}");
+    assert!(!log.contains("PRIVATE") && !tokens.iter().any(|token| log.contains(token)), "{log}");
+    assert!(!folder.path().join("control.json").exists());
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn what_serve_prints_can_be_pasted_whatever_the_path() {
+    let parent = tempfile::tempdir().unwrap();
+    let folder = parent.path().join("我的 \"data\" it's $HOME?#%20");
+    let mut child = agentwire(&["serve", "--winclaw-port", "0", "--data-dir"]).arg(folder).spawn().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
+    let mut pasted = String::new();
+    while !pasted.contains("curl") {
+        pasted += &(lines.next_line().await.unwrap().unwrap() + "\n");
+    }
+    let mut shell = Command::new("sh");
+    shell.arg("-ec").arg(pasted + r#""$0" ctl agent-history agent-1"#).arg(env!("CARGO_BIN_EXE_agentwire"));
+    let output = outcome(shell.env("no_proxy", "*")).await.unwrap();
+    assert!(output.contains("Ada") && output.contains("waits"), "{output}");
+}

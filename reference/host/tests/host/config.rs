@@ -1,0 +1,51 @@
+use agentwire::{Host, Options, World};
+
+use crate::support::*;
+
+#[test]
+fn an_error_gives_file_line_and_cause() {
+    let cases = [
+        ("[[agents]]\nid = 'a'\nlocal_script = true", 3, "unknown field `local_script`"),
+        ("[[agents]]\nid = 'a'\nlocal_scripts = 'yes'", 3, "expected a boolean"),
+        ("\n[[agents]]\nname = 'Ada'", 2, "missing field `id`"),
+        ("[[agents]]\nid = 'a'\n[[agents]]\nid = 'a'", 4, "the agent `a` is declared twice"),
+        ("[[agents]]\nid = 'a'\ncount = 2", 2, "declared twice"),
+        ("[[agents]]\nid = 'a{n}'\ncount = 99999999999", 2, "at most"),
+        ("[[agents]]\nid = ''", 2, "cannot be the id"),
+        ("[[agents]]\nid = 'a'\nmodel = 'gpt'", 3, "Valid values: claude-opus-5-5"),
+        ("[[agents]]\nid = 'a'\nprovider = 'codex'\neffort = 'max'", 4, "Valid values: low, medium, high."),
+        ("[[providers]]\nid = 'p'\nmodels = []", 2, "at least one model"),
+        ("[[providers]]\nid = 'p'\nmodels = [{ id = 'm', efforts = [] }]", 3, "default effort"),
+        ("[[providers]]\nid = 'p'\nmodels = [{ id = 'm' }]\naccounts = [{ id = 'work' }]", 4, "16 lower-case hex"),
+        ("[[replies]]\nsteps = []\nwhen = '('", 3, "unclosed group"),
+        ("[[replies]]\nwhen = 'x'\nsteps = [{ shout = 'y' }]", 3, "unknown variant `shout`"),
+        ("\nhourly_limit = 0", 2, "nonzero"),
+        ("\n\nengine = 'open", 3, "string"),
+    ];
+    for (config, line, cause) in cases {
+        let error = World::parse("my.toml", config).unwrap_err().to_string();
+        assert!(error.starts_with(&format!("my.toml:{line}: ")) && error.contains(cause), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_config_saved_on_windows_is_the_same_config() {
+    let folder = tempfile::tempdir().unwrap();
+    let config = "[[agents]]\nid = 'agent-1'\nlocal_scripts = true\n\
+                  [[replies]]\nwhen = '你好'\nsteps = [{ say = '''\none\ntwo''' }]\n\
+                  [[replies]]\nwhen = 'run'\nsteps = [{ echo = 'input' }]";
+    let path = folder.path().join("世界.toml");
+    std::fs::write(&path, format!("\u{feff}{}", config.replace('\n', "\r\n"))).unwrap();
+    let (_host, client) = start(Options::with_world(folder.path(), World::load(&path).unwrap())).await;
+    assert_eq!(client.ended(&client.send("你好", "key").await).await.answer.unwrap(), "one\ntwo");
+}
+
+#[tokio::test]
+async fn local_scripts_is_off_unless_it_is_turned_on() {
+    let folder = tempfile::tempdir().unwrap();
+    let world = World::parse("my.toml", "hourly_limit = 5\n[[agents]]\nid = 'ada'").unwrap();
+    let ready = Host::start(Options::with_world(folder.path(), world)).await.unwrap().ready();
+    assert!(!ready.automation_dir.unwrap().join("url").exists());
+    let target = ready.target.unwrap();
+    assert_eq!((target.off_agent.as_deref(), target.hourly_limit), (Some("ada"), Some(5)));
+}

@@ -1,0 +1,10 @@
+//! What is the reference's own, and so no business of the conformance suite.
+
+#[cfg(feature = "cli")]
+mod command;
+mod config;
+mod engines;
+mod folder;
+mod requests;
+mod streams;
+mod support;

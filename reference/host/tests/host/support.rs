@@ -1,0 +1,112 @@
+use std::time::Duration;
+
+use agentwire::spec::control::{Action, ConversationHistory, Message, ReadyLine};
+use agentwire::spec::openbot::routes::{ReadDelivery, SendMessage};
+use agentwire::spec::openbot::{Delivery, Discovery};
+use agentwire::spec::winclaw::routes::StreamTask;
+use agentwire::spec::{Route, script};
+use agentwire::{Host, Options};
+use reqwest::{RequestBuilder, Response};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+pub const ADA: &str = "agent-1";
+
+pub async fn demo() -> (Host, Client, TempDir) {
+    let folder = tempfile::tempdir().unwrap();
+    let (host, client) = start(Options::new(folder.path())).await;
+    (host, client, folder)
+}
+
+pub async fn start(options: Options) -> (Host, Client) {
+    let host = Host::start(options).await.unwrap();
+    let client = Client::new(host.ready());
+    (host, client)
+}
+
+pub fn line(steps: Value) -> String {
+    format!("{}{steps}", script::PREFIX)
+}
+
+pub fn forever() -> Value {
+    json!({ "sleep": u32::MAX })
+}
+
+pub async fn eventually<T>(mut probe: impl AsyncFnMut() -> Option<T>) -> T {
+    let found = async {
+        let mut polls = tokio::time::interval(Duration::from_millis(5));
+        loop {
+            polls.tick().await;
+            if let Some(found) = probe().await {
+                return found;
+            }
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(120), found).await.expect("the condition came about")
+}
+
+pub async fn messages(host: &Host, conversation: &str) -> Vec<Message> {
+    let history = host.perform(Action::ConversationHistory { conversation: conversation.into() }).await.unwrap();
+    serde_json::from_value::<ConversationHistory>(history).unwrap().messages
+}
+
+pub fn events(stream: &str) -> Vec<Value> {
+    stream
+        .lines()
+        .filter_map(|line| line.strip_prefix("data: "))
+        .map(|data| serde_json::from_str(data).unwrap())
+        .collect()
+}
+
+pub async fn read_until(response: &mut Response, marker: &str) {
+    let mut text = String::new();
+    while !text.contains(marker) {
+        text += &String::from_utf8_lossy(&response.chunk().await.unwrap().expect("the stream goes on"));
+    }
+}
+
+pub struct Client {
+    pub http: reqwest::Client,
+    pub ready: ReadyLine,
+}
+
+impl Client {
+    pub fn new(ready: ReadyLine) -> Self {
+        Self { http: reqwest::Client::builder().no_proxy().build().unwrap(), ready }
+    }
+
+    pub fn discovery(&self) -> Discovery {
+        Discovery::read(self.ready.automation_dir.as_ref().unwrap()).unwrap()
+    }
+
+    pub fn openbot<R: Route>(&self, ids: &[&str]) -> RequestBuilder {
+        let Discovery { url, token } = self.discovery();
+        self.http.request(R::INFO.method.clone(), url + &R::INFO.path_to(ids)).bearer_auth(token)
+    }
+
+    pub fn winclaw<R: Route>(&self) -> RequestBuilder {
+        self.http.post(self.ready.winclaw_url.clone().unwrap() + R::INFO.path)
+    }
+
+    /// Sends Ada a message, and returns the id of its delivery.
+    pub async fn send(&self, text: &str, key: &str) -> String {
+        let request = self.openbot::<SendMessage>(&[ADA]).json(&json!({ "text": text, "clientMessageId": key }));
+        let receipt: Value = request.send().await.unwrap().json().await.unwrap();
+        receipt["deliveries"][0]["id"].as_str().unwrap().into()
+    }
+
+    pub async fn ended(&self, id: &str) -> Delivery {
+        eventually(async || {
+            let delivery: Delivery =
+                self.openbot::<ReadDelivery>(&[ADA, id]).send().await.unwrap().json().await.unwrap();
+            delivery.status.has_ended().then_some(delivery)
+        })
+        .await
+    }
+
+    /// Starts a task whose request and conversation are both called `id`.
+    pub async fn task(&self, id: &str, prompt: &str) -> Response {
+        let body = json!({ "prompt": prompt, "request_id": id, "conversation_id": id });
+        self.winclaw::<StreamTask>().json(&body).send().await.unwrap()
+    }
+}
