@@ -59,8 +59,11 @@ fn parse(expression: &str) -> Result<Cron> {
     // As in Vixie cron, a job at named times of day runs once when a clock change repeats or skips its time.
     let parser = CronParser::builder().fixed_time_rule(FixedTimeRule::NoWildcard).sloppy_ranges(true).build();
     let fields: Vec<&str> = expression.split_whitespace().collect();
+    if matches!(fields[..], [nickname] if nickname.starts_with('@')) {
+        return parser.parse(expression).ok().context("expected @hourly, @daily, @weekly, @monthly or @yearly");
+    }
     ensure!(
-        matches!(fields[..], [nickname] if nickname.starts_with('@')) || matches!(fields.len(), 5 | 6),
+        matches!(fields.len(), 5 | 6),
         "expected six fields ({}) or the last five, but there are {}",
         FIELDS.join(", "),
         fields.len()
@@ -70,7 +73,7 @@ fn parse(expression: &str) -> Result<Cron> {
         let fails_alone = |&(place, _): &(usize, _)| {
             let alone: Vec<_> =
                 (0..fields.len()).map(|other| if other == place { fields[other] } else { "*" }).collect();
-            fields.len() > 1 && parser.parse(&alone.join(" ")).is_err()
+            parser.parse(&alone.join(" ")).is_err()
         };
         match FIELDS[FIELDS.len() - fields.len()..].iter().enumerate().find(fails_alone) {
             Some((place, name)) => anyhow!("the {name} field, `{}`, is wrong. {error}", fields[place]),
@@ -174,6 +177,7 @@ mod tests {
             ("0 0 25 * * *", "the hour field, `25`"),
             ("61 * * * *", "the minute field, `61`"),
             ("0 0 9 * * FUNDAY", "the weekday field"),
+            ("@often", "@daily"),
             ("0 9 *", "there are 3"),
             ("0 0 9 * * * 2030", "there are 7"),
             ("0 0 0 30 2 *", "never run"),
