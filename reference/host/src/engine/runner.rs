@@ -53,15 +53,16 @@ pub async fn run(core: Arc<Core>, engines: Engines, mut jobs: Jobs, stopping: Ca
             () = stopping.cancelled() => break,
         };
         if let Some(job) = next {
-            turns.spawn(see_through(engines.get(&job.engine), Context { core: Arc::clone(&core), job }));
+            let (engine, context) = (engines.get(&job.engine), Context { core: Arc::clone(&core), job });
+            turns.spawn(see_through(engine, context, stopping.clone()));
         }
     }
     while turns.join_next().await.is_some() {}
     engines.shut_down().await;
 }
 
-async fn see_through(engine: Arc<dyn Engine>, context: Context) -> Thread {
-    let ending = match perform(&*engine, &context).await {
+async fn see_through(engine: Arc<dyn Engine>, context: Context, stopping: CancellationToken) -> Thread {
+    let ending = match perform(&*engine, &context, &stopping).await {
         Ok(()) => Ending::Completed,
         Err(Halt::Failed(reason)) if reason.trim().is_empty() => Ending::Failed("The turn failed.".into()),
         Err(Halt::Failed(reason)) => Ending::Failed(reason),
@@ -69,16 +70,18 @@ async fn see_through(engine: Arc<dyn Engine>, context: Context) -> Thread {
         Err(Halt::Cancelled) => Ending::Stopped,
     };
     // No client would try this again, and until it is stored the thread can take no other turn.
-    loop {
+    // What a stopping host leaves open, the next start settles.
+    while !stopping.is_cancelled() {
         let (job, ending) = (Arc::clone(&context.job), ending.clone());
         if context.core.write(move |rules| rules.end_turn(&job, &ending)).await.is_ok() {
-            return context.job.thread.clone();
+            break;
         }
-        sleep(RETRY).await;
+        stopping.run_until_cancelled(sleep(RETRY)).await;
     }
+    context.job.thread.clone()
 }
 
-async fn perform(engine: &dyn Engine, context: &Context) -> Result<(), Halt> {
+async fn perform(engine: &dyn Engine, context: &Context, stopping: &CancellationToken) -> Result<(), Halt> {
     let (job, stopped) = (Arc::clone(&context.job), &context.job.feed.stopped);
     if stopped.is_cancelled() {
         return Err(Halt::Cancelled);
@@ -90,7 +93,8 @@ async fn perform(engine: &dyn Engine, context: &Context) -> Result<(), Halt> {
     let mut turn = pin!(AssertUnwindSafe(async { engine.perform(&context.job.turn, context).await }).catch_unwind());
     tokio::select! {
         biased;
-        () = stopped.cancelled() => {
+        _ = stopping.run_until_cancelled(stopped.cancelled()) => {
+            stopped.cancel();
             let _ = timeout(GRACE, turn).await;
             Err(Halt::Cancelled)
         }
