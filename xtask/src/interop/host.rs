@@ -25,7 +25,8 @@ impl Reference {
         let data = tempfile::tempdir()?;
         let mut serve = Command::new(host);
         serve.args(["serve", "--json", "--winclaw-port", "0", "--data-dir"]).arg(data.path()).args(options);
-        let process = serve.stdout(Stdio::piped()).spawn().context("cannot start the reference")?;
+        let process =
+            serve.env("AGENTWIRE_LOG", "warn").stdout(Stdio::piped()).spawn().context("cannot start the reference")?;
         let mut reference = Self { ready: ReadyLine::default(), process, _data: data };
 
         let mut line = String::new();

@@ -1,9 +1,7 @@
 //! The checks that need other tools. Each installs its own under `target/interop/`.
 
 mod checks;
-#[allow(dead_code)]
 mod host;
-#[allow(dead_code)]
 mod tools;
 
 use std::process::ExitCode;

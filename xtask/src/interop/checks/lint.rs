@@ -10,11 +10,18 @@ use crate::process::Run;
 
 pub fn check() -> Result<()> {
     shell()?;
+    javascript()?;
     python()
 }
 
 fn shell() -> Result<()> {
     tools::conda("shellcheck", "shellcheck=0.11.0")?.arg(".ci/run").args(files("sh")).run().map(drop)
+}
+
+fn javascript() -> Result<()> {
+    let node = tools::npm(&["@biomejs/biome@2.6.12"])?;
+    let sources = ["js", "mjs", "ts", "mts"].into_iter().flat_map(files);
+    node.command("biome").args(["lint", "--error-on-warnings"]).args(sources).run().map(drop)
 }
 
 fn python() -> Result<()> {

@@ -12,10 +12,20 @@ macro_rules! checks {
     };
 }
 
+mod curl;
 mod lint;
 mod openapi;
+mod powershell;
+mod requests;
+mod schemathesis;
+mod typescript;
 
 checks! {
-    lint: "Every Python and shell file passes its linter and type checker",
+    lint: "Every Python, JavaScript, TypeScript and shell file passes its linter and type checker",
     openapi: "openapi-spec-validator accepts the OpenAPI documents",
+    typescript: "Types generated from those documents compile in a client that drives the reference",
+    schemathesis: "Schemathesis finds no fault in the reference",
+    curl: "A shell script drives the reference with curl",
+    requests: "A Python program drives the reference with requests",
+    powershell: "A PowerShell script drives the reference",
 }
