@@ -1,1 +1,28 @@
-//! Placeholder.
+//! The conformance suite for hosts of OpenBot's Local scripts API and WinClaw's task API.
+//!
+//! It knows a host by its bytes alone. A Rust host runs it from a test:
+//!
+//! ```no_run
+//! use agentwire_conformance::{Options, Spawn, Subject, run};
+//!
+//! # async fn conforms() -> Result<(), Box<dyn std::error::Error>> {
+//! let host = Subject::launched(Spawn::new(["target/debug/my-host", "--data", "{dir}"]));
+//! let report = run(host, Options { scripted: true, ..Options::default() }).await?;
+//! assert!(report.is_success(), "{report}");
+//! # Ok(()) }
+//! ```
+
+mod checks;
+pub mod cli;
+mod drive;
+mod generate;
+mod host;
+mod process;
+pub mod report;
+mod runner;
+mod wire;
+
+pub use generate::Replay;
+pub use host::{Ending, Launcher, Running, Spawn, Subject};
+pub use report::Report;
+pub use runner::{Options, RunError, run};

@@ -54,7 +54,7 @@ requirements! {
         Must ACKNOWLEDGEMENT = "openbot.http.acknowledgement", Page, Wire,
             "A new chat, an answer and a decision each succeed with `{{\"ok\": true}}`.";
         Must METHOD = "openbot.http.method", Page, Wire,
-            "A request with another method than its route's gets a 4xx.";
+            "A `GET` on the path of a `POST` route has no effect.";
         Should ERROR_BODY = "openbot.http.error-body", Server, Wire,
             "The body of a refusal is a JSON object with the cause as a string in `error`.";
         Should JSON_REPLIES = "openbot.http.json-replies", Server, Wire,
@@ -68,7 +68,7 @@ requirements! {
     /// The status of a refusal, where the page names none.
     status {
         Should BAD_REQUEST = "openbot.status.bad-request", Server, Wire,
-            "A body that does not fit its route gets 400.";
+            "A body that does not fit its route, or a request id of over {REQUEST_ID_CHARS} characters, gets 400.";
         Should NOT_FOUND = "openbot.status.not-found", Server, Wire,
             "An unknown path or agent gets 404.";
         Should METHOD = "openbot.status.method", Server, Wire,
@@ -183,6 +183,8 @@ requirements! {
             "A key that differs in any way is a new message, even with the same text.";
         Must RESTART = "openbot.retry.restart", Page, Spawn,
             "A key still returns its first receipt after a restart.";
+        Should CRASH = "openbot.retry.crash", Field, Spawn,
+            "A key survives a host that is killed.";
         Must LIFETIME = "openbot.retry.lifetime", Page, Control,
             "A key returns its first receipt for {KEY_HOURS} hours.";
         Should EXPIRY = "openbot.retry.expiry", Server, Control,

@@ -12,11 +12,11 @@ requirements! {
     /// The API has no token, so these alone keep web pages out.
     guard {
         Should ORIGIN = "winclaw.guard.origin", Field, Wire,
-            "A request with a web page's `Origin` gets 403.";
+            "A request with a web page's `Origin` is refused.";
         Should HOST = "winclaw.guard.host", Field, Wire,
-            "A request whose `Host` is not loopback gets 403.";
+            "A request whose `Host` is not loopback is refused.";
         Should MEDIA_TYPE = "winclaw.guard.media-type", Field, Wire,
-            "A body that is not declared as JSON gets 415.";
+            "A body that is not declared as JSON is refused.";
     }
 
     /// The body of a task.

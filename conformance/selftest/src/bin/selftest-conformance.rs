@@ -1,0 +1,5 @@
+//! `agentwire-conformance` under another name, since a test can find only its own package's binaries.
+
+fn main() -> std::process::ExitCode {
+    agentwire_conformance::cli::main()
+}

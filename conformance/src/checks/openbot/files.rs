@@ -1,0 +1,108 @@
+use agentwire_spec::openbot::{Discovery, DiscoveryFile};
+
+use super::host::{automation_dir, files_present};
+use super::prelude::*;
+
+checks! {
+    files::URL, NOTHING => url_is_the_bare_address;
+    files::TOKEN, NOTHING => the_token_opens_the_host;
+    files::HEADERS, NOTHING => headers_is_what_curl_needs;
+    files::PRIVATE, NOTHING => only_the_owner_can_read_them;
+    files::PRIVATE, NOTHING.restarts() => a_start_closes_what_was_left_open;
+    files::REMOVED, NOTHING.restarts() => an_exit_removes_them;
+    files::REPLACED, NOTHING.restarts() => a_start_after_a_kill_replaces_them;
+}
+
+/// A file as the shell examples read it: less its final line ending, and with any byte order mark.
+fn text(cx: &Cx, file: DiscoveryFile) -> Checked<String> {
+    let text = std::fs::read_to_string(automation_dir(cx).join(file.as_str()));
+    Ok(text
+        .map_err(|error| cx.miss(format!("a file `{file}`"), error.to_string()))?
+        .trim_end_matches(['\r', '\n'])
+        .to_owned())
+}
+
+async fn url_is_the_bare_address(cx: &Cx) -> Checked {
+    cx.ensure_eq("`url`", text(cx, DiscoveryFile::Url)?, format!("http://{}", cx.endpoint().address))
+}
+
+async fn the_token_opens_the_host(cx: &Cx) -> Checked {
+    cx.list_agents().await?;
+    cx.ensure(
+        Some(text(cx, DiscoveryFile::Token)?) == cx.endpoint().token,
+        "`token` to hold the token alone",
+        "more than that",
+    )
+}
+
+async fn headers_is_what_curl_needs(cx: &Cx) -> Checked {
+    let found = text(cx, DiscoveryFile::Headers)?;
+    // Whatever stands there may be a token, if not this one.
+    found
+        .split_whitespace()
+        .filter(|word| word.len() > "Authorization:".len())
+        .for_each(|word| cx.run.host.secrets.add(word));
+    let discovery = Discovery { url: String::new(), token: cx.endpoint().token.unwrap_or_default() };
+    let expected = discovery.text(DiscoveryFile::Headers);
+    cx.ensure(found == expected.trim_end(), "`headers` to be `Authorization: Bearer `, then the text of `token`", found)
+}
+
+async fn only_the_owner_can_read_them(cx: &Cx) -> Checked {
+    let files = files_present(cx).into_iter().map(|file| (file, Discovery::FILE_MODE));
+    for (path, expected) in [(automation_dir(cx), Discovery::FOLDER_MODE)].into_iter().chain(files) {
+        let Some(mode) = mode::get(&path) else { return skip("needs a system with Unix file modes") };
+        if mode != expected {
+            return Err(cx.miss(format!("{} to have mode {expected:04o}", path.display()), format!("{mode:04o}")));
+        }
+    }
+    Ok(())
+}
+
+async fn a_start_closes_what_was_left_open(cx: &Cx) -> Checked {
+    cx.run.host.end(Ending::Kill).await;
+    mode::set(&automation_dir(cx), 0o755);
+    files_present(cx).iter().for_each(|file| mode::set(file, 0o644));
+    cx.start_again(Ending::Kill).await?;
+    only_the_owner_can_read_them(cx).await
+}
+
+async fn an_exit_removes_them(cx: &Cx) -> Checked {
+    let has_exited = cx.run.host.end(Ending::Stop).await;
+    let left = files_present(cx);
+    cx.start_again(Ending::Stop).await?;
+    if !has_exited {
+        return skip("needs a host that exits on SIGTERM");
+    }
+    cx.ensure(left.is_empty(), "no file to be left after an exit", left)
+}
+
+async fn a_start_after_a_kill_replaces_them(cx: &Cx) -> Checked {
+    cx.restart(Ending::Kill).await?;
+    cx.rely_on(files::HEADERS);
+    headers_is_what_curl_needs(cx).await
+}
+
+#[cfg(unix)]
+mod mode {
+    use std::fs::{self, Permissions};
+    use std::os::unix::fs::PermissionsExt;
+    use std::path::Path;
+
+    pub fn get(path: &Path) -> Option<u32> {
+        Some(fs::metadata(path).ok()?.permissions().mode() & 0o777)
+    }
+
+    /// Does nothing to what the host has not left behind.
+    pub fn set(path: &Path, mode: u32) {
+        let _ = fs::set_permissions(path, Permissions::from_mode(mode));
+    }
+}
+
+#[cfg(not(unix))]
+mod mode {
+    pub fn get(_: &std::path::Path) -> Option<u32> {
+        None
+    }
+
+    pub fn set(_: &std::path::Path, _: u32) {}
+}

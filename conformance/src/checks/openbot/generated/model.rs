@@ -1,0 +1,320 @@
+//! What one agent may do next, given all that it has been sent.
+//!
+//! The model shares nothing with the reference. It knows ranges where the specification leaves a choice, and after
+//! each step it waits until the agent is idle or needs a person, so that timing never matters.
+
+use std::collections::{HashMap, VecDeque};
+use std::ops::RangeInclusive;
+
+use agentwire_spec::openbot::Delivery;
+use serde::{Deserialize, Serialize};
+
+use crate::checks::openbot::prelude::*;
+
+/// What a turn does.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Plays {
+    Say,
+    Nothing,
+    Fail,
+    CountTurns,
+    Approve,
+    Ask,
+}
+
+impl Plays {
+    pub const ALL: &[Plays] = &[Plays::Say, Plays::Nothing, Plays::Fail, Plays::CountTurns, Plays::Approve, Plays::Ask];
+
+    fn steps(self, word: &str) -> Vec<Step> {
+        match self {
+            Plays::Say => vec![say(word)],
+            Plays::Nothing => vec![],
+            Plays::Fail => vec![fail(word)],
+            Plays::CountTurns => vec![ECHO_TURNS],
+            Plays::Approve => vec![approve(word)],
+            Plays::Ask => vec![Step::Ask(Ask { id: word.into(), ..question() })],
+        }
+    }
+}
+
+struct Work {
+    delivery: String,
+    plays: Plays,
+    word: String,
+    is_run: bool,
+}
+
+/// A question or an approval.
+struct Open {
+    id: String,
+    question: Option<String>,
+}
+
+impl Open {
+    /// A response, and what the agent says on getting it.
+    fn response(&self, agent: &Agent, yes: bool) -> (Request, &'static str) {
+        let decision = if yes { Decision::Accept } else { Decision::Decline };
+        let request = match &self.question {
+            Some(question) => agent.answer(&self.id, question, &[decision.as_str()]),
+            None => agent.decision(&self.id, decision),
+        };
+        (request, decision.as_str())
+    }
+}
+
+/// How long ago something happened by the host's clock, which a restart may set back.
+#[derive(Clone, Copy, Default)]
+struct Age {
+    minutes: u64,
+    spans_restart: bool,
+}
+
+pub struct Model {
+    cx: Cx,
+    agent: Agent,
+    /// Sets this case's keys apart from all others.
+    key_stem: String,
+    keys: HashMap<u8, (Receipt, Age)>,
+    accepted: Vec<Age>,
+    /// The turn under way, then those that wait.
+    queue: VecDeque<Work>,
+    open: Option<Open>,
+    expired: Option<Open>,
+    /// With each, whether the host may have let it go by now.
+    ended: Vec<(Delivery, bool)>,
+    remembered: RangeInclusive<u64>,
+}
+
+impl Model {
+    pub fn new(cx: &Cx, agent: Agent) -> Self {
+        let (keys, accepted, queue, open, expired, ended) = Default::default();
+        Self {
+            cx: cx.clone(),
+            agent,
+            key_stem: marker(),
+            keys,
+            accepted,
+            queue,
+            open,
+            expired,
+            ended,
+            remembered: 0..=u64::MAX / 2,
+        }
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        self.open.is_some()
+    }
+
+    fn message(&self, key: u8, steps: &[Step]) -> Checked<Request> {
+        Ok(self.agent.keyed_message(&self.cx.script(steps)?, &format!("{}{key}", self.key_stem)))
+    }
+
+    /// Sends work, and gives the reply unless the limit has rightly stopped it.
+    async fn spend(&mut self, request: Request) -> Checked<Option<Reply>> {
+        let limit = self.cx.run.hourly_limit();
+        // Whether the hour slides is free, and so is whether a restart ends it.
+        let surely = self.accepted.iter().filter(|age| age.minutes == 0 && !age.spans_restart).count();
+        let perhaps = self.accepted.iter().filter(|age| age.minutes < 60 || age.spans_restart).count();
+        let causes = [limit::RETRIES, limit::SHARED, limit::FREE_ROUTES, limit::REFUSALS, limit::RECOVERS];
+        if surely >= limit {
+            return self.cx.under(limit::HOURLY).send(request).await?.is(429).given(&causes).map(|_| None);
+        }
+        let promise = promise(request.route.expect("work has a route"));
+        let reply = self.cx.under(promise).send(request).await?;
+        if reply.status == 429 && perhaps >= limit {
+            return Ok(None);
+        }
+        self.accepted.push(Age::default());
+        reply.succeeds().given(&causes).given(&[retry::SAME_RECEIPT, run::PAUSED]).map(Some)
+    }
+
+    pub async fn send(&mut self, key: u8, plays: Plays) -> Checked {
+        let word = marker();
+        let Some(reply) = self.spend(self.message(key, &plays.steps(&word))?).await? else { return Ok(()) };
+        let receipt = reply.receipt()?;
+        if let Some((first, age)) = self.keys.get(&key) {
+            if receipt.ids() == first.ids() {
+                return Ok(());
+            }
+            let rule = match age {
+                Age { spans_restart: true, .. } => retry::RESTART,
+                Age { minutes: 1.., .. } => retry::LIFETIME,
+                _ => retry::SAME_RECEIPT,
+            };
+            let has_expired = age.minutes + 10 >= KEY_HOURS * 60;
+            self.cx
+                .under(rule)
+                .ensure(has_expired, format!("a retry to return {:?}", first.ids()), receipt.ids())
+                .given(&[retry::SAME_RECEIPT, clear::KEEPS])?;
+        }
+        let delivery = receipt.delivery.id.clone();
+        self.keys.insert(key, (receipt, Age::default()));
+        self.enqueue(Work { delivery, plays, word, is_run: false }).await
+    }
+
+    pub async fn run(&mut self, plays: Plays) -> Checked {
+        let word = marker();
+        let Some(reply) = self.spend(self.agent.scripted_run(&plays.steps(&word))?).await? else { return Ok(()) };
+        let delivery = self.agent.follow(reply).await?;
+        self.enqueue(Work { delivery, plays, word, is_run: true }).await.given(&[run::EVENT])
+    }
+
+    pub async fn botch(&self, key: u8) -> Checked {
+        let request = self.message(key, &[say("refused")])?.with_field("text", 7);
+        let reply = self.cx.under(message::FIELDS).send(request).await?;
+        self.cx.rely_on(message::FIELDS);
+        reply.ensure(reply.is_refusal(), "a 4xx")
+    }
+
+    async fn enqueue(&mut self, work: Work) -> Checked {
+        if self.is_waiting() {
+            let status = self.agent.read(&work.delivery).await?.status;
+            self.cx.under(queue::ONE_AT_A_TIME).ensure_eq(
+                "the status of later work",
+                status,
+                DeliveryStatus::Queued,
+            )?;
+        }
+        self.queue.push_back(work);
+        self.catch_up().await
+    }
+
+    /// Follows the queue until it is empty or a turn needs a person.
+    async fn catch_up(&mut self) -> Checked {
+        while let (None, Some(Work { delivery, plays, word, .. })) = (&self.open, self.queue.front()) {
+            let followed = match plays {
+                Plays::Approve => self
+                    .agent
+                    .held(delivery.clone(), word)
+                    .await
+                    .map(|held| self.open = Some(Open { id: held.approval.request_id, question: None })),
+                Plays::Ask => self.agent.asked(delivery.clone(), word).await.map(|asked| {
+                    self.open = Some(Open { id: asked.prompt.request_id, question: Some(asked.question_id) })
+                }),
+                _ => self.finish(None).await,
+            };
+            followed.given(&[queue::ORDER, queue::ONE_AT_A_TIME, delivery::FAILED, run::EVENT])?;
+        }
+        Ok(())
+    }
+
+    /// Judges the end of the turn under way, which says `response` if it got one.
+    async fn finish(&mut self, response: Option<&str>) -> Checked {
+        let (cx, work) = (&self.cx, self.queue.pop_front().expect("a turn is under way"));
+        let ended = self.agent.ended(&work.delivery).await?;
+        let answer = ended.answer.as_deref();
+        let (rule, status) = match work.plays {
+            Plays::Fail => (delivery::FAILED, DeliveryStatus::Failed),
+            _ => (delivery::LIFE_CYCLE, DeliveryStatus::Completed),
+        };
+        cx.under(rule).ensure_eq("the status", ended.status, status)?;
+        cx.rely_on(delivery::ANSWER);
+        match work.plays {
+            Plays::Say => cx.under(delivery::ANSWER).ensure_eq("the answer", answer, Some(work.word.as_str()))?,
+            Plays::Nothing | Plays::Fail => {
+                cx.under(delivery::NO_ANSWER).ensure_eq("the answer", answer, None::<&str>)?
+            }
+            Plays::Approve => cx.under(approval::RESUMES).ensure_eq("the answer", answer, response)?,
+            Plays::Ask => cx.under(answer::RESUMES).ensure_eq("the answer", answer, response)?,
+            // A routine may have a conversation of its own.
+            Plays::CountTurns if work.is_run => {}
+            Plays::CountTurns => {
+                let count = answer
+                    .and_then(|answer| answer.trim().parse().ok())
+                    .filter(|count| self.remembered.contains(count));
+                let expected = format!("the number of turns remembered to be within {:?}", self.remembered);
+                cx.under(clear::FORGETS).ensure(count.is_some(), expected, answer).given(&[
+                    retry::SAME_RECEIPT,
+                    clear::BUSY,
+                    limit::HOURLY,
+                ])?;
+                self.remembered = count.map_or(self.remembered.clone(), |count| count..=count);
+            }
+        }
+        let surely_counts = !work.is_run && work.plays != Plays::Fail;
+        self.remembered = self.remembered.start() + u64::from(surely_counts)..=self.remembered.end() + 1;
+        self.ended.push((ended, false));
+        Ok(())
+    }
+
+    pub async fn respond(&mut self, yes: bool) -> Checked {
+        let Some(open) = self.open.take() else {
+            let Some(expired) = &self.expired else { return Ok(()) };
+            let rule = if expired.question.is_some() { answer::EXPIRED } else { approval::EXPIRED };
+            return self.cx.under(rule).send(expired.response(&self.agent, yes).0).await?.is(409).map(drop);
+        };
+        let (request, said) = open.response(&self.agent, yes);
+        self.cx.call(request).await.given(&[answer::NOT_OPEN, approval::NOT_OPEN, clear::BUSY])?;
+        self.expired = Some(open);
+        self.finish(Some(said)).await.given(&[answer::RESUMES, approval::RESUMES, run::EVENT])?;
+        self.catch_up().await
+    }
+
+    /// Expects the open request to be out of reach of `other`.
+    pub async fn resist(&self, other: &Model) -> Checked {
+        // Where each agent numbers its requests, the other may have one of its own under this id.
+        let Some(open) = self.open.as_ref().filter(|open| other.open.as_ref().is_none_or(|its| its.id != open.id))
+        else {
+            return Ok(());
+        };
+        let rule = if open.question.is_some() { answer::NOT_OPEN } else { approval::NOT_OPEN };
+        self.cx.under(rule).send(open.response(&other.agent, false).0).await?.is_refused(409)
+    }
+
+    pub async fn new_chat(&mut self) -> Checked {
+        if self.is_waiting() {
+            return self
+                .cx
+                .under(clear::BUSY)
+                .send(self.agent.request(ClearContext::INFO, ""))
+                .await?
+                .is(409)
+                .map(drop);
+        }
+        self.agent.clear().await?;
+        self.remembered = 0..=0;
+        self.allow_forgetting();
+        Ok(())
+    }
+
+    pub async fn read(&self, nth: usize) -> Checked {
+        let Some((ended, may_be_gone)) = self.ended.iter().cycle().nth(nth) else { return Ok(()) };
+        let reply = self.cx.under(delivery::REPLY).send(self.agent.request(ReadDelivery::INFO, &ended.id)).await?;
+        if reply.status == 404 && *may_be_gone {
+            return Ok(());
+        }
+        let now: Delivery = reply.succeeds().given(&[delivery::LIFE_CYCLE])?.parse()?;
+        self.cx.under(delivery::LIFE_CYCLE).ensure_eq(
+            "the status of a delivery that has ended",
+            now.status,
+            ended.status,
+        )?;
+        // Its answer is a message of the conversation, and may go with that.
+        let is_kept = now.answer == ended.answer || (*may_be_gone && now.answer.is_none());
+        self.cx
+            .under(delivery::ANSWER)
+            .ensure(is_kept, format!("the answer to be {:?} still", ended.answer), now.answer)
+            .given(&[delivery::NO_ANSWER])
+    }
+
+    fn allow_forgetting(&mut self) {
+        self.ended.iter_mut().for_each(|(_, may_be_gone)| *may_be_gone = true);
+    }
+
+    fn ages(&mut self) -> impl Iterator<Item = &mut Age> {
+        self.accepted.iter_mut().chain(self.keys.values_mut().map(|(_, age)| age))
+    }
+
+    pub fn age(&mut self, minutes: u64) {
+        self.ages().for_each(|age| age.minutes += minutes);
+        self.allow_forgetting();
+    }
+
+    pub fn restart(&mut self) {
+        self.ages().for_each(|age| age.spans_restart = true);
+        self.remembered = 0..=*self.remembered.end();
+        self.allow_forgetting();
+    }
+}

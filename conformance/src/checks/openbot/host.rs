@@ -1,0 +1,88 @@
+use std::path::PathBuf;
+
+use agentwire_spec::openbot::DiscoveryFile;
+use futures_util::future::try_join_all;
+
+use super::prelude::*;
+use crate::checks::listener::{abandon, another_address_of_this_machine_is_not_served};
+use crate::wire;
+
+checks! {
+    host::ANSWERS, NOTHING => each_route_replies;
+    host::ANSWERS, NOTHING.alone() => clients_that_hang_up_do_no_harm;
+    host::LOOPBACK, NOTHING => another_address_of_this_machine_is_not_served;
+    host::NEW_PORT, NOTHING.restarts() => a_restart_moves_the_port;
+    host::NEW_TOKEN, NOTHING.restarts() => a_restart_retires_the_token;
+    host::FOLLOWS_AGENTS, NOTHING.control(&["local-scripts"]) => the_last_agent_takes_the_listener_with_it;
+}
+
+async fn each_route_replies(cx: &Cx) -> Checked {
+    let agent = cx.stranger(&ghost());
+    for route in ALL_ROUTES {
+        cx.send(agent.decoy(route)).await?;
+    }
+    Ok(())
+}
+
+async fn clients_that_hang_up_do_no_harm(cx: &Cx) -> Checked {
+    let agent = cx.bystander()?;
+    for route in BODY_ROUTES {
+        cx.within(1, "a connection", abandon(&agent.decoy(route))).await?;
+    }
+    each_route_replies(cx).await
+}
+
+async fn a_restart_moves_the_port(cx: &Cx) -> Checked {
+    let old = cx.endpoint().address.port();
+    // A free port may be the old one by chance, but not twice.
+    for _ in 0..2 {
+        cx.restart(Ending::Stop).await?;
+        if cx.endpoint().address.port() != old {
+            return Ok(());
+        }
+    }
+    Err(cx.miss("a new port at each start", format!("port {old} three times in a row")))
+}
+
+async fn a_restart_retires_the_token(cx: &Cx) -> Checked {
+    for ending in [Ending::Stop, Ending::Kill] {
+        let old = cx.endpoint().token.unwrap_or_default();
+        cx.restart(ending).await?;
+        cx.ensure(cx.endpoint().token.as_ref() != Some(&old), "a new token", "the old one")?;
+        let stale = cx.list_request().secret_header("Authorization", format!("Bearer {old}"), "Bearer <the old token>");
+        cx.send(stale).await?.is(401).given(&[guard::TOKEN])?;
+    }
+    Ok(())
+}
+
+async fn the_last_agent_takes_the_listener_with_it(cx: &Cx) -> Checked {
+    let last = cx.bystander()?;
+    let listed = cx.list_agents().await?;
+    let others: Vec<Agent> =
+        listed.iter().filter(|agent| agent.id != last.id).map(|agent| cx.stranger(&agent.id)).collect();
+    let is_served = async || {
+        let reply = tokio::time::timeout(cx.run.options.timeout, wire::send(cx.record(cx.list_request()))).await;
+        reply.is_ok_and(|reply| reply.is_ok_and(|reply| reply.status != 401))
+    };
+
+    try_join_all(others.iter().map(|agent| agent.set_local_scripts(false))).await?;
+    cx.ensure(is_served().await, "the listener to stay for the one agent left", "that it has gone")?;
+    cx.ensure_eq("the number of files while one agent is left", files_present(cx).len(), DiscoveryFile::ALL.len())?;
+
+    last.set_local_scripts(false).await?;
+    cx.until("the files to go with the last agent", async || Ok(files_present(cx).is_empty().then_some(()))).await?;
+    cx.until("the listener to go with the last agent", async || Ok((!is_served().await).then_some(()))).await?;
+
+    last.set_local_scripts(true).await?;
+    let is_back = async || Ok((cx.run.host.relocate().await.is_ok() && is_served().await).then_some(()));
+    cx.until("the files and the listener to come back with the first agent", is_back).await?;
+    try_join_all(others.iter().map(|agent| agent.set_local_scripts(true))).await.map(drop)
+}
+
+pub fn automation_dir(cx: &Cx) -> PathBuf {
+    cx.run.host.endpoints().ready.automation_dir.clone().unwrap_or_default()
+}
+
+pub fn files_present(cx: &Cx) -> Vec<PathBuf> {
+    DiscoveryFile::ALL.iter().map(|file| automation_dir(cx).join(file.as_str())).filter(|path| path.exists()).collect()
+}

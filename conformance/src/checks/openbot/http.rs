@@ -1,0 +1,76 @@
+use ::http::Method;
+
+use super::prelude::*;
+
+checks! {
+    http::FRAMING, NOTHING => header_names_have_no_case;
+    http::FRAMING, turns(4).routines() => a_request_may_come_in_pieces;
+    http::FRAMING, turns(4).routines() => a_body_may_be_chunked;
+    http::ACKNOWLEDGEMENT, turns(0).changing() => a_new_chat_is_acknowledged;
+    http::ACKNOWLEDGEMENT, turns(2).scripted() => an_answer_and_a_decision_are_acknowledged;
+    http::METHOD, NOTHING.disposable().scripted() => a_get_does_not_post;
+    http::ERROR_BODY, NOTHING => refusals_are_well_formed;
+    http::JSON_REPLIES, NOTHING => refusals_are_well_formed;
+    http::NO_STORE, NOTHING => refusals_are_well_formed;
+    http::PATHS, NOTHING => ids_are_decoded_and_queries_ignored;
+}
+
+async fn header_names_have_no_case(cx: &Cx) -> Checked {
+    for respell in [str::to_lowercase, str::to_uppercase] {
+        cx.send(cx.list_request().header_case(respell)).await?.succeeds()?;
+        let from_a_page = cx.list_request().header("Origin", "https://example.com").header_case(respell);
+        cx.send(from_a_page).await?.is(403).given(&[guard::ORIGIN])?;
+    }
+    Ok(())
+}
+
+async fn a_request_may_come_in_pieces(cx: &Cx) -> Checked {
+    every_route_takes(cx, |request| request.header_case(str::to_lowercase).framed(Framing::Cut)).await
+}
+
+async fn a_body_may_be_chunked(cx: &Cx) -> Checked {
+    // Two bytes to a chunk cut every Chinese character.
+    every_route_takes(cx, |request| request.framed(Framing::Chunked(2))).await
+}
+
+// Every reply is held against its schema and the headers that it should have. These make sure that there are some.
+
+async fn a_new_chat_is_acknowledged(cx: &Cx) -> Checked {
+    cx.agent().clear().await
+}
+
+async fn an_answer_and_a_decision_are_acknowledged(cx: &Cx) -> Checked {
+    let agent = cx.agent();
+    agent.reply(&agent.ask(question()).await?, &["Debug"]).await?;
+    agent.release(&agent.hold().await?).await.map(drop)
+}
+
+async fn refusals_are_well_formed(cx: &Cx) -> Checked {
+    let nobody = cx.stranger(&ghost()).decoy(ListPending::INFO);
+    for request in [
+        cx.list_request(),
+        cx.list_request().without("Authorization"),
+        cx.list_request().header("Origin", "null"),
+        nobody,
+    ] {
+        cx.send(request).await?;
+    }
+    Ok(())
+}
+
+async fn a_get_does_not_post(cx: &Cx) -> Checked {
+    let posts: Vec<_> = ALL_ROUTES.iter().copied().filter(|route| route.method == Method::POST).collect();
+    // A host may have routes of its own there, so any status will do. What counts is that nothing has happened.
+    every_route_refuses(cx, &posts, async |probe| probe.send_any(probe.request().method(Method::GET)).await.map(drop))
+        .await
+}
+
+async fn ids_are_decoded_and_queries_ignored(cx: &Cx) -> Checked {
+    let agent = cx.bystander()?;
+    let plain = agent.request(ListPending::INFO, "");
+    let encoded: String = agent.id.bytes().map(|byte| format!("%{byte:02X}")).collect();
+    for request in [cx.list_request().query("fresh=1"), plain.clone().query("fresh=1"), plain.with_first_id(&encoded)] {
+        cx.send(request).await?.succeeds()?;
+    }
+    Ok(())
+}

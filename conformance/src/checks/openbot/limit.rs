@@ -1,0 +1,215 @@
+use super::prelude::*;
+
+checks! {
+    limit::HOURLY, WHOLE_AGENT.changing() => the_message_after_the_last_gets_429;
+    limit::HOURLY, WHOLE_AGENT.routines().changing() => the_run_after_the_last_gets_429;
+    limit::SHARED, WHOLE_AGENT.routines() => messages_and_runs_add_up;
+    limit::RETRIES, WHOLE_AGENT => retries_count_too;
+    limit::PER_AGENT, WHOLE_AGENT.on_agents(2).changing() => one_spent_agent_stops_no_other;
+    limit::FREE_ROUTES, WHOLE_AGENT.changing() => all_else_is_free;
+    limit::REFUSALS, WHOLE_AGENT.routines() => refusals_cost_nothing;
+    limit::RACE, WHOLE_AGENT.routines() => a_rush_gets_exactly_the_limit;
+    limit::RECOVERS, WHOLE_AGENT.control(&["advance-clock"]) => the_next_hour_is_a_new_one;
+    limit::SLIDING, WHOLE_AGENT.control(&["advance-clock"]) => each_request_counts_for_its_own_hour;
+}
+
+/// The host's limit, if it leaves room for these checks and can be reached in good time.
+fn limit(cx: &Cx) -> Checked<usize> {
+    let limit = cx.run.hourly_limit();
+    if (4..=1000).contains(&limit) { Ok(limit) } else { skip("needs an hourly limit between 4 and 1000") }
+}
+
+/// Expects `count` requests to be accepted, and gives the replies.
+async fn accepts(cx: &Cx, count: usize, request: impl Fn(usize) -> Request) -> Checked<Vec<Reply>> {
+    let mut replies = Vec::new();
+    for index in 0..count {
+        replies.push(cx.send(request(index)).await?.succeeds()?);
+    }
+    Ok(replies)
+}
+
+/// Sends `count` messages, and gives their deliveries.
+async fn spend(cx: &Cx, agent: &Agent, count: usize) -> Checked<Vec<String>> {
+    let replies = accepts(cx, count, |_| agent.message(&cx.harmless())).await?;
+    replies.into_iter().map(|reply| Ok(reply.receipt()?.delivery.id)).collect()
+}
+
+async fn all_end(agent: &Agent, deliveries: &[String]) -> Checked {
+    for delivery in deliveries {
+        agent.ended(delivery).await?;
+    }
+    Ok(())
+}
+
+async fn is_spent(cx: &Cx, request: Request) -> Checked {
+    cx.send(request).await?.is(429).given(&[limit::HOURLY]).map(drop)
+}
+
+/// No later turn can prove that a request with 429 did not run. This one would stop for a person, and so never let
+/// the agent become idle.
+async fn is_spent_and_runs_nothing(cx: &Cx, agent: &Agent, request: impl Fn(&str) -> Request) -> Checked {
+    let word = marker();
+    if !cx.plays(&[approve(&word)]) {
+        cx.leave_untried("needs --scripted");
+        return is_spent(cx, request(&cx.harmless())).await;
+    }
+    for _ in 0..2 {
+        is_spent(cx, request(&cx.script(&[approve(&word)])?)).await?;
+    }
+    let is_idle = async || {
+        let is_idle = cx.send(agent.request(ClearContext::INFO, "")).await?.status != 409;
+        let reply = cx.call(agent.request(ListPending::INFO, "")).await?;
+        reply
+            .ensure(!reply.text.contains(&word), "a request that got 429 not to run")
+            .blaming(limit::HOURLY, pending::REPLY)?;
+        Ok(is_idle.then_some(()))
+    };
+    cx.under(clear::ACCEPTED).until("an agent with no work to accept a new chat", is_idle).await
+}
+
+async fn the_message_after_the_last_gets_429(cx: &Cx) -> Checked {
+    let agent = cx.agent();
+    all_end(&agent, &spend(cx, &agent, limit(cx)?).await?).await?;
+    is_spent_and_runs_nothing(cx, &agent, |text| agent.message(text)).await
+}
+
+async fn the_run_after_the_last_gets_429(cx: &Cx) -> Checked {
+    let agent = cx.agent();
+    let routine = agent.routine()?;
+    let run = |payload: &str| agent.run(routine, json!({ "payload": payload }));
+    for reply in accepts(cx, limit(cx)?, |_| run(&cx.harmless())).await? {
+        agent.ended(&agent.follow(reply).await?).await?;
+    }
+    is_spent_and_runs_nothing(cx, &agent, run).await
+}
+
+/// A message for an even `index`, and for an odd one a run of each routine in turn.
+fn mixed(cx: &Cx, agent: &Agent, index: usize) -> Request {
+    match agent.routines.iter().cycle().nth(index / 2).filter(|_| index % 2 == 1) {
+        Some(routine) => agent.run(&routine.id, json!({ "payload": cx.harmless() })),
+        None => agent.message(&cx.harmless()),
+    }
+}
+
+async fn messages_and_runs_add_up(cx: &Cx) -> Checked {
+    let agent = cx.agent();
+    agent.routine()?;
+    accepts(cx, limit(cx)?, |index| mixed(cx, &agent, index)).await.given(&[run::PAUSED])?;
+    for index in 0..4 {
+        is_spent(cx, mixed(cx, &agent, index)).await.given(&[run::PAUSED])?;
+    }
+    Ok(())
+}
+
+async fn retries_count_too(cx: &Cx) -> Checked {
+    let agent = cx.agent();
+    let message = agent.message(&cx.harmless());
+    accepts(cx, limit(cx)?, |_| message.clone()).await.given(&[retry::SAME_RECEIPT])?;
+    is_spent(cx, agent.message(&cx.harmless())).await?;
+    is_spent(cx, message).await
+}
+
+async fn one_spent_agent_stops_no_other(cx: &Cx) -> Checked {
+    let [spent, other] = cx.agents();
+    spend(cx, &spent, 1).await?;
+    for _ in 0..limit(cx)? {
+        cx.send(spent.message(&cx.harmless())).await?;
+    }
+    spend(cx, &other, 1).await.map(drop)
+}
+
+/// Uses every route that spends nothing, but for the one message that gives it something to answer.
+async fn use_free_routes(cx: &Cx, agent: &Agent) -> Checked {
+    let (ask, word) = (question(), marker());
+    let steps = [Step::Ask(ask.clone()), approve(&word)];
+    let text = if cx.plays(&steps) { cx.script(&steps)? } else { cx.harmless() };
+    let delivery = cx.send(agent.message(&text)).await?.receipt()?.delivery.id;
+    if cx.plays(&steps) {
+        let asked = agent.asked(delivery.clone(), &ask.id).await?;
+        cx.call(agent.answer(&asked.prompt.request_id, &ask.id, &["Debug"])).await?;
+        agent.release(&agent.held(delivery.clone(), &word).await?).await?;
+    } else {
+        cx.leave_untried("needs --scripted");
+    }
+    agent.ended(&delivery).await?;
+    agent.pending().await?;
+    cx.list_agents().await?;
+    agent.settings().await?;
+    agent.clear().await
+}
+
+async fn all_else_is_free(cx: &Cx) -> Checked {
+    let agent = cx.agent();
+    use_free_routes(cx, &agent).await?;
+    all_end(&agent, &spend(cx, &agent, limit(cx)? - 2).await?).await?;
+    use_free_routes(cx, &agent).await?;
+    is_spent(cx, agent.message(&cx.harmless())).await
+}
+
+async fn refusals_cost_nothing(cx: &Cx) -> Checked {
+    let agent = cx.agent();
+    let valid = [mixed(cx, &agent, 0), mixed(cx, &agent, 1)];
+    let spoilers: [fn(Request) -> Request; 6] = [
+        |request| request.without("Authorization"),
+        |request| request.header("Origin", "null"),
+        |request| request.header("Content-Type", "text/plain"),
+        |request| request.raw_json("{"),
+        |request| request.with_field("text", 7).with_field("payload", 7),
+        |request| request.padded_to(BODY_BYTES + 1),
+    ];
+    let spoiled = valid.iter().flat_map(|request| spoilers.map(|spoil| spoil(request.clone())));
+    let too_long = valid[1].clone().with_field("payload", "x".repeat(PAYLOAD_CHARS + 1)).without_field("text");
+    let mut left = limit(cx)?;
+    for request in spoiled.chain([too_long, agent.decoy(RunRoutine::INFO)]) {
+        // One that gets through is another rule's fault, and has been paid for.
+        left = left.saturating_sub(usize::from(cx.send(request).await?.is_success()));
+    }
+    spend(cx, &agent, left).await.map(drop)
+}
+
+async fn a_rush_gets_exactly_the_limit(cx: &Cx) -> Checked {
+    let (agent, limit) = (cx.agent(), limit(cx)?);
+    // All but a few are spent first, so that the rush is small however high the limit.
+    let room = limit.min(HOURLY_REQUESTS);
+    spend(cx, &agent, limit - room).await?;
+    let replies = cx.race((0..room + 10).map(|index| mixed(cx, &agent, index))).await?;
+    let accepted = replies.iter().filter(|reply| reply.is_success()).count();
+    for refused in replies.into_iter().filter(|reply| !reply.is_success()) {
+        refused.is(429).given(&[limit::HOURLY, message::RECEIPT, run::RECEIPT, run::PAUSED])?;
+    }
+    cx.ensure_eq("the number of requests accepted", accepted, room).given(&[
+        limit::HOURLY,
+        limit::SHARED,
+        limit::PER_AGENT,
+    ])
+}
+
+async fn the_next_hour_is_a_new_one(cx: &Cx) -> Checked {
+    let (agent, key, word) = (cx.agent(), marker(), marker());
+    all_end(&agent, &spend(cx, &agent, limit(cx)?).await?).await?;
+    cx.advance_clock(2 * MINUTE).await?;
+    cx.send(agent.keyed_message(&cx.harmless(), &key)).await?;
+    cx.advance_clock(HOUR - MINUTE).await?;
+
+    // The refusal has neither spent anything nor taken its key.
+    let is_scripted = cx.plays(&[say(&word)]);
+    let text = if is_scripted { cx.script(&[say(&word)])? } else { cx.harmless() };
+    let receipt = cx.send(agent.keyed_message(&text, &key)).await?.receipt()?;
+    if is_scripted {
+        let answer = agent.answer_of(&receipt.delivery.id).await?;
+        cx.under(limit::HOURLY).ensure_eq("the answer under a key that had only got 429", answer, word)?;
+    }
+    spend(cx, &agent, limit(cx)? - 1).await.given(&[limit::REFUSALS]).map(drop)
+}
+
+async fn each_request_counts_for_its_own_hour(cx: &Cx) -> Checked {
+    let (agent, limit) = (cx.agent(), limit(cx)?);
+    spend(cx, &agent, 2).await?;
+    cx.advance_clock(40 * MINUTE).await?;
+    spend(cx, &agent, limit - 2).await?;
+    cx.advance_clock(19 * MINUTE).await?;
+    is_spent(cx, agent.message(&cx.harmless())).await?;
+    cx.advance_clock(2 * MINUTE).await?;
+    spend(cx, &agent, 2).await.given(&[limit::RECOVERS, limit::REFUSALS])?;
+    is_spent(cx, agent.message(&cx.harmless())).await
+}

@@ -1,0 +1,72 @@
+//! OpenBot's checks.
+
+pub mod agents;
+mod answer;
+mod approval;
+mod body;
+mod clear;
+mod delivery;
+mod files;
+mod generated;
+mod guard;
+mod host;
+mod http;
+mod limit;
+mod message;
+mod pending;
+mod queue;
+mod retry;
+mod run;
+mod settings;
+mod status;
+mod usage_limit;
+mod wait;
+
+/// The basics come first, for they are all that a few turns on one agent are enough for.
+pub const SECTIONS: &[&[crate::runner::Check]] = &[
+    agents::CHECKS,
+    delivery::CHECKS,
+    message::CHECKS,
+    retry::CHECKS,
+    host::CHECKS,
+    files::CHECKS,
+    guard::CHECKS,
+    http::CHECKS,
+    status::CHECKS,
+    body::CHECKS,
+    run::CHECKS,
+    usage_limit::CHECKS,
+    queue::CHECKS,
+    approval::CHECKS,
+    answer::CHECKS,
+    pending::CHECKS,
+    wait::CHECKS,
+    limit::CHECKS,
+    settings::CHECKS,
+    clear::CHECKS,
+    generated::CHECKS,
+];
+
+/// What nearly every section uses.
+mod prelude {
+    pub use std::time::Duration;
+
+    pub use agentwire_spec::Route;
+    pub use agentwire_spec::control::Action;
+    pub use agentwire_spec::limits::*;
+    pub use agentwire_spec::openbot::routes::*;
+    pub use agentwire_spec::openbot::{Decision, DeliveryStatus};
+    pub use agentwire_spec::requirements::openbot::*;
+    pub use agentwire_spec::script::{Ask, Step};
+    pub use serde_json::{Value, json};
+
+    pub use crate::drive::*;
+    pub use crate::host::Ending;
+    pub(crate) use crate::runner::checks;
+    pub use crate::runner::needs::{NOTHING, WHOLE_AGENT, turns};
+    pub use crate::runner::{Checked, Cx, Given, skip};
+    pub use crate::wire::{Framing, Request};
+
+    pub const MINUTE: Duration = Duration::from_secs(60);
+    pub const HOUR: Duration = Duration::from_secs(3600);
+}

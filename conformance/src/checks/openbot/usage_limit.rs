@@ -1,0 +1,92 @@
+//! Runs whose provider account is at its usage limit.
+
+use agentwire_spec::control::Target;
+use agentwire_spec::openbot::{self, RunReceipt};
+
+use super::prelude::*;
+
+checks! {
+    run::WAITS_AT_USAGE_LIMIT, turns(1).scripted().suited(|agent, target| routine(&agent.routines, target, false).is_some())
+        .control(&["set-usage-limit", "advance-clock"]) => a_run_waits_for_the_reset;
+    run::WAITS_AT_USAGE_LIMIT, turns(1).scripted().suited(|agent, target| routine(&agent.routines, target, false).is_some())
+        .control(&["set-usage-limit", "lift-usage-limit"]) => a_run_waits_until_the_limit_is_lifted;
+    run::SKIPS_AT_USAGE_LIMIT, turns(5).scripted().suited(|agent, target| routine(&agent.routines, target, true).is_some())
+        .control(&["set-usage-limit", "lift-usage-limit", "agent-history"]) => a_skipping_routine_drops_its_run;
+    clear::BUSY, turns(1).scripted().suited(|agent, target| routine(&agent.routines, target, false).is_some())
+        .control(&["set-usage-limit", "lift-usage-limit"]) => work_that_only_waits_refuses_a_new_chat;
+}
+
+fn routine<'a>(routines: &'a [openbot::Routine], target: &Target, skips: bool) -> Option<&'a str> {
+    routines
+        .iter()
+        .map(|routine| &routine.id)
+        .find(|id| target.skipping_routines.contains(id) == skips)
+        .map(String::as_str)
+}
+
+/// A run that says `word`, of a routine that skips or of one that waits.
+fn run_saying(cx: &Cx, agent: &Agent, skips: bool, word: &str) -> Checked<Request> {
+    match routine(&agent.routines, &cx.run.target, skips) {
+        Some(id) => Ok(agent.run(id, json!({ "payload": cx.script(&[say(word)])? }))),
+        None if skips => skip("needs `skippingRoutines` in the target"),
+        None => skip("needs a routine that waits at a usage limit"),
+    }
+}
+
+/// Starts a run that says `word` at a usage limit of an hour, and gives its delivery.
+async fn run_at_the_limit(cx: &Cx, agent: &Agent, word: &str) -> Checked<String> {
+    let run = run_saying(cx, agent, false, word)?;
+    agent.reach_usage_limit(HOUR).await?;
+    let cx = cx.under(run::WAITS_AT_USAGE_LIMIT);
+    let receipt: RunReceipt = cx.send(run).await?.succeeds()?.parse()?;
+    let delivery =
+        receipt.delivery_id.ok_or_else(|| cx.miss("a run that waits", "no delivery")).given(&[run::DELIVERY])?;
+    cx.ensure_eq("the run's status", agent.read(&delivery).await?.status, DeliveryStatus::Queued)?;
+    Ok(delivery)
+}
+
+async fn then_runs(cx: &Cx, agent: &Agent, delivery: &str, word: &str) -> Checked {
+    cx.rely_on(delivery::ANSWER);
+    let ended = agent.ended_under(cx.requirement, delivery).await?;
+    cx.ensure_eq("what the run's payload made the agent say", ended.answer.as_deref(), Some(word)).given(&[run::EVENT])
+}
+
+async fn a_run_waits_for_the_reset(cx: &Cx) -> Checked {
+    let (agent, word) = (cx.agent(), marker());
+    let delivery = run_at_the_limit(cx, &agent, &word).await?;
+    cx.advance_clock(HOUR - 5 * MINUTE).await?;
+    cx.ensure_eq("the status just before the reset", agent.read(&delivery).await?.status, DeliveryStatus::Queued)?;
+    cx.advance_clock(10 * MINUTE).await?;
+    then_runs(cx, &agent, &delivery, &word).await
+}
+
+async fn a_run_waits_until_the_limit_is_lifted(cx: &Cx) -> Checked {
+    let (agent, word) = (cx.agent(), marker());
+    let delivery = run_at_the_limit(cx, &agent, &word).await?;
+    agent.lift_usage_limit().await?;
+    then_runs(cx, &agent, &delivery, &word).await
+}
+
+async fn a_skipping_routine_drops_its_run(cx: &Cx) -> Checked {
+    let (agent, word) = (cx.agent(), marker());
+    let run = run_saying(cx, &agent, true, &word)?;
+    // Below the limit it runs like any other.
+    then_runs(cx, &agent, &agent.start(run.clone()).await?, &word).await?;
+
+    let count = agent.count_turns().await?;
+    agent.reach_usage_limit(HOUR).await?;
+    let receipt: RunReceipt = cx.send(run).await?.succeeds()?.parse()?;
+    agent.lift_usage_limit().await?;
+    agent.has_had_turns(count).await?;
+    let kept = agent.history().await?.runs.into_iter().find(|run| run.id == receipt.run_id);
+    cx.ensure_eq("the run's status in the history", kept.map(|run| run.status), Some(DeliveryStatus::Cancelled))
+        .given(&[run::HISTORY])
+}
+
+async fn work_that_only_waits_refuses_a_new_chat(cx: &Cx) -> Checked {
+    let agent = cx.agent();
+    let delivery = run_at_the_limit(cx, &agent, &marker()).await?;
+    cx.send(agent.request(ClearContext::INFO, "")).await?.is(409)?;
+    agent.lift_usage_limit().await?;
+    agent.ended_under(run::WAITS_AT_USAGE_LIMIT, &delivery).await.map(drop)
+}

@@ -1,0 +1,34 @@
+use super::prelude::*;
+
+checks! {
+    guard::ORIGIN, NOTHING => a_web_page_cannot_post;
+    guard::HOST, NOTHING => a_rebound_name_cannot_post;
+    guard::MEDIA_TYPE, NOTHING => a_form_cannot_post;
+}
+
+/// Expects a task with this header to be refused. Without a prompt it is refused anyway, and only `status` tells.
+async fn is_refused_with(cx: &Cx, header: &str, value: &str, status: u16) -> Checked {
+    if cx.refusal(cx.task(json!({})).header(header, value)).await? == Refusal::Status(status)
+        && !cx.run.options.disposable
+    {
+        return Ok(());
+    }
+    if !cx.run.options.disposable && !cx.run.options.tasks {
+        return skip("needs --tasks");
+    }
+    cx.spend_task()?;
+    let refusal = cx.refusal(cx.harmless_task(json!({})).header(header, value)).await?;
+    cx.ensure(refusal.is_clear(), format!("a refusal, such as {status}"), refusal)
+}
+
+async fn a_web_page_cannot_post(cx: &Cx) -> Checked {
+    is_refused_with(cx, "Origin", "https://example.com", 403).await
+}
+
+async fn a_rebound_name_cannot_post(cx: &Cx) -> Checked {
+    is_refused_with(cx, "Host", &format!("127.0.0.1.example.com:{}", cx.endpoint().address.port()), 403).await
+}
+
+async fn a_form_cannot_post(cx: &Cx) -> Checked {
+    is_refused_with(cx, "Content-Type", "text/plain", 415).await
+}

@@ -1,0 +1,53 @@
+//! WinClaw's checks.
+
+mod cancel;
+mod conversation;
+mod event;
+mod generated;
+mod guard;
+mod history;
+mod host;
+mod ids;
+mod request;
+mod sequence;
+mod stream;
+
+/// The basics come first, for they are all that a few tasks are enough for.
+pub const SECTIONS: &[&[crate::runner::Check]] = &[
+    request::CHECKS,
+    stream::CHECKS,
+    event::CHECKS,
+    ids::CHECKS,
+    conversation::CHECKS,
+    cancel::CHECKS,
+    guard::CHECKS,
+    host::CHECKS,
+    history::CHECKS,
+    generated::CHECKS,
+];
+
+/// What nearly every section uses.
+mod prelude {
+    pub use agentwire_spec::requirements::winclaw::*;
+    pub use agentwire_spec::script::Step;
+    pub use agentwire_spec::winclaw::{Engine, Event, TaskEvent};
+    pub use serde_json::{Value, json};
+
+    pub use crate::drive::*;
+    pub(crate) use crate::runner::checks;
+    pub use crate::runner::needs::{NOTHING, TASKS};
+    pub use crate::runner::{Checked, Cx, Given, skip};
+    pub use crate::wire::Framing;
+
+    pub const SCRIPTED: crate::runner::Needs = TASKS.scripted();
+
+    /// The fields that continue the conversation of an earlier task.
+    pub fn continuing(earlier: &TaskEvent) -> Value {
+        json!({ "topic_id": earlier.topic_id, "conversation_id": earlier.conversation_id })
+    }
+
+    /// Each line and event of any stream is judged as it is read. This makes sure that there has been one.
+    pub async fn an_ordinary_task_keeps_it(cx: &Cx) -> Checked {
+        cx.plain_task().await.map(drop)
+    }
+}

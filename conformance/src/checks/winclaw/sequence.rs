@@ -1,0 +1,172 @@
+//! Random sequences of tasks and cancels, judged by a model of three conversations.
+//!
+//! Tasks overlap, but the model waits for none while another is held: a host may run them one at a time.
+
+use std::ops::RangeInclusive;
+
+use proptest::prelude::{Just, Strategy, prop_oneof};
+use proptest::sample::select;
+use serde::{Deserialize, Serialize};
+
+use super::prelude::*;
+use crate::generate::{Exploration, explore, explore_sequences};
+
+const CONVERSATIONS: usize = 3;
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(tag = "do", rename_all = "kebab-case", deny_unknown_fields)]
+enum Move {
+    /// Starts a task in a conversation, once the one before it there has ended.
+    Start {
+        conversation: u8,
+        plays: Plays,
+    },
+    /// Cancels the held task, or else the last that has ended, in a conversation.
+    Cancel {
+        conversation: u8,
+    },
+    CancelNothing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Plays {
+    Say,
+    CountTurns,
+    Fail,
+    Hold,
+}
+
+struct Task {
+    stream: Stream,
+    plays: Plays,
+    word: String,
+}
+
+#[derive(Default)]
+struct Conversation {
+    /// The ids of its last task.
+    ids: Option<TaskEvent>,
+    task: Option<Task>,
+    /// How many turns it may remember. Failed and cancelled ones may count or not.
+    remembered: Option<RangeInclusive<u64>>,
+}
+
+pub async fn any_sequence_is_lawful(cx: &Cx) -> Checked {
+    let conversation = || 0..CONVERSATIONS as u8;
+    let plays = select(&[Plays::Say, Plays::CountTurns, Plays::Fail, Plays::Hold][..]);
+    let moves = prop_oneof![
+        6 => (conversation(), plays).prop_map(|(conversation, plays)| Move::Start { conversation, plays }),
+        2 => conversation().prop_map(|conversation| Move::Cancel { conversation }),
+        1 => Just(Move::CancelNothing),
+    ];
+    let exploration = async {
+        let causes = [cancel::ONLY_NAMED, stream::SEPARATE, ids::FRESH];
+        explore(cx, Exploration { share: 0.125, steps: 14, at_once: 1 }, moves, play).await.given(&causes)
+    };
+    explore_sequences(cx, exploration).await
+}
+
+async fn play(cx: &Cx, moves: &[Move]) -> Checked {
+    let mut all: [Conversation; CONVERSATIONS] = Default::default();
+    for &step in moves {
+        match step {
+            Move::Start { conversation, plays } => {
+                let place = usize::from(conversation) % CONVERSATIONS;
+                settle(cx, &mut all, place).await?;
+                all[place].start(cx, plays).await?;
+            }
+            Move::Cancel { conversation } => all[usize::from(conversation) % CONVERSATIONS].cancel(cx).await?,
+            Move::CancelNothing => drop(cx.send_cancel(&ghost()).await?),
+        }
+    }
+    for place in 0..CONVERSATIONS {
+        settle(cx, &mut all, place).await?;
+    }
+    Ok(())
+}
+
+/// Sees the task of one conversation to its end.
+async fn settle(cx: &Cx, all: &mut [Conversation], place: usize) -> Checked {
+    if all[place].task.is_some() {
+        for held in all.iter_mut().filter(|it| it.task.as_ref().is_some_and(|task| task.plays == Plays::Hold)) {
+            held.cancel(cx).await?;
+        }
+    }
+    all[place].finish(cx).await
+}
+
+impl Conversation {
+    async fn start(&mut self, cx: &Cx, plays: Plays) -> Checked {
+        let (word, fields) = (marker(), self.ids.as_ref().map_or(json!({}), continuing));
+        let accepted = cx.under(if self.ids.is_some() { conversation::IDS } else { request::DEFAULTS });
+        let last = match plays {
+            Plays::Say => Some(say(&word)),
+            Plays::CountTurns => Some(ECHO_TURNS),
+            Plays::Fail => Some(fail(&word)),
+            Plays::Hold => None,
+        };
+        let mut stream = match last {
+            Some(last) => accepted.open(cx.scripted_task(&[Step::Sleep(3), last], fields)?).await?,
+            None => accepted.hold_task(&word, fields).await?.0,
+        };
+        let ids = stream.ids().await?;
+        if let Some(earlier) = self.ids.replace(ids.clone()) {
+            accepted.ensure_eq("the topic and conversation", continuing(&ids), continuing(&earlier))?;
+            cx.under(ids::FRESH).ensure(ids.request_id != earlier.request_id, "a new `request_id`", ids.request_id)?;
+        }
+        self.task = Some(Task { stream, plays, word });
+        Ok(())
+    }
+
+    async fn cancel(&mut self, cx: &Cx) -> Checked {
+        let Some(ids) = &self.ids else { return Ok(()) };
+        match self.task.take_if(|task| task.plays == Plays::Hold) {
+            Some(mut held) => {
+                cx.cancel(&mut held.stream, &ids.request_id).await?;
+                cx.under(cancel::STOPS).ensure(
+                    !held.stream.content().contains(&held.word),
+                    "no more work",
+                    held.stream.last(),
+                )?;
+                self.count_turn(false);
+            }
+            None if self.task.is_none() => drop(cx.send_cancel(&ids.request_id).await?),
+            None => {}
+        }
+        Ok(())
+    }
+
+    async fn finish(&mut self, cx: &Cx) -> Checked {
+        let Some(Task { mut stream, plays, word }) = self.task.take() else { return Ok(()) };
+        cx.finish(&mut stream).await?;
+        if plays == Plays::Fail {
+            self.count_turn(false);
+            return cx.under(event::ERROR).ensure(
+                matches!(stream.last(), Some(Event::Error(_))),
+                "`error`",
+                stream.last(),
+            );
+        }
+        let answer = cx.under(request::DEFAULTS).completed(stream).await?;
+        if plays == Plays::Say {
+            cx.under(event::CONTENT).ensure_eq("the `content` events, joined", &answer.content, &word)?;
+            cx.under(event::DONE).ensure_eq("the `content` of `done`", &answer.done.content, &word)?;
+        } else {
+            let possible = self.remembered.clone().unwrap_or(0..=0);
+            let count = answer.done.content.trim().parse().ok().filter(|count| possible.contains(count));
+            let expected = format!("the number of turns remembered to be within {possible:?}");
+            cx.under(conversation::MEMORY)
+                .ensure(count.is_some(), expected, answer.done.content)
+                .given(&[event::DONE])?;
+            self.remembered = count.map(|count| count..=count);
+        }
+        self.count_turn(true);
+        Ok(())
+    }
+
+    fn count_turn(&mut self, surely: bool) {
+        let (least, most) = self.remembered.take().unwrap_or(0..=0).into_inner();
+        self.remembered = Some(least + u64::from(surely)..=most + 1);
+    }
+}

@@ -1,0 +1,75 @@
+use futures_util::future::try_join_all;
+
+use super::prelude::*;
+
+checks! {
+    stream::REPLY, TASKS => an_ordinary_task_keeps_it;
+    stream::DATA_LINES, TASKS => an_ordinary_task_keeps_it;
+    stream::DATA_LINES, SCRIPTED => text_that_looks_like_framing_stays_text;
+    stream::BLANK_LINES, TASKS => an_ordinary_task_keeps_it;
+    stream::ENCODING, TASKS => chinese_comes_back_readable;
+    stream::ENCODING, SCRIPTED.disposable() => every_kind_of_event_survives_python;
+    stream::OPENING, TASKS => an_ordinary_task_keeps_it;
+    stream::ENDING, TASKS => an_ordinary_task_keeps_it;
+    stream::ENDING, SCRIPTED.disposable() => silence_and_failure_end_properly;
+    stream::LIVE, SCRIPTED => events_come_while_the_task_runs;
+    stream::SEPARATE, SCRIPTED.disposable() => tasks_at_once_do_not_mix;
+    stream::LONG, SCRIPTED.disposable() => large_and_many_events_arrive;
+}
+
+async fn text_that_looks_like_framing_stays_text(cx: &Cx) -> Checked {
+    let text = "a\n\ndata: {\"type\": \"done\"}\r\n\r\nevent: error\r: b";
+    let answer = cx.task_says(&[say(text)], json!({})).await?;
+    cx.ensure_eq("the `content` events, joined", answer.content, text).given(&[event::CONTENT])
+}
+
+async fn chinese_comes_back_readable(cx: &Cx) -> Checked {
+    if cx.plain_task().await?.done.content.is_ascii() { skip("needs an answer that is not ASCII") } else { Ok(()) }
+}
+
+async fn every_kind_of_event_survives_python(cx: &Cx) -> Checked {
+    let steps = [think(AWKWARD_TEXT), tool(AWKWARD_TEXT), say(AWKWARD_TEXT)];
+    cx.task_says(&steps, json!({})).await?;
+    cx.run_task(cx.scripted_task(&[fail(AWKWARD_TEXT)], json!({}))?).await.map(drop)
+}
+
+async fn silence_and_failure_end_properly(cx: &Cx) -> Checked {
+    for steps in [&[][..], &[fail("At once.")], &[say("So far so good."), fail("Midway.")]] {
+        cx.run_task(cx.scripted_task(steps, json!({}))?).await?;
+    }
+    Ok(())
+}
+
+async fn events_come_while_the_task_runs(cx: &Cx) -> Checked {
+    let (mut stream, ids) = cx.hold_task("", json!({})).await?;
+    let has_content = |events: &[Event]| events.iter().any(|event| matches!(event, Event::Content(_)));
+    let seen = stream.read_until(cx.requirement, "`content` while the task runs", has_content).await;
+    cx.send_cancel(&ids.request_id).await?;
+    seen?;
+    cx.ensure(has_content(&stream.events), "`content` while the task runs", stream.events.last())
+        .given(&[event::CONTENT])
+}
+
+async fn tasks_at_once_do_not_mix(cx: &Cx) -> Checked {
+    let one = async |word: String| {
+        let answer = cx.task_says(&[repeat(5, [say(&word), Step::Sleep(2)])], json!({ "request_id": word })).await?;
+        cx.ensure_eq("the task's `request_id`", &answer.ids.request_id, &word).given(&[ids::REQUEST])?;
+        cx.ensure_eq("its `content` events, joined", &answer.content, &word.repeat(5)).given(&[event::CONTENT])?;
+        // A host may keep only what was said last.
+        cx.ensure(
+            answer.done.content.replace(&word, "").is_empty() && !answer.done.content.is_empty(),
+            "its own answer in `done`",
+            answer.done.content,
+        )
+    };
+    try_join_all((0..6).map(|_| one(marker()))).await.map(drop)
+}
+
+async fn large_and_many_events_arrive(cx: &Cx) -> Checked {
+    let (output, pieces) = ("0123456789abcdef".repeat(1 << 16), 3000);
+    let answer = cx.task_says(&[tool(&output), repeat(pieces, [say("我🙂")])], json!({})).await?;
+    let is_result = |event: &&Event| matches!(event, Event::ToolResult(_));
+    cx.ensure_eq("the number of `tool_result` events", answer.events.iter().filter(is_result).count(), 1)
+        .given(&[event::TOOL])?;
+    cx.ensure_eq("the `content` events, joined", answer.content, "我🙂".repeat(pieces)).given(&[event::CONTENT])
+}

@@ -1,0 +1,85 @@
+//! The command line.
+
+mod catalogue;
+mod output;
+mod run;
+mod subject;
+
+use std::fs;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+
+use crate::process::interruption;
+
+/// Wrong usage, a host that cannot be reached, or a run in which nothing ran.
+const UNUSABLE: u8 = 2;
+/// No baseline, target or saved failure comes near this.
+const FILE_BYTES: u64 = 4 << 20;
+
+/// Tests an implementation of OpenBot's Local scripts API or WinClaw's task API.
+///
+/// Exits with 0 if nothing failed, 1 if something did, and 2 for wrong usage, a host that cannot be reached, or a run
+/// in which nothing ran.
+#[derive(Parser)]
+#[command(name = "agentwire-conformance", version)]
+enum Command {
+    /// Checks a host against the requirements.
+    Run(run::Run),
+    /// Plays the saved steps of a failure on a host.
+    Replay(run::Replay),
+    /// Lists the requirements.
+    List(catalogue::List),
+    /// Explains a requirement: what it demands, why, and how it is checked.
+    Explain(catalogue::Explain),
+}
+
+/// Runs the command that this process was given.
+pub fn main() -> ExitCode {
+    let command = Command::parse();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    // An interruption drops the command, and with it every process that it started.
+    let result = runtime.context("cannot start").and_then(|runtime| {
+        runtime.block_on(async {
+            tokio::select! {
+                biased;
+                code = interruption() => Ok(ExitCode::from(code?)),
+                result = command.execute() => result,
+            }
+        })
+    });
+    result.unwrap_or_else(|error| {
+        anstream::eprintln!("error: {error:#}");
+        ExitCode::from(UNUSABLE)
+    })
+}
+
+impl Command {
+    async fn execute(self) -> Result<ExitCode> {
+        match self {
+            Command::Run(run) => run.execute().await,
+            Command::Replay(replay) => replay.execute().await,
+            Command::List(list) => list.execute(),
+            Command::Explain(explain) => explain.execute(),
+        }
+    }
+}
+
+/// Reads a file that a person may have saved, and names it in any error.
+fn read<T, E: Into<anyhow::Error>>(path: &Path, parse: impl FnOnce(&str) -> Result<T, E>) -> Result<T> {
+    let text = || {
+        let mut bytes = Vec::new();
+        std::io::Read::read_to_end(&mut std::io::Read::take(fs::File::open(path)?, FILE_BYTES + 1), &mut bytes)?;
+        ensure!(bytes.len() as u64 <= FILE_BYTES, "it is over the limit of {FILE_BYTES} bytes");
+        String::from_utf8(bytes).context("it is not UTF-8")
+    };
+    let parsed = text().and_then(|text| parse(text.trim_start_matches('\u{feff}')).map_err(Into::into));
+    parsed.with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// Writes to standard output. A reader that has seen enough, such as `head`, is no error.
+fn print(text: &str) {
+    let _ = std::io::Write::write_all(&mut anstream::stdout().lock(), text.as_bytes());
+}

@@ -1,0 +1,106 @@
+//! The flags that say how a report is judged and where it goes.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+
+use crate::Report;
+use crate::report::Baseline;
+
+type Render = fn(&Report) -> String;
+
+#[derive(Args)]
+#[command(next_help_heading = "The report")]
+pub struct OutputFlags {
+    /// Count a missed `should` as a failure.
+    #[arg(long)]
+    pub strict: bool,
+    /// Fail if anything is skipped.
+    #[arg(long)]
+    no_skips: bool,
+    /// Known failures and skips. One that now passes fails the run, and so does a new skip.
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Write this run's failures and skips as a baseline, and judge the run by it.
+    #[arg(long, value_name = "FILE", conflicts_with = "baseline")]
+    write_baseline: Option<PathBuf>,
+    /// Write the report as JSON; `-` is standard output.
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Write the report as JUnit XML.
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Write the report as one HTML page.
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+}
+
+impl OutputFlags {
+    /// Reads the baseline, before the run, so that a mistake in it costs none.
+    pub fn baseline(&self, is_known_id: impl Fn(&str) -> bool) -> Result<Option<Baseline>> {
+        let parse = |text: &str| {
+            let baseline: Baseline = text.parse()?;
+            let unknown = baseline.ids().find(|id| !is_known_id(id)).map(str::to_owned);
+            unknown.map_or(Ok(baseline), |id| Err(anyhow::anyhow!("there is no requirement `{id}`")))
+        };
+        self.baseline.as_deref().map(|path| super::read(path, parse)).transpose()
+    }
+
+    /// Judges the report, sends it everywhere it is wanted, and gives the exit code.
+    pub fn deliver(&self, mut report: Report, mut baseline: Option<Baseline>) -> Result<ExitCode> {
+        if let (Some(path), true) = (&self.write_baseline, report.has_run()) {
+            write(path, &report.baseline())?;
+            baseline = Some(report.baseline().parse()?);
+        }
+        if let Some(baseline) = &baseline {
+            report.compare_with(baseline);
+        }
+        if self.no_skips {
+            report.forbid_skips();
+        }
+
+        let files: [(_, Render); 3] =
+            [(&self.json, Report::json), (&self.junit, Report::junit), (&self.html, Report::html)];
+        if files.iter().any(|(path, _)| path.as_deref().is_some_and(is_standard_output)) {
+            anstream::eprint!("{}", report.terminal());
+        } else {
+            super::print(&report.terminal());
+            tell_github(&report)?;
+        }
+        for (path, render) in files {
+            path.as_deref().map(|path| write(path, &render(&report))).transpose()?;
+        }
+        ensure!(report.has_run(), "nothing ran; each skip above says what it needs");
+        Ok(if report.is_success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+}
+
+fn is_standard_output(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+fn write(path: &Path, text: &str) -> Result<()> {
+    if is_standard_output(path) {
+        super::print(text);
+        return Ok(());
+    }
+    let written = fs::create_dir_all(path.with_file_name("")).and_then(|()| fs::write(path, text));
+    written.with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn tell_github(report: &Report) -> Result<()> {
+    if env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
+        super::print(&report.github_annotations());
+    }
+    if let Some(path) = env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) {
+        let summary = fs::OpenOptions::new().create(true).append(true).open(path);
+        summary
+            .and_then(|mut file| file.write_all(report.github_summary().as_bytes()))
+            .context("cannot write the job summary")?;
+    }
+    Ok(())
+}

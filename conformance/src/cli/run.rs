@@ -1,0 +1,90 @@
+//! `run` and `replay`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use agentwire_spec::Requirement;
+use anyhow::Result;
+use clap::Args;
+
+use super::output::OutputFlags;
+use super::subject::SubjectFlags;
+use crate::Options;
+use crate::report::Finding;
+
+#[derive(Args)]
+pub struct Run {
+    /// Check only these requirements: an id, a part of one, or a pattern such as 'openbot.guard.*'. May be repeated.
+    #[arg(long, value_name = "PATTERN", conflicts_with = "write_baseline")]
+    only: Vec<String>,
+    /// The seed of the generated cases. The same seed gives the same cases.
+    #[arg(long, value_name = "N", default_value_t = Options::default().seed)]
+    seed: u64,
+    /// How many cases each property gets.
+    #[arg(long, value_name = "N", default_value_t = Options::default().cases)]
+    cases: NonZeroUsize,
+    /// Where the steps of a generated failure are saved, for `replay`.
+    #[arg(long, value_name = "DIR", default_value = "agentwire-failures")]
+    failures: PathBuf,
+    #[command(flatten)]
+    subject: SubjectFlags,
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+impl Run {
+    pub async fn execute(self) -> Result<ExitCode> {
+        let Self { only, seed, cases, failures, subject, output } = self;
+        let options = Options { only, seed, cases, failures: Some(failures), ..subject.options()? };
+        execute(&subject, &output, options, None).await
+    }
+}
+
+#[derive(Args)]
+pub struct Replay {
+    /// The file that a failed run saved.
+    file: PathBuf,
+    #[command(flatten)]
+    subject: SubjectFlags,
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+impl Replay {
+    pub async fn execute(self) -> Result<ExitCode> {
+        let options = Options { replay: Some(super::read(&self.file, str::parse)?), ..self.subject.options()? };
+        execute(&self.subject, &self.output, options, Some(self.file.display().to_string())).await
+    }
+}
+
+async fn execute(
+    subject: &SubjectFlags,
+    output: &OutputFlags,
+    options: Options,
+    replayed: Option<String>,
+) -> Result<ExitCode> {
+    let baseline = output.baseline(|id| Requirement::find(id).is_some())?;
+    let mut report = crate::run(subject.subject()?, Options { strict: output.strict, ..options.clone() }).await?;
+    for finding in report.results.iter_mut().flat_map(|verdict| &mut verdict.findings) {
+        finding.replay = finding.replay.take().or(replayed.clone());
+        finding.repeat = Some(repeat(finding, subject, &options));
+    }
+    output.deliver(report, baseline)
+}
+
+/// The command that shows a finding again.
+fn repeat(finding: &Finding, subject: &SubjectFlags, options: &Options) -> String {
+    let mut words = vec![env!("CARGO_PKG_NAME").to_owned()];
+    if let Some(file) = &finding.replay {
+        words.extend(["replay".into(), file.clone()]);
+    } else {
+        words.push("run".into());
+        words.extend(finding.only.iter().flat_map(|id| ["--only".into(), id.clone()]));
+        let usual = Options::default();
+        if (options.seed, options.cases) != (usual.seed, usual.cases) {
+            words.extend(["--seed".into(), options.seed.to_string(), "--cases".into(), options.cases.to_string()]);
+        }
+    }
+    shell_words::join(words.into_iter().chain(subject.words()))
+}

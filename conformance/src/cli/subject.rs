@@ -1,0 +1,102 @@
+//! The flags that name a host and say what may be done to it.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use agentwire_spec::control::ReadyLine;
+use anyhow::{Context, Result, ensure};
+use clap::{ArgGroup, Args};
+
+use crate::{Options, Spawn, Subject};
+
+const HOST: &str = "The host";
+const PERMISSION: &str = "What may be done to it (by default, only what has no effect)";
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("host").required(true).multiple(true)))]
+pub struct SubjectFlags {
+    /// The automation folder of a running OpenBot host, which holds `url`, `token` and `headers`.
+    #[arg(long, value_name = "DIR", group = "host", help_heading = HOST)]
+    openbot: Option<PathBuf>,
+    /// The base URL of a running WinClaw host.
+    #[arg(long, value_name = "URL", group = "host", help_heading = HOST)]
+    winclaw: Option<String>,
+    /// A command that starts a host and prints its ready line; {dir} stands for a new data folder. The suite may
+    /// stop, kill and restart it. Implies --disposable.
+    #[arg(long, value_name = "CMD", group = "host", conflicts_with_all = ["openbot", "winclaw"], help_heading = HOST)]
+    spawn: Option<String>,
+    /// A JSON file with what the APIs cannot tell, such as an agent that has Local scripts off.
+    #[arg(long, value_name = "FILE", help_heading = HOST)]
+    target: Option<PathBuf>,
+    /// How long a reply or a scripted turn may take: 10s, 2m, or a number of seconds. A real agent's turn gets four
+    /// times as long.
+    #[arg(long, value_name = "T", default_value = "10s", value_parser = timeout, help_heading = HOST)]
+    timeout: Duration,
+
+    /// Give this agent (an id or a name) a few harmless turns. May be repeated.
+    #[arg(long = "agent", value_name = "NAME", conflicts_with = "spawn", help_heading = PERMISSION)]
+    agents: Vec<String>,
+    /// Run a few harmless WinClaw tasks.
+    #[arg(long, help_heading = PERMISSION)]
+    tasks: bool,
+    /// The host is fresh and will be thrown away: run routines, change settings, and use up every agent.
+    #[arg(long, help_heading = PERMISSION)]
+    disposable: bool,
+    /// The host plays `#script` lines.
+    #[arg(long, help_heading = PERMISSION)]
+    scripted: bool,
+}
+
+impl SubjectFlags {
+    pub fn subject(&self) -> Result<Subject> {
+        let Some(command) = &self.spawn else {
+            let (automation_dir, winclaw_url) = (self.openbot.clone(), self.winclaw.clone());
+            return Ok(Subject::running(ReadyLine { automation_dir, winclaw_url, ..ReadyLine::default() }));
+        };
+        Ok(Subject::launched(Spawn::new(shell_words::split(command).context("cannot split --spawn into words")?)))
+    }
+
+    pub fn options(&self) -> Result<Options> {
+        let target = self.target.as_deref().map(|path| super::read(path, |text| serde_json::from_str(text)));
+        Ok(Options {
+            agents: self.agents.clone(),
+            tasks: self.tasks,
+            disposable: self.disposable,
+            scripted: self.scripted,
+            target: target.transpose()?,
+            timeout: self.timeout,
+            progress: true,
+            ..Options::default()
+        })
+    }
+
+    /// The flags again, for a command that repeats a part of the run.
+    pub fn words(&self) -> Vec<String> {
+        let path = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());
+        let timeout =
+            (self.timeout != Options::default().timeout).then(|| humantime::format_duration(self.timeout).to_string());
+        let values = [
+            ("--openbot", path(&self.openbot)),
+            ("--winclaw", self.winclaw.clone()),
+            ("--spawn", self.spawn.clone()),
+            ("--target", path(&self.target)),
+            ("--timeout", timeout),
+        ];
+        let values = values.into_iter().chain(self.agents.iter().map(|agent| ("--agent", Some(agent.clone()))));
+        let switches = [("--tasks", self.tasks), ("--disposable", self.disposable), ("--scripted", self.scripted)];
+        let switches = switches.into_iter().filter(|&(_, is_on)| is_on).map(|(flag, _)| flag.to_owned());
+        values.filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().chain(switches).collect()
+    }
+}
+
+pub fn timeout(text: &str) -> Result<Duration> {
+    let span = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds)?,
+        Err(_) => humantime::parse_duration(text)?,
+    };
+    ensure!(
+        !span.is_zero() && span <= Duration::from_secs(24 * 3600),
+        "it must be more than nothing and at most a day"
+    );
+    Ok(span)
+}

@@ -1,0 +1,207 @@
+//! An OpenBot agent: a request for each of its routes, and the ordinary use of each.
+
+use agentwire_spec::openbot::routes::*;
+use agentwire_spec::openbot::{
+    self, AgentList, AgentSettings, Decision, Delivery, DeliveryReceipt, MessageReceipt, Pending, RunReceipt,
+};
+use agentwire_spec::requirements::openbot::{agents, clear, delivery, files, message, run, settings};
+use agentwire_spec::script::Step;
+use agentwire_spec::{Route, RouteInfo};
+use serde_json::{Value, json};
+
+use super::{Reply, ghost, marker};
+use crate::runner::{Checked, Cx, skip};
+use crate::wire::Request;
+
+#[derive(Clone)]
+pub struct Agent {
+    pub(super) cx: Cx,
+    pub id: String,
+    pub name: String,
+    pub routines: Vec<openbot::Routine>,
+}
+
+/// The receipt of a message, for the one agent that it went to.
+#[derive(Clone, Debug)]
+pub struct Receipt {
+    pub message_id: String,
+    pub delivery: DeliveryReceipt,
+}
+
+impl Receipt {
+    /// What a retry has to return.
+    pub fn ids(&self) -> (&str, &str) {
+        (&self.message_id, &self.delivery.id)
+    }
+}
+
+impl Reply {
+    /// Expects a message to be accepted.
+    pub fn receipt(self) -> Checked<Receipt> {
+        let reply = self.succeeds()?;
+        let MessageReceipt { message_id, deliveries } = reply.parse()?;
+        let delivery = deliveries.into_iter().next().ok_or(crate::runner::Stop::Blocked(message::RECEIPT))?;
+        Ok(Receipt { message_id, delivery })
+    }
+}
+
+impl Cx {
+    pub fn list_request(&self) -> Request {
+        self.endpoint().route(ListAgents::INFO, &[])
+    }
+
+    pub async fn list_agents(&self) -> Checked<Vec<openbot::Agent>> {
+        let reply = self.under(agents::LIST).send(self.list_request()).await?;
+        if reply.status == 401 {
+            return Err(self.under(files::TOKEN).miss("a file `token` whose text the host accepts", "status 401"));
+        }
+        Ok(reply.succeeds()?.parse::<AgentList>()?.0)
+    }
+
+    fn handle(&self, agent: openbot::Agent) -> Agent {
+        Agent { cx: self.clone(), id: agent.id, name: agent.name, routines: agent.routines }
+    }
+
+    /// The agent that the check has leased.
+    pub fn agent(&self) -> Agent {
+        self.handle(self.leased(0))
+    }
+
+    /// The agents that the check has leased.
+    pub fn agents<const N: usize>(&self) -> [Agent; N] {
+        std::array::from_fn(|index| self.nth_agent(index))
+    }
+
+    pub fn nth_agent(&self, index: usize) -> Agent {
+        self.handle(self.leased(index))
+    }
+
+    /// A listed agent, for requests that do nothing.
+    pub fn bystander(&self) -> Checked<Agent> {
+        let agent = self.run.pool.borrow().bystander.clone();
+        agent.map_or_else(|| skip("needs an agent with Local scripts on"), |agent| Ok(self.handle(agent)))
+    }
+
+    /// Whatever has this id, listed or not.
+    pub fn stranger(&self, id: &str) -> Agent {
+        self.handle(openbot::Agent { id: id.into(), name: String::new(), routines: Vec::new() })
+    }
+}
+
+/// Requests, to be sent as they are or spoiled first.
+impl Agent {
+    /// A request to `route`, with `id` as the parameter after the agent's.
+    pub fn request(&self, route: &'static RouteInfo, id: &str) -> Request {
+        self.cx.endpoint().route(route, &[&self.id, id])
+    }
+
+    pub fn message(&self, text: &str) -> Request {
+        self.keyed_message(text, &marker())
+    }
+
+    pub fn keyed_message(&self, text: &str, key: &str) -> Request {
+        self.request(SendMessage::INFO, "").json(&json!({ "text": text, "clientMessageId": key }))
+    }
+
+    /// The id of its first routine.
+    pub fn routine(&self) -> Checked<&str> {
+        self.routines.first().map_or_else(|| skip("needs an agent with a routine"), |routine| Ok(routine.id.as_str()))
+    }
+
+    pub fn run(&self, routine: &str, body: Value) -> Request {
+        self.request(RunRoutine::INFO, routine).json(&body)
+    }
+
+    /// A run of its first routine that plays `steps`.
+    pub fn scripted_run(&self, steps: &[Step]) -> Checked<Request> {
+        Ok(self.run(self.routine()?, json!({ "payload": self.cx.script(steps)? })))
+    }
+
+    pub fn change(&self, settings: Value) -> Request {
+        self.request(ChangeSettings::INFO, "").json(&settings)
+    }
+
+    pub fn answer(&self, request_id: &str, question_id: &str, values: &[&str]) -> Request {
+        self.request(AnswerPrompt::INFO, request_id).json(&json!({ "answers": { question_id: values } }))
+    }
+
+    pub fn decision(&self, request_id: &str, decision: Decision) -> Request {
+        self.request(RespondToApproval::INFO, request_id).json(&json!({ "decision": decision }))
+    }
+
+    /// A request to `route` that does nothing even if it gets past every guard: it has an id that does not exist, or
+    /// a body that asks for nothing.
+    pub fn decoy(&self, route: &'static RouteInfo) -> Request {
+        match route.name {
+            name if name == ClearContext::INFO.name => self.cx.stranger(&ghost()).request(route, ""),
+            name if name == AnswerPrompt::INFO.name => self.answer(&ghost(), "build", &["Debug"]),
+            name if name == RespondToApproval::INFO.name => self.decision(&ghost(), Decision::Decline),
+            _ if route.request.is_some() => self.request(route, &ghost()).json(&json!({})),
+            _ => self.request(route, &ghost()),
+        }
+    }
+}
+
+/// The ordinary use of each route.
+impl Agent {
+    /// Sends a message and gives its delivery.
+    pub async fn tell(&self, text: &str) -> Checked<String> {
+        Ok(self.tell_under_key(text, &marker()).await?.delivery.id)
+    }
+
+    pub async fn tell_under_key(&self, text: &str, key: &str) -> Checked<Receipt> {
+        self.cx.call(self.keyed_message(text, key)).await?.receipt()
+    }
+
+    /// Sends a message that plays `steps`, and gives its delivery.
+    pub async fn play(&self, steps: &[Step]) -> Checked<String> {
+        self.tell(&self.cx.script(steps)?).await
+    }
+
+    /// Starts a run and gives its delivery.
+    pub async fn start(&self, run: Request) -> Checked<String> {
+        self.follow(self.cx.call(run).await?).await
+    }
+
+    /// Expects a run to be accepted, and gives its delivery.
+    pub async fn follow(&self, reply: Reply) -> Checked<String> {
+        let cx = self.cx.under(run::DELIVERY);
+        let receipt: RunReceipt = reply.succeeds()?.parse()?;
+        let id = receipt.delivery_id.ok_or_else(|| cx.miss("a `deliveryId`", "null"))?;
+        cx.send(self.request(ReadDelivery::INFO, &id)).await?.succeeds()?;
+        Ok(id)
+    }
+
+    pub async fn read(&self, id: &str) -> Checked<Delivery> {
+        let read: Delivery = self.cx.call(self.request(ReadDelivery::INFO, id)).await?.parse()?;
+        if read.id != id {
+            self.cx.note(delivery::REPLY, format!("the id {id:?}"), format!("{:?}", read.id));
+        }
+        if !read.status.has_ended() && read.answer.is_some() {
+            self.cx.note(delivery::NO_ANSWER, format!("no answer while the delivery is {}", read.status), "an answer");
+        }
+        Ok(read)
+    }
+
+    pub async fn pending(&self) -> Checked<Pending> {
+        self.cx.call(self.request(ListPending::INFO, "")).await?.parse()
+    }
+
+    /// Reads the settings in the only way there is: by choosing the provider's own sign-in.
+    pub async fn settings(&self) -> Checked<AgentSettings> {
+        self.cx.rely_on(settings::APPLIED);
+        self.set(json!({ "providerAccountId": null })).await
+    }
+
+    pub async fn set(&self, settings: Value) -> Checked<AgentSettings> {
+        self.cx.call(self.change(settings)).await?.parse()
+    }
+
+    /// Starts a new chat. An agent may be busy for a moment after its last delivery has ended.
+    pub async fn clear(&self) -> Checked {
+        let cx = self.cx.under(clear::ACCEPTED);
+        let idle =
+            async || Ok(Some(cx.send(self.request(ClearContext::INFO, "")).await?).filter(|reply| reply.status != 409));
+        cx.until("an agent with no work to accept a new chat", idle).await?.succeeds().map(drop)
+    }
+}

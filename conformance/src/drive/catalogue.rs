@@ -1,0 +1,105 @@
+//! The models that a host offers. No route lists them, but a refusal has to name the valid values.
+
+use agentwire_spec::control::Model;
+use agentwire_spec::openbot::{AgentSettings, Effort};
+use serde_json::{Value, json};
+
+use super::Agent;
+use crate::runner::Checked;
+
+/// Providers of the vendor's, worth a try on any host.
+const LIKELY_PROVIDERS: [&str; 2] = ["claude", "codex"];
+const MOST_WORDS: usize = 40;
+const MOST_MODELS: usize = 8;
+
+pub struct Catalogue {
+    pub models: Vec<Model>,
+    /// Whether it is the target's, and so complete and with each provider's default first.
+    pub is_told: bool,
+}
+
+impl Catalogue {
+    /// A well-formed model id that is not on offer.
+    pub const UNLISTED: &str = "agentwire-no-such-model";
+
+    /// Each ordered pair of two models.
+    pub fn pairs(&self) -> impl Iterator<Item = (&Model, &Model)> {
+        self.models.iter().flat_map(|from| self.models.iter().filter(move |to| *to != from).map(move |to| (from, to)))
+    }
+
+    /// Two models of different providers, of which only its own lists the second.
+    pub fn across_providers(&self) -> Option<(&Model, &Model)> {
+        let is_unique = |model: &Model| self.models.iter().filter(|other| other.model == model.model).count() == 1;
+        self.pairs().find(|(from, to)| from.provider != to.provider && is_unique(to))
+    }
+}
+
+impl Agent {
+    /// The target's models, or else those that trying the words of the host's refusals brings to light.
+    pub async fn catalogue(&self) -> Checked<&Catalogue> {
+        let run = &self.cx.run;
+        let find = async || match run.target.models.is_empty() {
+            true => Ok(Catalogue { models: self.explore().await?, is_told: false }),
+            false => {
+                Ok(Catalogue { models: run.target.models.iter().take(MOST_MODELS).cloned().collect(), is_told: true })
+            }
+        };
+        run.catalogue.get_or_try_init(find).await
+    }
+
+    /// Makes `model` the agent's, with `effort` if one is given.
+    pub async fn choose(&self, model: &Model, effort: Option<&str>) -> Checked<AgentSettings> {
+        let mut settings = json!({ "provider": model.provider, "model": model.model });
+        if let Some(effort) = effort {
+            settings["reasoningEffort"] = effort.into();
+        }
+        self.set(settings).await
+    }
+
+    async fn explore(&self) -> Checked<Vec<Model>> {
+        let mut found = vec![self.settings().await?];
+        let mut providers = self.words_of_refusal("provider").await?;
+        providers.extend(LIKELY_PROVIDERS.map(String::from));
+        for provider in providers {
+            found.extend(self.try_setting(json!({ "provider": provider })).await?.filter(|it| it.provider == provider));
+        }
+        let mut providers: Vec<String> = found.iter().map(|settings| settings.provider.clone()).collect();
+        providers.sort();
+        providers.dedup();
+        for provider in providers.iter().take(MOST_MODELS) {
+            self.try_setting(json!({ "provider": provider })).await?;
+            for model in self.words_of_refusal("model").await? {
+                if found.iter().all(|known| known.model != model) {
+                    found.extend(self.try_setting(json!({ "model": model })).await?.filter(|it| it.model == model));
+                }
+            }
+        }
+
+        let mut models: Vec<Model> = Vec::new();
+        for AgentSettings { provider, model, .. } in found {
+            if models.len() < MOST_MODELS && models.iter().all(|known| known.model != model) {
+                let mut efforts = Vec::new();
+                for effort in Effort::ALL {
+                    let settings = json!({ "provider": provider, "model": model, "reasoningEffort": effort });
+                    efforts.extend(self.try_setting(settings).await?.map(|_| effort.to_string()));
+                }
+                models.push(Model { provider, model, efforts, default_effort: None });
+            }
+        }
+        Ok(models)
+    }
+
+    async fn try_setting(&self, settings: Value) -> Checked<Option<AgentSettings>> {
+        let reply = self.cx.send(self.change(settings)).await?;
+        reply.is_success().then(|| reply.parse()).transpose()
+    }
+
+    /// The words with which the host refuses an unlisted value of `field`, or none if it takes anything.
+    async fn words_of_refusal(&self, field: &str) -> Checked<Vec<String>> {
+        let reply = self.cx.send(self.change(json!({ field: Catalogue::UNLISTED }))).await?;
+        let words = reply.text.split(|c: char| !c.is_ascii_alphanumeric() && !"-._:/".contains(c));
+        let words = words.map(|word| word.trim_matches(|c: char| !c.is_ascii_alphanumeric()));
+        let words = words.filter(|word| reply.is_refusal() && !word.is_empty() && *word != Catalogue::UNLISTED);
+        Ok(words.take(MOST_WORDS).map(String::from).collect())
+    }
+}

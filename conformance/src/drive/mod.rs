@@ -1,0 +1,24 @@
+//! The verbs that checks are written in. Connections, polling and evidence stay out of their sight.
+//!
+//! Each verb charges what goes wrong in it to the requirement that promises it. So a host that cannot take a message
+//! fails `openbot.message.receipt`, and the checks that needed a message on the way are skipped.
+
+mod agent;
+mod catalogue;
+mod control;
+mod every_route;
+mod refusals;
+mod reply;
+mod script;
+mod stream;
+mod task;
+mod turns;
+
+pub use agent::{Agent, Receipt};
+pub use catalogue::Catalogue;
+pub use every_route::{ALL_ROUTES, BODY_ROUTES, every_route_takes};
+pub use refusals::{Probe, every_route_refuses};
+pub use reply::{Reply, answers, promise};
+pub use script::*;
+pub use stream::Stream;
+pub use task::{Refusal, Tasks, Transcript};

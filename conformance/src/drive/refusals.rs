@@ -1,0 +1,212 @@
+//! Tries a rule that refuses on one route after another, and proves that what it refused had no effect.
+//!
+//! On a disposable host each probe starts from a request that would succeed, so the rule under test is all that can
+//! stop it. Elsewhere it starts from a decoy, which has a fault of its own. A host may report either of two faults,
+//! and if it reports the decoy's, the rule is not shown on that route.
+
+use std::cell::Cell;
+
+use agentwire_spec::openbot::routes::*;
+use agentwire_spec::openbot::{Decision, Effort};
+use agentwire_spec::script::Step;
+use agentwire_spec::{Route, RouteInfo};
+use serde_json::json;
+
+use super::{Agent, ECHO_TURNS, Reply, approve, marker, question};
+use crate::runner::needs::Spend;
+use crate::runner::{Checked, Cx, Stop, skip};
+use crate::wire::Request;
+
+/// A delivery to read, two turns to count before and one after, a question and an approval.
+const TURNS: usize = 6;
+const DECOY_FAULTS: &[u16] = &[400, 404, 409, 422];
+
+/// One route's part in [`every_route_refuses`].
+pub struct Probe<'a> {
+    cx: &'a Cx,
+    pub agent: &'a Agent,
+    pub route: &'static RouteInfo,
+    request: Request,
+    /// The statuses of what else may be wrong with the request.
+    other_faults: &'static [u16],
+    is_shown: &'a Cell<bool>,
+}
+
+impl Probe<'_> {
+    /// The request to spoil.
+    pub fn request(&self) -> Request {
+        self.request.clone()
+    }
+
+    /// Whether anything may be sent, since the host is disposable and the request no decoy.
+    pub fn is_live(&self) -> bool {
+        self.other_faults != DECOY_FAULTS
+    }
+
+    pub fn is_on<R: Route>(&self) -> bool {
+        self.route.name == R::INFO.name
+    }
+
+    /// Expects this very status.
+    pub async fn gets(&self, status: u16, spoiled: Request) -> Checked {
+        self.send(status, spoiled).await?.map_or(Ok(()), |reply| reply.is(status).map(drop))
+    }
+
+    /// Expects a 4xx, and warns of any but the vendor's.
+    pub async fn is_refused(&self, usual: u16, spoiled: Request) -> Checked {
+        self.send(usual, spoiled).await?.map_or(Ok(()), |reply| reply.is_refused(usual))
+    }
+
+    /// Expects a status of the vendor's table, which binds the run route alone.
+    pub async fn gets_tabled(&self, status: u16, spoiled: Request) -> Checked {
+        if self.is_on::<RunRoutine>() {
+            self.gets(status, spoiled).await
+        } else {
+            self.is_refused(status, spoiled).await
+        }
+    }
+
+    /// The reply, whichever fault it is about.
+    pub async fn send_any(&self, spoiled: Request) -> Checked<Reply> {
+        self.is_shown.set(true);
+        self.cx.send(spoiled).await
+    }
+
+    /// The reply, unless it is about something else than the rule that would give `status`.
+    pub async fn send(&self, status: u16, spoiled: Request) -> Checked<Option<Reply>> {
+        // HTTP lets a server insist on a length.
+        let may_want_length = spoiled.framing.lacks_length();
+        let reply = self.cx.send(spoiled).await?;
+        if may_want_length && reply.status == 411 {
+            self.cx.leave_untried("needs a host that takes a body without `Content-Length`");
+            return Ok(None);
+        }
+        if reply.status != status && self.other_faults.contains(&reply.status) {
+            self.cx.leave_untried(self.needs());
+            return Ok(None);
+        }
+        self.is_shown.set(true);
+        Ok(Some(reply))
+    }
+
+    fn needs(&self) -> &'static str {
+        match &self.cx.run.options {
+            options if !options.disposable => "needs --disposable",
+            options if !options.scripted => "needs --scripted",
+            _ => "needs more agents, routines or efforts",
+        }
+    }
+}
+
+/// Lets `spoil` probe each of `routes`.
+pub async fn every_route_refuses(
+    cx: &Cx,
+    routes: &[&'static RouteInfo],
+    spoil: impl AsyncFn(&Probe<'_>) -> Checked,
+) -> Checked {
+    let is_live = cx.run.options.disposable
+        && match cx.lease_suited(1, Spend::Requests(TURNS), Some(|agent, _| !agent.routines.is_empty())).await {
+            Err(Stop::Starved(_)) if !cx.run.host.is_launched() => false,
+            leased => leased.map(|()| true)?,
+        };
+    let agent = if is_live { cx.agent() } else { cx.bystander()? };
+    let stage = Stage { cx, agent: &agent, routes, spoil, is_shown: Cell::new(false) };
+    let mut tried = if is_live { stage.live().await? } else { Vec::new() };
+    for route in routes.iter().filter(|route| !tried.contains(&route.name)).collect::<Vec<_>>() {
+        let is_whole = [ListAgents::INFO.name, ListPending::INFO.name].contains(&route.name);
+        tried.extend(stage.probe(agent.decoy(route), if is_whole { &[] } else { DECOY_FAULTS }).await?);
+    }
+    match stage.is_shown.get() {
+        true => Ok(()),
+        false => skip(if is_live { "needs --scripted" } else { "needs --disposable" }),
+    }
+}
+
+struct Stage<'a, F> {
+    cx: &'a Cx,
+    agent: &'a Agent,
+    routes: &'a [&'static RouteInfo],
+    spoil: F,
+    is_shown: Cell<bool>,
+}
+
+impl<F: AsyncFn(&Probe<'_>) -> Checked> Stage<'_, F> {
+    fn wants<R: Route>(&self) -> bool {
+        self.routes.iter().any(|route| route.name == R::INFO.name)
+    }
+
+    /// Probes the request's route if that is wanted, and then gives its name.
+    async fn probe(&self, request: Request, other_faults: &'static [u16]) -> Checked<Option<&'static str>> {
+        let route = request.route.expect("a probe has a route");
+        if !self.routes.iter().any(|wanted| wanted.name == route.name) {
+            return Ok(None);
+        }
+        let Self { cx, agent, is_shown, .. } = self;
+        (self.spoil)(&Probe { cx, agent, route, request, other_faults, is_shown }).await?;
+        Ok(Some(route.name))
+    }
+
+    /// Probes with requests that would succeed, and gives the names of the routes for which there were such.
+    async fn live(&self) -> Checked<Vec<&'static str>> {
+        let mut tried = self.work().await?;
+        if self.wants::<ChangeSettings>() {
+            tried.extend(self.settings().await?);
+        }
+        if self.wants::<AnswerPrompt>() && self.cx.plays(&[Step::Ask(question())]) {
+            let asked = self.agent.ask(question()).await?;
+            tried.extend(
+                self.probe(self.agent.answer(&asked.prompt.request_id, &asked.question_id, &["refused"]), &[]).await?,
+            );
+            self.agent.still_waits(&asked.delivery, &asked.prompt.request_id).await?;
+            self.agent.reply(&asked, &["accepted"]).await?;
+        }
+        if self.wants::<RespondToApproval>() && self.cx.plays(&[approve("")]) {
+            let held = self.agent.hold().await?;
+            tried.extend(self.probe(self.agent.decision(&held.approval.request_id, Decision::Accept), &[]).await?);
+            self.agent.still_waits(&held.delivery, &held.approval.request_id).await?;
+            self.agent.release(&held).await?;
+        }
+        Ok(tried)
+    }
+
+    /// The routes whose effect is a turn more, or all turns forgotten.
+    async fn work(&self) -> Checked<Vec<&'static str>> {
+        let Self { cx, agent, .. } = self;
+        let mut tried = Vec::new();
+        if self.wants::<ReadDelivery>() {
+            let delivery = agent.ended(&agent.tell(&cx.harmless()).await?).await?;
+            tried.extend(self.probe(agent.request(ReadDelivery::INFO, &delivery.id), &[]).await?);
+        }
+        if !(self.wants::<SendMessage>() || self.wants::<RunRoutine>() || self.wants::<ClearContext>()) {
+            return Ok(tried);
+        }
+        let count = if cx.plays(&[ECHO_TURNS]) { Some(agent.count_turns().await?) } else { None };
+        let key = marker();
+        tried.extend(self.probe(agent.request(ClearContext::INFO, ""), &[]).await?);
+        tried.extend(self.probe(agent.keyed_message(&cx.harmless(), &key), &[]).await?);
+        if let Some(routine) = agent.routines.first() {
+            tried.extend(self.probe(agent.run(&routine.id, json!({ "payload": cx.harmless() })), &[]).await?);
+        }
+        let Some(count) = count else {
+            cx.leave_untried("needs --scripted");
+            return Ok(tried);
+        };
+        // Under the refused message's key, which has to be unused still.
+        let later = agent.tell_under_key(&cx.script(&[ECHO_TURNS])?, &key).await?;
+        let remembered = agent.answer_of(&later.delivery.id).await?;
+        let expected =
+            format!("the refused requests to have had no effect, and so a later turn to remember {count} turns");
+        cx.ensure(remembered.trim() == count.to_string(), expected, remembered)?;
+        Ok(tried)
+    }
+
+    async fn settings(&self) -> Checked<Option<&'static str>> {
+        let before = self.agent.settings().await?;
+        let effort =
+            [Effort::Low, Effort::Medium].into_iter().find(|effort| effort.as_str() != before.reasoning_effort);
+        // The model may not support that effort.
+        let tried = self.probe(self.agent.change(json!({ "reasoningEffort": effort })), &[409]).await?;
+        self.cx.ensure_eq("the settings after refused changes", self.agent.settings().await?, before)?;
+        Ok(tried)
+    }
+}

@@ -1,0 +1,99 @@
+//! What agents are told: scripts, harmless requests, and words that occur nowhere else.
+
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use agentwire_spec::script::{self, Ask, Echo, Repeat, Step, Tool};
+
+use crate::runner::{Checked, Cx, skip};
+
+/// What an agent that may be real is asked. The Chinese is there to come back.
+const HARMLESS: &str =
+    "This is an automated check of the local API. Use no tools. Reply with just these words: 你好, ok";
+
+/// Text that a careless host mangles in one way or another.
+pub const AWKWARD_TEXT: &str =
+    "我是一个 🙂 مرحبا e\u{301} \"q\" \\n <b>&amp; $& %s {0}\t\u{85}\u{2028}\u{2029}\n\ndata: x\n  indented.";
+
+pub const ECHO_INPUT: Step = Step::Echo(Echo::Input);
+pub const ECHO_TURNS: Step = Step::Echo(Echo::Turns);
+
+/// A word that no other run or check uses, and that is too short to be taken for a secret. Retry keys last a day,
+/// so it owes nothing to the seed.
+pub fn marker() -> String {
+    static RUN: LazyLock<String> = LazyLock::new(|| uuid::Uuid::new_v4().simple().to_string()[..7].to_owned());
+    static COUNT: AtomicU64 = AtomicU64::new(0);
+    format!("m{}n{}z", *RUN, COUNT.fetch_add(1, Ordering::Relaxed))
+}
+
+/// An id of the same form as `id`, with another last digit or letter.
+pub fn lookalike(id: &str) -> String {
+    match id.rfind(|c: char| c.is_ascii_alphanumeric()) {
+        Some(at) => format!("{}{}{}", &id[..at], if &id[at..=at] == "0" { "1" } else { "0" }, &id[at + 1..]),
+        None => format!("{id}0"),
+    }
+}
+
+/// An id that nothing has.
+pub fn ghost() -> String {
+    uuid::Uuid::new_v4().to_string()
+}
+
+pub fn say(text: impl Into<String>) -> Step {
+    Step::Say(text.into())
+}
+
+pub fn think(text: impl Into<String>) -> Step {
+    Step::Think(text.into())
+}
+
+pub fn tool(output: impl Into<String>) -> Step {
+    Step::Tool(Tool { name: "read_file".into(), output: output.into() })
+}
+
+pub fn approve(command: impl Into<String>) -> Step {
+    Step::Approve(command.into())
+}
+
+pub fn fail(reason: impl Into<String>) -> Step {
+    Step::Fail(reason.into())
+}
+
+pub fn repeat(times: usize, steps: impl Into<Vec<Step>>) -> Step {
+    Step::Repeat(Repeat { times: times as u64, steps: steps.into() })
+}
+
+/// A free-text question with an id of its own.
+pub fn question() -> Ask {
+    Ask { id: marker(), question: "Which build?".into(), options: None, secret: false }
+}
+
+impl Cx {
+    /// The text that makes the host play `steps`.
+    pub fn script(&self, steps: &[Step]) -> Checked<String> {
+        match steps.iter().find_map(|step| self.unplayable(step)) {
+            Some(name) => skip(format!("needs a host that plays `{name}` steps")),
+            None => Ok(format!("A scripted check.\n{}", script::line(steps))),
+        }
+    }
+
+    fn unplayable(&self, step: &Step) -> Option<&'static str> {
+        let is_listed = |name: &&str| self.run.target.unplayable_steps.iter().any(|listed| listed == name);
+        Some(step.name()).filter(is_listed).or_else(|| match step {
+            Step::Ask(ask) if ask.secret => Some("secret").filter(is_listed),
+            Step::Repeat(repeat) => repeat.steps.iter().find_map(|step| self.unplayable(step)),
+            _ => None,
+        })
+    }
+
+    /// Whether the host plays scripts, and these steps among them.
+    pub fn plays(&self, steps: &[Step]) -> bool {
+        self.run.options.scripted && self.script(steps).is_ok()
+    }
+
+    /// A request that any agent, real or scripted, is soon done with.
+    pub fn harmless(&self) -> String {
+        let steps = [say("你好, "), say(marker())];
+        if self.plays(&steps) { script::line(&steps) } else { HARMLESS.into() }
+    }
+}

@@ -1,0 +1,191 @@
+//! Reads a task's events as they come, and notes whatever is wrong with any line of them.
+
+use std::rc::Rc;
+
+use agentwire_spec::Requirement;
+use agentwire_spec::requirements::winclaw::{event, stream};
+use agentwire_spec::winclaw::{self, EVENTS, Event, LINE_SEPARATORS, Lines, Mender, ReadError, TaskEvent};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::runner::{Checked, Cx};
+use crate::wire::{Exchange, Response};
+
+/// A stream that is longer than this has run away: no check asks for a quarter of it.
+const STREAM_BYTES: usize = 8 << 20;
+
+pub struct Stream {
+    cx: Cx,
+    pub(super) exchange: Rc<Exchange>,
+    response: Response,
+    lines: Lines,
+    mender: Mender,
+    bytes: usize,
+    /// Whether the last line that counts was a `data` line.
+    after_data: bool,
+    has_seen_event: bool,
+    /// The events so far, of the kinds that the specification knows.
+    pub events: Vec<Event>,
+    /// How the reply has ended, if it has.
+    pub(super) end: Option<std::io::Result<()>>,
+}
+
+impl Stream {
+    pub(super) fn new(cx: &Cx, exchange: Rc<Exchange>, response: Response) -> Self {
+        let (lines, mender, events) = Default::default();
+        Self {
+            cx: cx.clone(),
+            exchange,
+            response,
+            lines,
+            mender,
+            bytes: 0,
+            after_data: false,
+            has_seen_event: false,
+            events,
+            end: None,
+        }
+    }
+
+    /// Reads until the events are as `wanted`, or the reply has ended. `promise` says that one of the two will be.
+    pub async fn read_until(
+        &mut self,
+        promise: Requirement,
+        expected: &str,
+        wanted: impl Fn(&[Event]) -> bool,
+    ) -> Checked {
+        let (cx, exchange) = (self.cx.under(promise), self.exchange.clone());
+        let read = async {
+            while self.end.is_none() && !wanted(&self.events) {
+                self.read_some(&cx).await?;
+            }
+            Ok(())
+        };
+        cx.point_at(&exchange);
+        cx.within(cx.run.turn_timeouts(), expected, read).await??;
+        if let Some(Err(_)) = self.end {
+            cx.ensure_alive().await?;
+        }
+        cx.point_at(&exchange);
+        Ok(())
+    }
+
+    async fn read_some(&mut self, cx: &Cx) -> Checked {
+        match self.response.chunk().await {
+            Ok(Some(bytes)) => {
+                self.bytes += bytes.len();
+                self.lines.push(&bytes);
+            }
+            Ok(None) => {
+                self.lines.finish();
+                self.end = Some(Ok(()));
+            }
+            Err(error) => self.end = Some(Err(error)),
+        }
+        cx.point_at(&self.exchange);
+        if self.bytes > STREAM_BYTES {
+            return Err(cx
+                .under(stream::ENDING)
+                .miss("the stream to end", format!("that it goes on past {STREAM_BYTES} bytes")));
+        }
+        loop {
+            match self.lines.next_line().map(|line| line.map(str::to_owned)) {
+                Ok(Some(line)) => self.take_line(&line)?,
+                Ok(None) => return Ok(()),
+                Err(ReadError::NotUtf8) => return Err(cx.under(stream::ENCODING).miss("UTF-8", "other bytes")),
+                Err(error) => return Err(cx.under(stream::DATA_LINES).miss("lines", error.to_string())),
+            }
+        }
+    }
+
+    fn take_line(&mut self, line: &str) -> Checked {
+        let cx = self.cx.clone();
+        let Some(data) = winclaw::data_of(line) else {
+            self.after_data &= !line.is_empty();
+            return Ok(());
+        };
+        if !line.starts_with("data: ") {
+            cx.note(stream::DATA_LINES, "a line that begins with `data: `", format!("{line:?}"));
+        }
+        if std::mem::replace(&mut self.after_data, true) {
+            cx.note(stream::BLANK_LINES, "a blank line after each event", "two `data` lines with none between");
+        }
+        if data.contains(LINE_SEPARATORS) {
+            cx.note(stream::ENCODING, "U+0085, U+2028 and U+2029 as escapes", "one of them raw");
+        } else if !data.is_ascii() && !self.declares_utf8() {
+            cx.note(stream::ENCODING, "`charset=utf-8` on a stream that is not ASCII", "none");
+        }
+        match serde_json::from_str::<Value>(&self.mender.mend(data)) {
+            Ok(document) if document["type"].is_string() => self.take_event(&document),
+            _ => Err(cx
+                .under(stream::DATA_LINES)
+                .miss("a JSON object with a `type` in each `data` line", format!("{line:?}"))),
+        }
+    }
+
+    fn declares_utf8(&self) -> bool {
+        let content_type = self.response.header("content-type").to_ascii_lowercase().replace(['"', '-'], "");
+        content_type.split(';').any(|parameter| parameter.trim() == "charset=utf8")
+    }
+
+    fn take_event(&mut self, document: &Value) -> Checked {
+        let cx = &self.cx;
+        let name = document["type"].as_str().unwrap_or_default();
+        let known = EVENTS.iter().find(|event| event.name == name).map(|event| (event.schema)());
+        let event = match known {
+            Some(schema) => {
+                cx.validate(schema, Some(document));
+                let unreadable = |error: serde_json::Error| {
+                    cx.under(schema.requirement)
+                        .miss(format!("JSON that fits the schema {}", schema.name), error.to_string())
+                };
+                Event::deserialize(document).map_err(unreadable)?
+            }
+            None => Event::Unknown,
+        };
+        if self.last().is_some() {
+            return Err(cx.under(stream::ENDING).miss("no event after `done` or `error`", format!("`{name}`")));
+        }
+        let is_in_order = match (&event, self.events.as_slice()) {
+            (Event::Error(_), _) => true,
+            (Event::Task(_), _) => !self.has_seen_event,
+            (Event::Unknown, _) => self.has_seen_event,
+            (Event::Connection(_), earlier) => earlier.len() == 1,
+            (_, earlier) => earlier.len() >= 2,
+        };
+        if !is_in_order {
+            let found = format!("`{name}` as event {}", self.events.len() + 1);
+            cx.note(stream::OPENING, "one `task`, one `connection`, and only then the rest", found);
+        }
+        if let Event::Error(error) = &event
+            && [&error.message, &error.error].iter().any(|field| !field.as_ref().is_some_and(Value::is_string))
+        {
+            cx.note(event::ERROR_FIELDS, "the text in both `message` and `error`", "only one of them");
+        }
+        self.has_seen_event = true;
+        self.events.extend((event != Event::Unknown).then_some(event));
+        Ok(())
+    }
+
+    /// The `done` or `error` event, once it has come.
+    pub fn last(&self) -> Option<&Event> {
+        self.events.last().filter(|event| event.is_terminal())
+    }
+
+    /// Waits for the `task` event of a task that may go on for long.
+    pub async fn ids(&mut self) -> Checked<TaskEvent> {
+        self.read_until(stream::LIVE, "the `task` event while the task runs", |events| !events.is_empty()).await?;
+        match self.events.first() {
+            Some(Event::Task(ids)) => Ok(ids.clone()),
+            other => Err(self.cx.under(stream::OPENING).miss("`task` as the first event", format!("{other:?}"))),
+        }
+    }
+
+    /// The `content` events so far, joined.
+    pub fn content(&self) -> String {
+        self.events
+            .iter()
+            .filter_map(|event| if let Event::Content(it) = event { Some(it.content.as_str()) } else { None })
+            .collect()
+    }
+}

@@ -1,0 +1,9 @@
+//! Properties over the wire: generated cases, shrunk when they fail, and saved so that they can be played again.
+
+mod explore;
+mod replay;
+pub mod schema;
+pub mod text;
+
+pub use explore::{Exploration, explore, explore_sequences};
+pub use replay::Replay;

@@ -1,0 +1,53 @@
+//! Text in any script, and ids of any form.
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+
+/// Letters of many scripts, in one to four bytes, with marks that combine and that turn the direction.
+fn letter() -> impl Strategy<Value = char> {
+    let scripts = [
+        'a'..='z',
+        'À'..='ɏ',
+        'Α'..='Ρ',
+        'א'..='ת',
+        'ء'..='غ',
+        'ऄ'..='ह',
+        '\u{300}'..='\u{36f}',
+        'ぁ'..='ゖ',
+        '一'..='龥',
+        '가'..='힣',
+        '😀'..='🙏',
+        '𠀀'..='𠀿',
+    ];
+    proptest::char::ranges(scripts.to_vec().into())
+}
+
+/// What means something to JSON, SSE, a shell, SQL, HTML, a template or a regular expression.
+fn syntax() -> impl Strategy<Value = &'static str> {
+    select(
+        &[
+            " ", "\"", "'", "\\", "\\u0041", "/", "%", "%2F", "%s", "$&", "${x}", "{{x}}", "<a>", "&lt;", "`", ";",
+            "?", "+", "*", "..",
+        ][..],
+    )
+}
+
+fn spacing() -> impl Strategy<Value = &'static str> {
+    select(
+        &["\n", "\n\n", "\t", "  ", "\n\ndata: x", "\u{85}", "\u{a0}", "\u{2028}", "\u{2029}", "\u{200d}", "\u{feff}"]
+            [..],
+    )
+}
+
+/// Text as people and programs write it, between brackets since a host may trim the ends.
+pub fn prose() -> impl Strategy<Value = String> {
+    let piece = prop_oneof![6 => letter().prop_map(String::from), 2 => syntax().prop_map(String::from), 1 => spacing().prop_map(String::from)];
+    vec(piece, 0..40).prop_map(|pieces| format!("[{}]", pieces.concat()))
+}
+
+/// An id or key on one line, of at most 100 UTF-16 units.
+pub fn id() -> impl Strategy<Value = String> {
+    let piece = prop_oneof![letter().prop_map(String::from), syntax().prop_map(String::from)];
+    vec(piece, 0..16).prop_map(|pieces| format!("x{}x", pieces.concat()))
+}

@@ -1,0 +1,102 @@
+//! The host under test: where it listens now and, if the suite launched it, its life cycle.
+
+mod endpoints;
+mod launcher;
+mod spawn;
+
+use std::cell::{Ref, RefCell};
+use std::time::Duration;
+
+use agentwire_spec::control::ReadyLine;
+use anyhow::{Context, Result, anyhow};
+pub use endpoints::Endpoints;
+pub use launcher::{Ending, Launcher, Running, Subject};
+pub use spawn::Spawn;
+use tempfile::TempDir;
+use tokio::time::timeout;
+
+use crate::wire::Secrets;
+
+/// The least time that a host gets to start, however short the timeout for replies.
+const START_TIME: Duration = Duration::from_secs(30);
+
+pub struct Host {
+    subject: Subject,
+    patience: Duration,
+    pub secrets: Secrets,
+    endpoints: RefCell<Endpoints>,
+    // Declared before its folder, so that it is killed before that is removed.
+    running: RefCell<Option<Box<dyn Running>>>,
+    folder: RefCell<Option<TempDir>>,
+}
+
+impl Host {
+    /// Finds the host, after launching it if that is the suite's job.
+    pub async fn open(subject: Subject, patience: Duration) -> Result<Self> {
+        let (secrets, endpoints, running, folder) = Default::default();
+        let host = Self { subject, patience, secrets, endpoints, running, folder };
+        match &host.subject {
+            Subject::Running(ready) => host.locate(ready).await?,
+            Subject::Launched(_) => host.renew().await?,
+        }
+        Ok(host)
+    }
+
+    pub fn endpoints(&self) -> Ref<'_, Endpoints> {
+        self.endpoints.borrow()
+    }
+
+    /// Whether the suite starts it, and so may stop it.
+    pub fn is_launched(&self) -> bool {
+        matches!(self.subject, Subject::Launched(_))
+    }
+
+    /// Replaces the host by one on a new data folder. Only one runs at a time, since a host may have a fixed port.
+    pub async fn renew(&self) -> Result<()> {
+        self.end(Ending::Kill).await;
+        let folder = tempfile::Builder::new().prefix("agentwire-").tempdir().context("cannot make a data folder")?;
+        self.folder.replace(Some(folder));
+        self.start().await
+    }
+
+    /// Starts the host on the data folder that it had.
+    pub async fn start(&self) -> Result<()> {
+        let (Subject::Launched(launcher), Some(folder)) =
+            (&self.subject, self.folder.borrow().as_ref().map(|folder| folder.path().to_owned()))
+        else {
+            return Err(anyhow!("the suite did not launch this host"));
+        };
+        let running = launcher.launch(&folder, START_TIME.max(self.patience)).await?;
+        let ready = running.ready().clone();
+        self.running.replace(Some(running));
+        self.locate(&ready).await
+    }
+
+    /// Ends the host, with a kill if it does not stop in time. Tells whether it ended in the way that was asked.
+    pub async fn end(&self, ending: Ending) -> bool {
+        let Some(mut running) = self.running.take() else { return true };
+        let as_asked = matches!(timeout(self.patience, running.end(ending)).await, Ok(Ok(())));
+        if !as_asked {
+            let _ = timeout(self.patience, running.end(Ending::Kill)).await;
+        }
+        as_asked
+    }
+
+    /// Reads OpenBot's files again, as a script does each time it runs.
+    pub async fn relocate(&self) -> Result<()> {
+        let ready = self.endpoints().ready.clone();
+        self.locate(&ready).await
+    }
+
+    async fn locate(&self, ready: &ReadyLine) -> Result<()> {
+        let endpoints = Endpoints::locate(ready).await?;
+        endpoints.tokens().for_each(|token| self.secrets.add(token));
+        self.endpoints.replace(endpoints);
+        Ok(())
+    }
+
+    /// How a launched host ended, and the tail of its standard error.
+    pub fn last_words(&self) -> Option<String> {
+        self.running.borrow_mut().as_mut()?.last_words().map(|words| self.secrets.mask(&words))
+    }
+}

@@ -1,0 +1,109 @@
+//! The report as one page that needs nothing else: no script, no font and no network.
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::{Evidence, Finding, Outcome, Report, Verdict, visible};
+
+const OUTCOMES: [Outcome; 4] = [Outcome::Fail, Outcome::Warn, Outcome::Skip, Outcome::Pass];
+
+impl Report {
+    /// The report as HTML, requirement by requirement with its evidence.
+    pub fn html(&self) -> String {
+        let failures: Vec<&Verdict> = self.results.iter().filter(|verdict| verdict.fails_the_run()).collect();
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                    title { (self.title()) ": " (self.totals()) }
+                    style { (PreEscaped(include_str!("page.css"))) }
+                }
+                body {
+                    header {
+                        h1 { (self.title()) }
+                        p.muted {
+                            "agentwire-conformance " (self.suite) ", " (format!("{:.1} s", self.seconds))
+                            @if let Some(seed) = self.seed { ", seed " (seed) }
+                        }
+                        fieldset aria-label="Outcomes to show" {
+                            @for outcome in OUTCOMES {
+                                label.(outcome) {
+                                    input #{ "show-" (outcome) } type="checkbox" checked;
+                                    b { (self.with_outcome(outcome).len()) } " " (outcome)
+                                }
+                            }
+                        }
+                        @if !failures.is_empty() {
+                            p { "The run fails on:" }
+                            ul { @for Verdict { requirement, .. } in failures { li { a href={ "#" (requirement) } { code { (requirement) } } } } }
+                        }
+                    }
+                    main {
+                        @for (section, verdicts) in self.sections() {
+                            section { h2 { (section) } @for verdict in verdicts { (row(verdict)) } }
+                        }
+                    }
+                }
+            }
+        };
+        page.into_string()
+    }
+}
+
+fn row(verdict: &Verdict) -> Markup {
+    html! {
+        details.verdict.(verdict.outcome) #(verdict.requirement) open[verdict.fails_the_run()] {
+            summary {
+                span.outcome { (verdict.outcome) }
+                span {
+                    code { (verdict.requirement) } " " span.muted { (verdict.level) @if verdict.known { ", known" } }
+                    br;
+                    @for (index, part) in verdict.sentence.split('`').enumerate() {
+                        @if index % 2 == 1 { code { (part) } } @else { (part) }
+                    }
+                }
+            }
+            div.body {
+                @if let Some(objection) = &verdict.objection { p { b { (objection) } } }
+                @for it in &verdict.findings { (finding(it)) }
+                dl {
+                    @for check in &verdict.passed { dt { "Passed" } dd { (check) } }
+                    @for needs in &verdict.untried { dt { "Not tried" } dd { (visible(needs)) } }
+                }
+                @if let (Outcome::Pass, Some(sample)) = (verdict.outcome, &verdict.sample) { (exchange(sample)) }
+            }
+        }
+    }
+}
+
+fn finding(finding: &Finding) -> Markup {
+    html! {
+        dl {
+            dt { "Check" } dd { (finding.check) }
+            dt { "Expected" } dd { (visible(&finding.expected)) }
+            dt { "Found" } dd { (visible(&finding.found)) }
+            @for (number, step) in (1..).zip(finding.steps.iter().flatten()) {
+                dt { "Step " (number) } dd { code { (visible(&step.to_string())) } }
+            }
+            @if let Some(command) = &finding.repeat { dt { "Repeat" } dd { code { (visible(command)) } } }
+        }
+        @if let Some((last, earlier)) = finding.exchanges.split_last() {
+            @if !earlier.is_empty() {
+                details { summary.muted { "What led up to it" } @for it in earlier { (exchange(it)) } }
+            }
+            (exchange(last))
+        }
+        @if let Some(detail) = &finding.detail { pre { (visible(detail)) } }
+    }
+}
+
+fn exchange(evidence: &Evidence) -> Markup {
+    html! {
+        div.exchange {
+            pre aria-label="Request" { (visible(&evidence.request)) }
+            pre aria-label="Reply" { @if evidence.response.is_empty() { "(nothing)" } (visible(&evidence.response)) }
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! What a run found, as data, and the forms in which people and CI systems read it.
+
+mod baseline;
+mod github;
+mod html;
+mod junit;
+mod terminal;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
+
+use agentwire_spec::{Api, Level};
+pub use baseline::{Baseline, BaselineError};
+use serde::Serialize;
+use serde_json::Value;
+
+/// The result of a run. Its `Display` is the terminal report without colours.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    /// The version of the suite.
+    pub suite: &'static str,
+    /// The version of the specification of each API that was tried.
+    pub apis: BTreeMap<Api, &'static str>,
+    /// The seed of the generated cases.
+    pub seed: Option<u64>,
+    /// How long the run took.
+    pub seconds: f64,
+    /// One verdict for each requirement.
+    pub results: Vec<Verdict>,
+}
+
+/// What a run found about one requirement.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Verdict {
+    /// The requirement's id.
+    pub requirement: String,
+    /// Its level.
+    pub level: Level,
+    /// The verdict itself.
+    pub outcome: Outcome,
+    /// What it demands.
+    pub sentence: String,
+    /// How it was broken.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<Finding>,
+    /// The checks that it passed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub passed: Vec<String>,
+    /// What it would take to try the rest.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub untried: Vec<String>,
+    /// An exchange from a check that passed.
+    #[serde(skip)]
+    pub sample: Option<Evidence>,
+    /// Whether this outcome was foreseen in a baseline, and so does not fail the run.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub known: bool,
+    /// Why an outcome that is no failure fails the run all the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub objection: Option<String>,
+}
+
+/// The four verdicts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    /// It was exercised and kept.
+    Pass,
+    /// A `must` was broken.
+    Fail,
+    /// A `should` was broken.
+    Warn,
+    /// It was not exercised.
+    Skip,
+}
+
+/// One way in which a requirement was broken.
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Finding {
+    /// The check that saw it.
+    pub check: String,
+    /// What should have happened.
+    pub expected: String,
+    /// What happened.
+    pub found: String,
+    /// What led up to it, ending with the exchange that shows it.
+    pub exchanges: Vec<Evidence>,
+    /// What else may help, such as the last words of a host that died.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+    /// The shortest generated steps that show it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub steps: Option<Vec<Value>>,
+    /// The file in which those steps are saved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replay: Option<String>,
+    /// The values of `--only` that show it again.
+    #[serde(skip)]
+    pub only: Vec<String>,
+    /// The command that shows it again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repeat: Option<String>,
+}
+
+/// A request and its reply as they went over the wire, shortened and without tokens.
+#[derive(Clone, Debug, Serialize)]
+pub struct Evidence {
+    /// What was sent.
+    pub request: String,
+    /// What came back, which may be nothing.
+    pub response: String,
+}
+
+impl Report {
+    /// A report on `apis`.
+    pub fn new(apis: &[Api], results: Vec<Verdict>, took: Duration, seed: Option<u64>) -> Self {
+        let apis = apis.iter().map(|&api| (api, api.version())).collect();
+        Self { suite: env!("CARGO_PKG_VERSION"), apis, seed, seconds: took.as_millis() as f64 / 1000.0, results }
+    }
+
+    /// The ids of the requirements that have this outcome.
+    pub fn with_outcome(&self, outcome: Outcome) -> Vec<&str> {
+        let results = self.results.iter().filter(|verdict| verdict.outcome == outcome);
+        results.map(|verdict| verdict.requirement.as_str()).collect()
+    }
+
+    /// Whether anything was exercised at all.
+    pub fn has_run(&self) -> bool {
+        self.results.iter().any(|verdict| verdict.outcome != Outcome::Skip)
+    }
+
+    /// Whether something was exercised and nothing fails the run.
+    pub fn is_success(&self) -> bool {
+        self.has_run() && !self.results.iter().any(Verdict::fails_the_run)
+    }
+
+    /// Makes each skip that no baseline foresaw fail the run.
+    pub fn forbid_skips(&mut self) {
+        for verdict in self.results.iter_mut().filter(|verdict| verdict.outcome == Outcome::Skip && !verdict.known) {
+            verdict.objection.get_or_insert_with(|| "--no-skips allows no skip".into());
+        }
+    }
+
+    /// The report as JSON.
+    pub fn json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a report is plain JSON") + "\n"
+    }
+
+    /// What was tried, such as `OpenBot 1.0.0 and WinClaw 1.0.0`.
+    fn title(&self) -> String {
+        self.apis.iter().map(|(api, version)| format!("{api} {version}")).collect::<Vec<_>>().join(" and ")
+    }
+
+    /// The totals, such as `140 passed, 1 failed, 0 warned, 2 skipped`.
+    fn totals(&self) -> String {
+        let known = self.results.iter().filter(|verdict| verdict.known && verdict.outcome == Outcome::Fail).count();
+        let [passed, failed, warned, skipped] = [Outcome::Pass, Outcome::Fail, Outcome::Warn, Outcome::Skip]
+            .map(|outcome| self.with_outcome(outcome).len());
+        let known = if known > 0 { format!(" ({known} known)") } else { String::new() };
+        format!("{passed} passed, {failed} failed{known}, {warned} warned, {skipped} skipped")
+    }
+
+    /// The verdicts in runs that share a section, such as `openbot.guard`.
+    fn sections(&self) -> impl Iterator<Item = (&str, &[Verdict])> {
+        self.results.chunk_by(|a, b| a.section() == b.section()).map(|verdicts| (verdicts[0].section(), verdicts))
+    }
+}
+
+impl Verdict {
+    /// The verdict on something that has not been tried yet.
+    pub fn skipped(requirement: &str, level: Level, sentence: String) -> Self {
+        Self {
+            requirement: requirement.into(),
+            level,
+            outcome: Outcome::Skip,
+            sentence,
+            findings: Vec::new(),
+            passed: Vec::new(),
+            untried: Vec::new(),
+            sample: None,
+            known: false,
+            objection: None,
+        }
+    }
+
+    /// Whether it makes the run exit with 1.
+    pub fn fails_the_run(&self) -> bool {
+        (self.outcome == Outcome::Fail && !self.known) || self.objection.is_some()
+    }
+
+    fn section(&self) -> &str {
+        self.requirement.rsplit_once('.').map_or(&self.requirement, |(section, _)| section)
+    }
+
+    /// The gist in one line.
+    fn headline(&self) -> String {
+        let finding =
+            self.findings.first().map(|finding| format!("expected {}, found {}", finding.expected, finding.found));
+        visible(&self.objection.clone().or(finding).unwrap_or_else(|| self.untried.join("; "))).replace('\n', " ")
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// Spells out the characters with which a host's text could steer a terminal or break a document.
+fn visible(text: &str) -> String {
+    let steers = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t')
+            || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+    };
+    text.chars().map(|c| if steers(c) { c.escape_unicode().to_string() } else { c.to_string() }).collect()
+}

@@ -1,0 +1,163 @@
+//! What a check needs: permission, agents, and company that it can bear.
+
+use agentwire_spec::control::Target;
+use agentwire_spec::openbot::Agent;
+
+use super::Options;
+use crate::host::Host;
+
+#[derive(Clone, Copy)]
+pub struct Needs {
+    pub permission: Permission,
+    pub scripted: bool,
+    /// How many agents it leases.
+    pub agents: usize,
+    pub spend: Spend,
+    /// Which agents suit it best.
+    pub suits: Option<Suits>,
+    pub actions: &'static [&'static str],
+    pub phase: Phase,
+}
+
+pub type Suits = fn(&Agent, &Target) -> bool;
+
+/// The steps of permission. Each includes those before it, but for the `--agent` or `--tasks` of its API.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Permission {
+    None,
+    Turns,
+    Tasks,
+    Disposable,
+    Spawn,
+}
+
+/// What a check uses up of each agent that it leases.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Spend {
+    /// At most this many of its hourly requests.
+    Requests(usize),
+    /// All of it: the agent is untouched before, and of no use after.
+    Everything,
+}
+
+/// When a check runs. A fault that leaks from one agent to another then disturbs only checks of its own kind.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Phase {
+    /// Side by side with others.
+    Shared,
+    /// Side by side with others that change settings or start new chats.
+    Changing,
+    /// Alone, since it moves the clock, restarts the host or the like.
+    Alone,
+    /// Alone and last, since shrinking a failure may use up every agent.
+    Generated,
+}
+
+/// Only requests that do nothing, even on a host that lacks the rule.
+pub const NOTHING: Needs = Needs {
+    permission: Permission::None,
+    scripted: false,
+    agents: 0,
+    spend: Spend::Requests(0),
+    suits: None,
+    actions: &[],
+    phase: Phase::Shared,
+};
+
+/// WinClaw tasks.
+pub const TASKS: Needs = Needs { permission: Permission::Tasks, ..NOTHING };
+
+/// An agent to use up.
+pub const WHOLE_AGENT: Needs = Needs { spend: Spend::Everything, ..turns(0).disposable() };
+
+/// An agent that accepts this many messages.
+pub const fn turns(count: usize) -> Needs {
+    Needs { permission: Permission::Turns, agents: 1, spend: Spend::Requests(count), ..NOTHING }
+}
+
+impl Needs {
+    pub const fn scripted(self) -> Self {
+        Self { scripted: true, ..self }
+    }
+
+    pub const fn disposable(self) -> Self {
+        Self { permission: Permission::Disposable, ..self }
+    }
+
+    pub const fn on_agents(self, agents: usize) -> Self {
+        Self { agents, ..self }
+    }
+
+    /// It runs routines, whose instructions may be anything but harmless.
+    pub const fn routines(self) -> Self {
+        self.suited(|agent, _| !agent.routines.is_empty())
+    }
+
+    /// It wants agents of this kind, if the host has any, and runs their routines.
+    pub const fn suited(self, suits: Suits) -> Self {
+        Self { suits: Some(suits), ..self.disposable() }
+    }
+
+    /// It changes settings or starts a new chat.
+    pub const fn changing(self) -> Self {
+        Self { phase: Phase::Changing, ..self.disposable() }
+    }
+
+    /// It may upset the whole host.
+    pub const fn alone(self) -> Self {
+        Self { phase: Phase::Alone, ..self.disposable() }
+    }
+
+    /// It performs these control actions, which may touch the whole host.
+    pub const fn control(self, actions: &'static [&'static str]) -> Self {
+        Self { actions, ..self.alone() }
+    }
+
+    /// It stops and starts the host.
+    pub const fn restarts(self) -> Self {
+        Self { permission: Permission::Spawn, phase: Phase::Alone, ..self }
+    }
+
+    /// It is a property, whose cases lease their own agents.
+    pub const fn generated(self) -> Self {
+        Self { agents: 0, phase: Phase::Generated, ..self }
+    }
+
+    /// What the run lacks for it, if anything.
+    pub fn unmet(&self, options: &Options, host: &Host) -> Option<String> {
+        let permitted = match self.permission {
+            Permission::None => true,
+            Permission::Turns => options.disposable || !options.agents.is_empty(),
+            Permission::Tasks => options.disposable || options.tasks,
+            Permission::Disposable => options.disposable,
+            Permission::Spawn => host.is_launched(),
+        };
+        let endpoints = host.endpoints();
+        let offered = endpoints.ready.control.as_ref().map_or(&[][..], |control| &control.actions);
+        let lacking = Self {
+            permission: if permitted { Permission::None } else { self.permission },
+            scripted: self.scripted && !options.scripted,
+            actions: if self.actions.iter().all(|action| offered.iter().any(|name| name == action)) {
+                &[]
+            } else {
+                self.actions
+            },
+            ..*self
+        };
+        lacking.flags().map(|flags| format!("needs {flags}"))
+    }
+
+    /// What a run must be given for it, in words.
+    pub fn flags(&self) -> Option<String> {
+        let permission = match self.permission {
+            Permission::None => None,
+            Permission::Turns => Some("--agent NAME"),
+            Permission::Tasks => Some("--tasks"),
+            Permission::Disposable => Some("--disposable"),
+            Permission::Spawn => Some("--spawn CMD"),
+        };
+        let flags = permission.into_iter().chain(self.scripted.then_some("--scripted")).map(str::to_owned);
+        let control = (!self.actions.is_empty()).then(|| format!("a control API with {}", self.actions.join(", ")));
+        flags.chain(control).reduce(|first, second| format!("{first} and {second}"))
+    }
+}

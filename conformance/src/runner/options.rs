@@ -1,0 +1,72 @@
+//! What a run may do, and how hard it tries.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use agentwire_spec::Requirement;
+use agentwire_spec::control::Target;
+use wildmatch::WildMatch;
+
+use crate::Replay;
+
+/// The options of a run. The default permits only what does nothing even on a host that lacks the rule under test.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The OpenBot agents, by id or name, that may be given a few harmless turns.
+    pub agents: Vec<String>,
+    /// Whether a few harmless WinClaw tasks may be run.
+    pub tasks: bool,
+    /// Whether the host is fresh and will be thrown away. A launched host always is.
+    pub disposable: bool,
+    /// Whether the host plays `#script` lines.
+    pub scripted: bool,
+    /// What the APIs cannot tell, in place of the ready line's `target`.
+    pub target: Option<Target>,
+    /// The requirements to check, each as an id, a part of one, or a pattern with `*`. None means all.
+    pub only: Vec<String>,
+    /// Whether a missed `should` is a failure.
+    pub strict: bool,
+    /// How long a reply or a scripted turn may take.
+    pub timeout: Duration,
+    /// The seed of the generated cases.
+    pub seed: u64,
+    /// How many cases each property gets.
+    pub cases: NonZeroUsize,
+    /// The folder in which to save the steps of a generated failure.
+    pub failures: Option<PathBuf>,
+    /// Saved steps to play in place of all the checks.
+    pub replay: Option<Replay>,
+    /// Whether to draw a progress bar, if standard error is a terminal.
+    pub progress: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            agents: Vec::new(),
+            tasks: false,
+            disposable: false,
+            scripted: false,
+            target: None,
+            only: Vec::new(),
+            strict: false,
+            timeout: Duration::from_secs(10),
+            seed: 0,
+            cases: NonZeroUsize::new(24).expect("not zero"),
+            failures: None,
+            replay: None,
+            progress: false,
+        }
+    }
+}
+
+/// Whether `requirement` is one of those that `patterns` ask for.
+pub fn selects(patterns: &[String], requirement: Requirement) -> bool {
+    let matches = |pattern: &String| match Requirement::find(pattern) {
+        Some(named) => named == requirement,
+        None if pattern.contains(['*', '?']) => WildMatch::new(pattern).matches(requirement.id),
+        None => requirement.id.contains(pattern),
+    };
+    patterns.is_empty() || patterns.iter().any(matches)
+}

@@ -1,0 +1,82 @@
+//! What all the checks of a run share.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use agentwire_spec::control::Target;
+use agentwire_spec::openbot::Agent;
+use agentwire_spec::{Api, limits};
+use tokio::sync::{OnceCell, Semaphore};
+
+use super::Options;
+use super::check::Stop;
+use super::ledger::Ledger;
+use super::patience::{Patience, REAL_TURN};
+use super::pool::Pool;
+use crate::drive::{Catalogue, Tasks};
+use crate::host::Host;
+
+pub const GIVEN_UP: &str = "needs a host that keeps its deadlines: the run was cut short";
+
+/// The requests that each agent gets, and the tasks, on a host that is not disposable.
+pub const A_FEW: usize = 10;
+/// The requests in flight at once, races aside.
+const IN_FLIGHT: usize = 32;
+
+pub struct Run {
+    pub options: Options,
+    pub host: Host,
+    pub target: Target,
+    pub patience: Patience,
+    pub ledger: RefCell<Ledger>,
+    pub pool: RefCell<Rc<Pool>>,
+    pub catalogue: OnceCell<Catalogue>,
+    pub tasks: Tasks,
+    pub in_flight: Semaphore,
+    /// Why an API can be tried no further on this host.
+    outages: RefCell<Vec<(Api, Stop)>>,
+    /// Whether a check that had the host to itself broke off, and may have left it in any state.
+    pub unsettled: Cell<bool>,
+}
+
+impl Run {
+    pub fn new(mut options: Options, host: Host) -> Self {
+        options.disposable |= host.is_launched();
+        let target = options.target.clone().or(host.endpoints().ready.target.clone()).unwrap_or_default();
+        let (ledger, pool, catalogue, tasks, outages, unsettled) = Default::default();
+        let (patience, in_flight) = (Patience::new(options.timeout), Semaphore::new(IN_FLIGHT));
+        Self { options, host, target, patience, ledger, pool, catalogue, tasks, in_flight, outages, unsettled }
+    }
+
+    pub fn hourly_limit(&self) -> usize {
+        self.target.hourly_limit.unwrap_or(limits::HOURLY_REQUESTS)
+    }
+
+    /// How many timeouts a turn or task may take.
+    pub fn turn_timeouts(&self) -> u32 {
+        if self.options.scripted { 1 } else { REAL_TURN }
+    }
+
+    /// Stocks the pool with the listed agents that the run may use.
+    pub fn stock(&self, listed: Vec<Agent>, named: &[String]) {
+        let disposable = self.options.disposable;
+        let allowance = if disposable { self.hourly_limit() } else { self.hourly_limit().min(A_FEW) };
+        let permitted = |agent: &Agent| disposable || named.contains(&agent.id);
+        self.pool.replace(Rc::new(Pool::new(listed, permitted, allowance)));
+    }
+
+    pub fn outage(&self, api: Api) -> Option<Stop> {
+        self.outages.borrow().iter().find(|(down, _)| *down == api).map(|(_, why)| why.clone())
+    }
+
+    /// Spares the checks of `api` that are still to come: they end as `why` says.
+    pub fn declare_outage(&self, api: Api, why: Stop) {
+        self.outages.borrow_mut().push((api, why));
+    }
+
+    /// Forgets what was wrong with a host that has been replaced.
+    pub fn start_afresh(&self) {
+        self.outages.take();
+        self.unsettled.set(false);
+    }
+}

@@ -1,0 +1,12 @@
+//! HTTP as the suite needs it: each byte of a request under control, and a record of what went each way.
+//!
+//! A general client would put right the very things that checks get wrong on purpose, and would lose a refusal that
+//! arrives while the body is still being sent.
+
+mod exchange;
+mod request;
+mod response;
+
+pub use exchange::{Exchange, Secrets};
+pub use request::{Endpoint, Framing, Request};
+pub use response::{Response, connect, send};

@@ -1,0 +1,119 @@
+//! Sends a request and reads what comes back.
+
+use std::error::Error;
+use std::io;
+use std::net::SocketAddr;
+use std::rc::Rc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::{HeaderMap, StatusCode};
+use http_body_util::{BodyExt, Empty};
+use hyper::body::Incoming;
+use hyper_util::rt::TokioIo;
+use tokio::io::AsyncWriteExt;
+use tokio::net::TcpStream;
+use tokio::net::tcp::OwnedWriteHalf;
+use tokio::time::{sleep, timeout};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::Exchange;
+
+/// Long enough for a host to read one write of a cut request before the next arrives. No verdict depends on it.
+const BETWEEN_WRITES: Duration = Duration::from_millis(10);
+
+/// A reply whose body is still to be read. Dropping it closes the connection.
+pub struct Response {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    body: Incoming,
+    exchange: Rc<Exchange>,
+    _connection: AbortOnDropHandle<()>,
+}
+
+/// Opens a connection. A host with a short listen queue drops attempts when it is busy, and TCP's own retries back
+/// off for seconds, so the first few are ours.
+pub async fn connect(address: SocketAddr) -> io::Result<TcpStream> {
+    for _ in 0..100 {
+        if let Ok(connected) = timeout(Duration::from_millis(40), TcpStream::connect(address)).await {
+            return connected;
+        }
+    }
+    TcpStream::connect(address).await
+}
+
+/// Sends the exchange's request on a connection of its own, so that nothing is left over from another check.
+pub async fn send(exchange: Rc<Exchange>) -> io::Result<Response> {
+    let request = &exchange.request;
+    let stream = connect(request.address).await?;
+    stream.set_nodelay(true)?;
+    let (reader, writer) = stream.into_split();
+
+    // hyper only parses the reply: the request that it believes it sends goes into a sink.
+    let socket = TokioIo::new(tokio::io::join(reader, tokio::io::sink()));
+    let (mut parser, connection) = hyper::client::conn::http1::handshake(socket).await.map_err(root_cause)?;
+    let mut stand_in = http::Request::new(Empty::<Bytes>::new());
+    *stand_in.method_mut() = request.method.clone();
+    let reply = parser.send_request(stand_in);
+    let writes = request.writes();
+    let connection = AbortOnDropHandle::new(tokio::spawn(async {
+        let _ = tokio::join!(biased; connection, write(writer, writes));
+    }));
+
+    let (head, body) = reply.await.map_err(root_cause)?.into_parts();
+    exchange.record_head(&head);
+    Ok(Response { status: head.status, headers: head.headers, body, exchange, _connection: connection })
+}
+
+async fn write(mut socket: OwnedWriteHalf, writes: Vec<Vec<u8>>) {
+    for (number, bytes) in writes.iter().filter(|bytes| !bytes.is_empty()).enumerate() {
+        if number > 0 {
+            sleep(BETWEEN_WRITES).await;
+        }
+        // A host may refuse and hang up before it has read everything. Its reply still counts.
+        if socket.write_all(bytes).await.is_err() {
+            break;
+        }
+    }
+    // Dropping this half would shut it down, which many servers take for a client that has gone.
+    socket.forget();
+}
+
+fn root_cause(error: hyper::Error) -> io::Error {
+    io::Error::other(error.source().map_or(error.to_string(), ToString::to_string))
+}
+
+impl Response {
+    /// The value of a header, or `""`.
+    pub fn header(&self, name: &str) -> &str {
+        self.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+    }
+
+    /// Whether `Content-Type` names this media type, whatever its parameters.
+    pub fn is_of_type(&self, media_type: &str) -> bool {
+        self.header("content-type").split(';').next().is_some_and(|name| name.trim().eq_ignore_ascii_case(media_type))
+    }
+
+    /// The next bytes of the body, or `None` at its end.
+    pub async fn chunk(&mut self) -> io::Result<Option<Bytes>> {
+        while let Some(frame) = self.body.frame().await {
+            if let Ok(bytes) = frame.map_err(root_cause)?.into_data() {
+                self.exchange.record_body(&bytes);
+                return Ok(Some(bytes));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The whole body, unless it is over `limit` bytes.
+    pub async fn body(&mut self, limit: usize) -> io::Result<Vec<u8>> {
+        let mut body = Vec::new();
+        while let Some(bytes) = self.chunk().await? {
+            body.extend_from_slice(&bytes);
+            if body.len() > limit {
+                return Err(io::Error::other(format!("its body goes on past {limit} bytes")));
+            }
+        }
+        Ok(body)
+    }
+}
