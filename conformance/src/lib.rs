@@ -14,6 +14,7 @@
 
 mod checks;
 pub mod cli;
+pub mod client;
 mod drive;
 mod generate;
 mod host;

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod catalogue;
+mod client;
 mod output;
 mod run;
 mod subject;
@@ -30,6 +31,8 @@ enum Command {
     Run(run::Run),
     /// Plays the saved steps of a failure on a host.
     Replay(run::Replay),
+    /// Checks a client: runs a command against staged hosts.
+    Client(client::Client),
     /// Lists the requirements.
     List(catalogue::List),
     /// Explains a requirement: what it demands, why, and how it is checked.
@@ -61,6 +64,7 @@ impl Command {
         match self {
             Command::Run(run) => run.execute().await,
             Command::Replay(replay) => replay.execute().await,
+            Command::Client(client) => client.execute().await,
             Command::List(list) => list.execute(),
             Command::Explain(explain) => explain.execute(),
         }

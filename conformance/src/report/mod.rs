@@ -211,7 +211,7 @@ impl fmt::Display for Outcome {
 }
 
 /// Spells out the characters with which a host's text could steer a terminal or break a document.
-fn visible(text: &str) -> String {
+pub(crate) fn visible(text: &str) -> String {
     let steers = |c: char| {
         (c.is_control() && c != '\n' && c != '\t')
             || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')

@@ -17,7 +17,7 @@ pub(crate) use check::checks;
 pub use check::{Check, Checked, Given, Miss, Stop, skip};
 pub use cx::Cx;
 pub use needs::Needs;
-pub use options::{Options, selects};
+pub use options::{Options, selects, selects_id};
 pub use run::A_FEW;
 pub use schedule::renew;
 use tokio::time::Instant;

@@ -63,10 +63,15 @@ impl Default for Options {
 
 /// Whether `requirement` is one of those that `patterns` ask for.
 pub fn selects(patterns: &[String], requirement: Requirement) -> bool {
-    let matches = |pattern: &String| match Requirement::find(pattern) {
-        Some(named) => named == requirement,
-        None if pattern.contains(['*', '?']) => WildMatch::new(pattern).matches(requirement.id),
-        None => requirement.id.contains(pattern),
+    selects_id(patterns, requirement.id, |pattern| Requirement::find(pattern).is_some())
+}
+
+/// The same for any kind of id. A pattern that `is_id` asks for that id alone.
+pub fn selects_id(patterns: &[String], id: &str, is_id: impl Fn(&str) -> bool) -> bool {
+    let matches = |pattern: &String| match is_id(pattern) {
+        true => pattern == id,
+        false if pattern.contains(['*', '?']) => WildMatch::new(pattern).matches(id),
+        false => id.contains(pattern),
     };
     patterns.is_empty() || patterns.iter().any(matches)
 }

@@ -92,6 +92,13 @@ impl Secrets {
         }
     }
 
+    /// A head and a body as evidence shows them.
+    pub fn excerpt(&self, head: &[String], body: &[u8]) -> String {
+        let mut ends = Ends::default();
+        ends.push(body);
+        message(head, &ends, self)
+    }
+
     pub fn mask(&self, text: &str) -> String {
         self.0.borrow().iter().fold(text.to_owned(), |text, secret| text.replace(secret, "<token>"))
     }

@@ -1,0 +1,70 @@
+//! `client`.
+
+use std::process::ExitCode;
+
+use agentwire_spec::Api;
+use anyhow::Result;
+use clap::{ArgGroup, Args};
+use humantime::{Duration, format_duration};
+
+use super::output::OutputFlags;
+use super::subject::timeout;
+use crate::client::{self, Options};
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("api").required(true))]
+pub struct Client {
+    /// COMMAND sends the agent Ada (agent-1) a new message and waits. OPENBOT_AUTOMATION_DIR names its host.
+    #[arg(long, group = "api")]
+    openbot: bool,
+    /// COMMAND posts one task. WINCLAW_LOCAL_BASE_URL names its host.
+    #[arg(long, group = "api")]
+    winclaw: bool,
+    /// Play only these scenarios, after the first: an id, a part of one, or a pattern with `*`. May be repeated.
+    #[arg(long, value_name = "PATTERN", conflicts_with = "write_baseline")]
+    only: Vec<String>,
+    /// How long one run of COMMAND may take.
+    #[arg(long, value_name = "T", default_value_t = Options::default().timeout.into())]
+    #[arg(value_parser = |text: &str| timeout(text).map(Duration::from))]
+    timeout: Duration,
+    /// How long a WinClaw stream falls silent; 0s skips that scenario.
+    #[arg(long, value_name = "T", default_value_t = Options::default().silence.into())]
+    silence: Duration,
+    /// The client, run with no shell. It prints the answer on standard output, and exits with 0 only on success.
+    #[arg(last = true, required = true)]
+    command: Vec<String>,
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+impl Client {
+    pub async fn execute(self) -> Result<ExitCode> {
+        let api = if self.openbot { Api::OpenBot } else { Api::WinClaw };
+        let baseline = self.output.baseline(|id| client::ids(api).any(|known| known == id))?;
+        let options = Options {
+            only: self.only.clone(),
+            strict: self.output.strict,
+            timeout: *self.timeout,
+            silence: *self.silence,
+        };
+        let mut report = client::run(api, &self.command, options).await?;
+        for finding in report.results.iter_mut().flat_map(|verdict| &mut verdict.findings) {
+            finding.repeat = Some(self.repeat(api, &finding.only));
+        }
+        self.output.deliver(report, baseline)
+    }
+
+    /// The command that shows a finding again.
+    fn repeat(&self, api: Api, only: &[String]) -> String {
+        let usual = Options::default();
+        let mut words = vec![env!("CARGO_PKG_NAME").to_owned(), "client".into(), format!("--{}", api.slug())];
+        words.extend(only.iter().flat_map(|id| ["--only".into(), id.clone()]));
+        for (flag, time, usual) in
+            [("--timeout", *self.timeout, usual.timeout), ("--silence", *self.silence, usual.silence)]
+        {
+            words.extend([flag.to_owned(), format_duration(time).to_string()].into_iter().filter(|_| time != usual));
+        }
+        words.push("--".into());
+        shell_words::join(words.iter().chain(&self.command))
+    }
+}

@@ -1,0 +1,121 @@
+//! Conformance of clients: a command is run against staged hosts, once for each scenario.
+//!
+//! The command finds its host through the vendor's environment variable. It sends one piece of work, prints the answer
+//! on standard output, and exits with 0 only if the work succeeded.
+
+mod openbot;
+mod played;
+mod scenario;
+mod stage;
+mod trial;
+mod winclaw;
+
+use std::time::{Duration, Instant};
+
+use agentwire_spec::{Api, Level};
+use anyhow::{Result, bail};
+use scenario::{Miss, Scenario};
+use trial::Trial;
+
+use crate::Report;
+use crate::report::{Finding, Outcome, Verdict, visible};
+use crate::runner::selects_id;
+
+/// A client that starts or polls slowly gets this many times what the first scenario took, if that is over the timeout.
+const SLOWNESS: u32 = 4;
+
+/// The options of a run on a client.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The scenarios to play, each as an id, a part of one, or a pattern with `*`. None means all.
+    pub only: Vec<String>,
+    /// Whether a missed `should` is a failure.
+    pub strict: bool,
+    /// How long the command may take in one scenario, besides the time that the host makes it wait.
+    pub timeout: Duration,
+    /// How long a stream falls silent.
+    pub silence: Duration,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        // The silence outlasts five seconds, the shortest of the common default timeouts.
+        Self {
+            only: Vec::new(),
+            strict: false,
+            timeout: crate::Options::default().timeout,
+            silence: Duration::from_secs(6),
+        }
+    }
+}
+
+fn scenarios(api: Api) -> &'static [Scenario] {
+    match api {
+        Api::OpenBot => openbot::SCENARIOS,
+        Api::WinClaw => winclaw::SCENARIOS,
+    }
+}
+
+/// The ids of an API's scenarios.
+pub fn ids(api: Api) -> impl Iterator<Item = &'static str> {
+    scenarios(api).iter().map(|scenario| scenario.id)
+}
+
+/// Plays the scenarios of `api` on `command`, a program and its arguments.
+///
+/// They run one after another, since a client may keep state. The first is the plainest, and always runs: without it, a
+/// client that cannot work at all would pass each scenario in which it has to fail.
+pub async fn run(api: Api, command: &[String], mut options: Options) -> Result<Report> {
+    let start = Instant::now();
+    let selects = |patterns: &[String], id| selects_id(patterns, id, |pattern| ids(api).any(|id| id == pattern));
+    if let Some(pattern) = options.only.iter().find(|&it| !ids(api).any(|id| selects(std::slice::from_ref(it), id))) {
+        bail!("no scenario matches `{pattern}`");
+    }
+    let (first, rest) = scenarios(api).split_first().expect("each API has scenarios");
+    let trial = Trial::new(command, &options);
+    let gate = play(first, &trial).await?;
+    if gate.outcome == Outcome::Skip {
+        let output = visible(&trial.output().unwrap_or_default());
+        bail!(
+            "the command sent no request to the staged host, which it has to find through {}\n{output}",
+            variable(api)
+        );
+    }
+    let is_open = gate.outcome == Outcome::Pass;
+    options.timeout = options.timeout.max(start.elapsed() * SLOWNESS);
+
+    let mut results = vec![gate];
+    for scenario in rest.iter().filter(|scenario| selects(&options.only, scenario.id)) {
+        results.push(match is_open {
+            true => play(scenario, &Trial::new(command, &options)).await?,
+            false => {
+                Verdict { untried: vec![format!("needs a client that passes {}", first.id)], ..scenario.untried() }
+            }
+        });
+    }
+    Ok(Report::new(&[api], results, start.elapsed(), None))
+}
+
+async fn play(scenario: &Scenario, trial: &Trial<'_>) -> Result<Verdict> {
+    let untried = scenario.untried();
+    let check = scenario.name.replace('_', " ");
+    Ok(match (scenario.play)(trial).await {
+        Ok(()) => Verdict { outcome: Outcome::Pass, passed: vec![check], sample: trial.evidence().pop(), ..untried },
+        Err(Miss::Broken { expected, found }) => {
+            let outcome =
+                if scenario.level == Level::Must || trial.options.strict { Outcome::Fail } else { Outcome::Warn };
+            let (exchanges, detail, only) = (trial.evidence(), trial.output(), vec![scenario.id.to_owned()]);
+            let finding = Finding { check, expected, found, exchanges, detail, only, ..Finding::default() };
+            Verdict { outcome, findings: vec![finding], ..untried }
+        }
+        Err(Miss::Untried(needs)) => Verdict { untried: vec![needs.to_owned()], ..untried },
+        Err(Miss::Unusable(error)) => return Err(error),
+    })
+}
+
+fn variable(api: Api) -> &'static str {
+    match api {
+        Api::OpenBot => agentwire_spec::openbot::AUTOMATION_DIR_VARIABLE,
+        Api::WinClaw => agentwire_spec::winclaw::BASE_URL_VARIABLE,
+    }
+}
