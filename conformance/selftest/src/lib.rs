@@ -1,5 +1,6 @@
 //! The tests that need two agentwire crates at once, and the hosts that prove the suite.
 
+pub mod front;
 mod reference;
 
 pub use reference::Reference;

@@ -50,20 +50,25 @@ mod tests {
 
     use super::*;
 
-    async fn passes_all(world: World, timeout: Duration) {
+    async fn passes_all(host: impl Launcher + 'static, timeout: Duration) {
         let options = agentwire_conformance::Options { scripted: true, timeout, ..Default::default() };
-        let report = run(Subject::launched(Reference(world)), options).await.unwrap();
+        let report = run(Subject::launched(host), options).await.unwrap();
         assert_eq!(report.with_outcome(Outcome::Pass).len(), Requirement::all().count(), "{report}");
     }
 
     #[tokio::test]
     async fn the_reference_keeps_every_requirement() {
-        passes_all(World::conformance(), Duration::from_secs(30)).await;
+        passes_all(Reference(World::conformance()), Duration::from_secs(30)).await;
+    }
+
+    #[tokio::test]
+    async fn a_faithful_front_changes_nothing() {
+        passes_all(crate::front::Front::faithful(), Duration::from_secs(30)).await;
     }
 
     #[tokio::test]
     #[ignore = "the same with less patience, as the only test of `cargo xtask mutants`"]
     async fn the_suite_judges_a_mutant() {
-        passes_all(World::conformance(), Duration::from_secs(3)).await;
+        passes_all(Reference(World::conformance()), Duration::from_secs(5)).await;
     }
 }

@@ -1,0 +1,167 @@
+//! A request that has reached the front.
+
+use std::sync::Arc;
+
+use agentwire_spec::{Api, JSON, Route, RouteInfo};
+use bytes::Bytes;
+use futures_util::{StreamExt, TryStreamExt};
+use http::{HeaderMap, HeaderValue, Method, header};
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+
+use super::{Body, Reply, State};
+
+/// Which listener a request came to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Port {
+    /// That of an API.
+    Of(Api),
+    /// That of the control API.
+    Control,
+}
+
+/// A request, read whole. Edit a copy of it to send the reference something else.
+#[derive(Clone)]
+pub struct Call {
+    /// Where it came in.
+    pub port: Port,
+    /// Its method.
+    pub method: Method,
+    /// Its path and query.
+    pub path: String,
+    /// Its headers.
+    pub headers: HeaderMap,
+    /// Its body.
+    pub body: Bytes,
+    /// What lasts for as long as this start of the host.
+    pub state: Arc<State>,
+}
+
+impl Call {
+    /// The route whose path it has, whatever its method.
+    pub fn route(&self) -> Option<&'static RouteInfo> {
+        let Port::Of(api) = self.port else { return None };
+        let fits = |route: &&RouteInfo| {
+            let pattern = route.path.split('/');
+            pattern.clone().count() == self.segments().count()
+                && pattern.zip(self.segments()).all(|(part, segment)| part == segment || part.starts_with('{'))
+        };
+        api.routes().iter().copied().find(fits)
+    }
+
+    fn segments(&self) -> impl Iterator<Item = &str> {
+        self.path.split('?').next().unwrap_or_default().split('/')
+    }
+
+    /// Whether it has the path of `R`.
+    pub fn is<R: Route>(&self) -> bool {
+        self.route().is_some_and(|route| route.name == R::INFO.name)
+    }
+
+    /// A parameter of its path, decoded, or `""`: 0 is the agent, and 1 the routine, delivery or request.
+    pub fn id(&self, index: usize) -> String {
+        let pattern = self.route().map_or("", |route| route.path).split('/');
+        let id = pattern.zip(self.segments()).filter(|(part, _)| part.starts_with('{')).nth(index);
+        id.map_or_else(String::new, |(_, id)| percent_decode_str(id).decode_utf8_lossy().into_owned())
+    }
+
+    /// The same request with other parameters.
+    pub fn with_ids(&self, agent: &str, id: &str) -> Self {
+        Self { path: self.route().map_or(self.path.clone(), |route| route.path_to(&[agent, id])), ..self.clone() }
+    }
+
+    /// A well-formed request to `R`, with the token and no body yet.
+    pub fn to<R: Route>(&self, agent: &str, id: &str) -> Self {
+        let (method, path) = (R::INFO.method.clone(), R::INFO.path_to(&[agent, id]));
+        let call = Self {
+            port: Port::Of(R::INFO.api),
+            method,
+            path,
+            headers: HeaderMap::new(),
+            body: Bytes::new(),
+            ..self.clone()
+        };
+        call.with_token().with_header("content-type", JSON)
+    }
+
+    /// The value of a header, or `""`.
+    pub fn header(&self, name: &str) -> &str {
+        self.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+    }
+
+    /// The same request with a header set.
+    pub fn with_header(&self, name: &'static str, value: &str) -> Self {
+        let mut call = self.clone();
+        call.headers.insert(name, HeaderValue::from_str(value).expect("a valid header"));
+        call
+    }
+
+    /// The same request without a header.
+    pub fn without(&self, name: &str) -> Self {
+        let mut call = self.clone();
+        call.headers.remove(name);
+        call
+    }
+
+    /// The same request with the right token.
+    pub fn with_token(&self) -> Self {
+        self.with_header("authorization", &format!("Bearer {}", self.state.site().token))
+    }
+
+    /// Its body as JSON, or null.
+    pub fn json(&self) -> Value {
+        serde_json::from_slice(&self.body).unwrap_or_default()
+    }
+
+    /// The same request with another body.
+    pub fn with_json(&self, body: &Value) -> Self {
+        Self { body: body.to_string().into(), ..self.clone() }
+    }
+
+    /// The same request with a field set, if its body is an object.
+    pub fn with_field(&self, name: &str, value: impl Into<Value>) -> Self {
+        let Value::Object(mut fields) = self.json() else { return self.clone() };
+        fields.insert(name.into(), value.into());
+        self.with_json(&fields.into())
+    }
+
+    /// The same request without a field.
+    pub fn without_field(&self, name: &str) -> Self {
+        let Value::Object(mut fields) = self.json() else { return self.clone() };
+        fields.shift_remove(name);
+        self.with_json(&fields.into())
+    }
+
+    /// Passes it on to the reference. Only the front's own address and token are translated.
+    pub async fn forward(&self) -> Reply {
+        let Some((url, token)) = self.state.behind(self.port) else { return Reply::hang_up() };
+        let mut headers = self.headers.clone();
+        for name in [header::CONTENT_LENGTH, header::TRANSFER_ENCODING, header::CONNECTION] {
+            headers.remove(name);
+        }
+        if self.port == Port::Control || self.header("host") == self.state.authority(self.port) {
+            headers.remove(header::HOST);
+        } else if self.header("host").rsplit_once(':').is_some_and(|(_, port)| url.ends_with(&format!(":{port}"))) {
+            headers.insert(header::HOST, HeaderValue::from_static("example.com"));
+        }
+        if let Some(token) =
+            token.filter(|_| self.header("authorization") == format!("Bearer {}", self.state.site().token))
+        {
+            headers.insert(header::AUTHORIZATION, format!("Bearer {token}").try_into().expect("a valid header"));
+        }
+
+        let request = self.state.client.request(self.method.clone(), format!("{url}{}", self.path));
+        let Ok(response) = request.headers(headers).body(self.body.clone()).send().await else {
+            return Reply::hang_up();
+        };
+        let (status, mut headers) = (response.status().as_u16(), response.headers().clone());
+        for name in [header::CONTENT_LENGTH, header::TRANSFER_ENCODING, header::CONNECTION] {
+            headers.remove(name);
+        }
+        let body = match self.is::<agentwire_spec::winclaw::routes::StreamTask>() && status == 200 {
+            true => Body::Stream(response.bytes_stream().map_err(std::io::Error::other).boxed()),
+            false => response.bytes().await.map_or(Body::HangUp, Body::Whole),
+        };
+        Reply { status, headers, body }
+    }
+}

@@ -1,0 +1,75 @@
+//! A front for the reference: a proxy that makes another host of it, faulty or merely unusual.
+//!
+//! It publishes files and a ready line of its own, so the suite cannot tell that anything stands behind it.
+
+mod call;
+mod launch;
+mod reply;
+mod state;
+
+use std::sync::Arc;
+
+use agentwire::World;
+use agentwire_spec::Api;
+use agentwire_spec::control::ReadyLine;
+use anyhow::Result;
+pub use call::{Call, Port};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+pub use reply::{Body, Reply, event_line};
+pub use state::{Moment, Site, State};
+
+/// A host that differs from the reference as its fields say. It is a [`Launcher`](agentwire_conformance::Launcher).
+#[derive(Clone)]
+pub struct Front {
+    /// The APIs that it offers.
+    pub apis: Vec<Api>,
+    /// The world of the reference behind it.
+    pub world: World,
+    /// The hourly limit of the reference behind it, if not the world's.
+    pub hourly_limit: Option<usize>,
+    /// Answers each request, on any port.
+    pub serve: Arc<dyn Fn(Call) -> BoxFuture<'static, Reply> + Send + Sync>,
+    /// Meddles with OpenBot's listener and files.
+    pub meddle: fn(Moment, &mut Site) -> Result<()>,
+    /// Edits the ready line.
+    pub announce: fn(&mut ReadyLine),
+}
+
+impl Front {
+    /// A front that passes everything on as it is.
+    pub fn faithful() -> Self {
+        Self::serving(async |call| call.forward().await)
+    }
+
+    /// A front that answers each request as `serve` does.
+    pub fn serving<F: Future<Output = Reply> + Send + 'static>(
+        serve: impl Fn(Call) -> F + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            apis: Api::ALL.into(),
+            world: World::conformance(),
+            hourly_limit: None,
+            serve: Arc::new(move |call| serve(call).boxed()),
+            meddle: |_, _| Ok(()),
+            announce: |_| (),
+        }
+    }
+
+    /// A front that edits requests before it passes them on.
+    pub fn editing_calls(edit: impl Fn(&mut Call) + Send + Sync + 'static) -> Self {
+        Self::serving(move |mut call| {
+            edit(&mut call);
+            async move { call.forward().await }
+        })
+    }
+
+    /// A front that edits replies.
+    pub fn editing_replies(edit: impl Fn(&Call, &mut Reply) + Copy + Send + Sync + 'static) -> Self {
+        Self::serving(move |call| async move {
+            let mut reply = call.forward().await;
+            edit(&call, &mut reply);
+            reply
+        })
+    }
+}
