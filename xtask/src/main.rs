@@ -4,6 +4,7 @@ mod cargo;
 mod codegen;
 mod interop;
 mod markdown;
+mod mutants;
 mod process;
 mod reference;
 mod spec_diff;
@@ -29,6 +30,8 @@ enum Task {
     SpecDiff(spec_diff::Options),
     /// Runs the checks that need other tools, and installs those under target/.
     Interop(interop::Options),
+    /// Mutates the reference to see what the suite misses. Slow. Takes the options of cargo-mutants.
+    Mutants(PassedOn),
 }
 
 /// Arguments for the program that a task starts, `--help` among them.
@@ -46,6 +49,7 @@ fn main() -> Result<ExitCode> {
         Task::Codegen(options) => codegen::run(&options),
         Task::SpecDiff(options) => spec_diff::run(&options),
         Task::Interop(options) => interop::run(&options),
+        Task::Mutants(passed) => mutants::run(passed.arguments),
     }
 }
 

@@ -1,0 +1,32 @@
+//! Runs cargo-mutants as .cargo/mutants.toml sets it up.
+
+use std::ffi::OsString;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Result, ensure};
+
+use crate::cargo;
+
+const VERSION: &str = "27.1.0";
+
+pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
+    let tools = crate::root().join("target").join("tools");
+    let program = tools.join("bin").join(format!("cargo-mutants{}", std::env::consts::EXE_SUFFIX));
+    if !program.exists() {
+        let mut install = cargo::command();
+        install.args(["install", "cargo-mutants", "--locked", "--debug", "--version", VERSION, "--root"]).arg(&tools);
+        ensure!(install.status()?.success(), "cannot install cargo-mutants");
+    }
+    // The unmutated run would be of the reference's own tests, which this is not about.
+    let mut mutants = Command::new(program);
+    mutants.current_dir(crate::root()).args([
+        "mutants",
+        "--package",
+        "agentwire",
+        "--baseline",
+        "skip",
+        "--timeout",
+        "120",
+    ]);
+    cargo::hand_over(mutants.args(arguments))
+}
