@@ -1,5 +1,8 @@
 //! All that differs between Unix and Windows.
 
+#[cfg(feature = "cli")]
+pub mod child;
+
 use std::fs::{DirBuilder, File};
 use std::io;
 use std::path::Path;

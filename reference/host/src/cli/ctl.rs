@@ -13,9 +13,9 @@ use serde_json::{Value, json};
 use super::{DATA_DIR_VARIABLE, DataDirArg};
 use crate::data_dir::CONTROL_FILE;
 
-const URL_VARIABLE: &str = "AGENTWIRE_CONTROL_URL";
+pub const URL_VARIABLE: &str = "AGENTWIRE_CONTROL_URL";
 /// There is no flag for the token, since other users can read a process's arguments.
-const TOKEN_VARIABLE: &str = "AGENTWIRE_CONTROL_TOKEN";
+pub const TOKEN_VARIABLE: &str = "AGENTWIRE_CONTROL_TOKEN";
 
 /// Long enough to prune a large history.
 const TIMEOUT: Duration = Duration::from_secs(300);

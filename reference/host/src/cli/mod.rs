@@ -1,6 +1,7 @@
 //! The `agentwire` command. Each subcommand has a file of its own.
 
 mod ctl;
+mod exec;
 mod host_args;
 mod log;
 mod serve;
@@ -22,6 +23,8 @@ const MOST_WORKERS: usize = 4;
 enum Command {
     /// Runs a host until it is told to stop.
     Serve(serve::Serve),
+    /// Runs a command against a host of its own, which is thrown away afterwards.
+    Exec(exec::Exec),
     /// Does to a running host what a person does in the app.
     Ctl(ctl::Ctl),
 }
@@ -40,6 +43,7 @@ fn run(command: Command) -> Result<ExitCode> {
     runtime.block_on(async {
         match command {
             Command::Serve(serve) => serve.run().await,
+            Command::Exec(exec) => Ok(exec.run().await),
             Command::Ctl(ctl) => ctl.run().await,
         }
     })

@@ -4,6 +4,8 @@
 mod command;
 mod config;
 mod engines;
+#[cfg(all(feature = "cli", unix))]
+mod exec;
 mod folder;
 mod requests;
 mod streams;
