@@ -21,9 +21,11 @@ mod host;
 mod process;
 pub mod report;
 mod runner;
+mod snapshot;
 mod wire;
 
 pub use generate::Replay;
 pub use host::{Ending, Launcher, Running, Spawn, Subject};
 pub use report::Report;
 pub use runner::{Options, RunError, run};
+pub use snapshot::{Snapshots, snapshot};

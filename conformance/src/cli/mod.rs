@@ -4,6 +4,8 @@ mod catalogue;
 mod client;
 mod output;
 mod run;
+mod snapshot;
+mod spec;
 mod subject;
 
 use std::fs;
@@ -37,6 +39,10 @@ enum Command {
     List(catalogue::List),
     /// Explains a requirement: what it demands, why, and how it is checked.
     Explain(catalogue::Explain),
+    /// Plays fixed scenarios on a host, and writes the transcripts or shows how they differ from others.
+    Snapshot(snapshot::Snapshot),
+    /// Writes the OpenAPI documents, JSON Schemas, requirements and limits.
+    Spec(spec::Spec),
 }
 
 /// Runs the command that this process was given.
@@ -67,6 +73,8 @@ impl Command {
             Command::Client(client) => client.execute().await,
             Command::List(list) => list.execute(),
             Command::Explain(explain) => explain.execute(),
+            Command::Snapshot(snapshot) => snapshot.execute().await,
+            Command::Spec(spec) => spec.execute(),
         }
     }
 }

@@ -88,7 +88,7 @@ impl Cx {
     }
 
     /// Awaits the network for `exchange`, and tells a host that is dead from one that is slow or rude.
-    pub(super) async fn reach<T>(
+    pub async fn reach<T>(
         &self,
         exchange: &Rc<Exchange>,
         timeouts: u32,

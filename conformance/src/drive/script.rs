@@ -8,7 +8,7 @@ use agentwire_spec::script::{self, Ask, Echo, Repeat, Step, Tool};
 use crate::runner::{Checked, Cx, skip};
 
 /// What an agent that may be real is asked. The Chinese is there to come back.
-const HARMLESS: &str =
+pub const HARMLESS: &str =
     "This is an automated check of the local API. Use no tools. Reply with just these words: 你好, ok";
 
 /// Text that a careless host mangles in one way or another.

@@ -93,7 +93,7 @@ impl Cx {
     }
 
     /// Sends a request and waits for the head of its reply, which `promise` says will come.
-    async fn post(&self, request: Request, promise: Requirement) -> Checked<(Rc<Exchange>, Response)> {
+    pub async fn post(&self, request: Request, promise: Requirement) -> Checked<(Rc<Exchange>, Response)> {
         let exchange = self.record(request);
         let head = wire::send(exchange.clone());
         let response =

@@ -28,6 +28,17 @@ enum Ending {
     StoppedBy(Requirement),
 }
 
+/// What kept a check from its end.
+pub enum Obstacle {
+    /// What it would take to try it.
+    Needs(String),
+    Miss(Box<Finding>),
+}
+
+fn blocked(by: Requirement) -> String {
+    format!("needs a host that keeps {}", by.id)
+}
+
 impl Ledger {
     /// Records a miss that the check could go on from. A check's first one for each requirement is enough.
     pub fn note(&mut self, check: &'static Check, miss: Miss) {
@@ -61,6 +72,17 @@ impl Ledger {
         self.endings.push((check, ending));
     }
 
+    pub fn obstacle(&self, check: &Check) -> Option<Obstacle> {
+        if let Some(entry) = self.misses.iter().find(|entry| entry.fatal && entry.check.is(check)) {
+            return Some(Obstacle::Miss(Box::new(entry.miss.finding.clone())));
+        }
+        match &self.endings.iter().rfind(|(ended, _)| ended.is(check))?.1 {
+            Ending::Passed(_) => None,
+            Ending::Untried(needs) => Some(Obstacle::Needs(needs.clone())),
+            Ending::StoppedBy(requirement) => Some(Obstacle::Needs(blocked(*requirement))),
+        }
+    }
+
     pub fn is_missed(&self, requirement: Requirement) -> bool {
         self.misses.iter().any(|entry| entry.miss.requirement == requirement)
     }
@@ -81,7 +103,6 @@ impl Ledger {
     }
 
     pub fn verdict(&self, requirement: Requirement, strict: bool) -> Verdict {
-        let blocked = |by: Requirement| format!("needs a host that keeps {}", by.id);
         let mut verdict = Verdict::skipped(requirement.id, requirement.level, requirement.sentence());
         let mut misses: Vec<&Entry> =
             self.misses.iter().filter(|entry| entry.miss.requirement == requirement).collect();

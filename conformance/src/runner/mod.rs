@@ -16,6 +16,7 @@ use agentwire_spec::Requirement;
 pub(crate) use check::checks;
 pub use check::{Check, Checked, Given, Miss, Stop, skip};
 pub use cx::Cx;
+pub use ledger::Obstacle;
 pub use needs::Needs;
 pub use options::{Options, selects, selects_id};
 pub use run::A_FEW;
@@ -43,14 +44,9 @@ pub enum RunError {
 pub async fn run(subject: Subject, options: Options) -> Result<Report, RunError> {
     let began = Instant::now();
     let wanted = wanted_checks(&options)?;
-    let host = Host::open(subject, options.timeout).await.map_err(RunError::Unreachable)?;
-    let apis: Vec<_> = host.endpoints().apis().collect();
-    let checks: Vec<_> = wanted.into_iter().filter(|check| apis.contains(&check.requirement.api())).collect();
+    let (run, checks) = perform(subject, options, wanted).await?;
 
-    let run = Rc::new(Run::new(options, host));
-    schedule::run_all(&run, &checks).await?;
-    run.host.end(if run.patience.is_tried() { Ending::Kill } else { Ending::Stop }).await;
-
+    let apis: Vec<_> = run.host.endpoints().apis().collect();
     let ledger = run.ledger.borrow();
     let is_shown = |requirement: &Requirement| {
         checks.iter().any(|check| check.requirement == *requirement) || ledger.is_in_the_way(*requirement)
@@ -58,6 +54,20 @@ pub async fn run(subject: Subject, options: Options) -> Result<Report, RunError>
     let verdicts =
         Requirement::all().filter(is_shown).map(|requirement| ledger.verdict(requirement, run.options.strict));
     Ok(Report::new(&apis, verdicts.collect(), began.elapsed(), Some(run.options.seed)))
+}
+
+/// Performs those of `checks` whose API the host serves, and gives them with the run that is then over.
+pub async fn perform(
+    subject: Subject,
+    options: Options,
+    mut checks: Vec<&'static Check>,
+) -> Result<(Rc<Run>, Vec<&'static Check>), RunError> {
+    let host = Host::open(subject, options.timeout).await.map_err(RunError::Unreachable)?;
+    checks.retain(|check| host.endpoints().of(check.requirement.api()).is_some());
+    let run = Rc::new(Run::new(options, host));
+    schedule::run_all(&run, &checks).await?;
+    run.host.end(if run.patience.is_tried() { Ending::Kill } else { Ending::Stop }).await;
+    Ok((run, checks))
 }
 
 fn wanted_checks(options: &Options) -> Result<Vec<&'static Check>, RunError> {

@@ -15,6 +15,7 @@ use super::patience::{Patience, REAL_TURN};
 use super::pool::Pool;
 use crate::drive::{Catalogue, Tasks};
 use crate::host::Host;
+use crate::snapshot::Tapes;
 
 pub const GIVEN_UP: &str = "needs a host that keeps its deadlines: the run was cut short";
 
@@ -32,6 +33,7 @@ pub struct Run {
     pub pool: RefCell<Rc<Pool>>,
     pub catalogue: OnceCell<Catalogue>,
     pub tasks: Tasks,
+    pub tapes: Tapes,
     pub in_flight: Semaphore,
     /// Why an API can be tried no further on this host.
     outages: RefCell<Vec<(Api, Stop)>>,
@@ -43,9 +45,9 @@ impl Run {
     pub fn new(mut options: Options, host: Host) -> Self {
         options.disposable |= host.is_launched();
         let target = options.target.clone().or(host.endpoints().ready.target.clone()).unwrap_or_default();
-        let (ledger, pool, catalogue, tasks, outages, unsettled) = Default::default();
+        let (ledger, pool, catalogue, tasks, tapes, outages, unsettled) = Default::default();
         let (patience, in_flight) = (Patience::new(options.timeout), Semaphore::new(IN_FLIGHT));
-        Self { options, host, target, patience, ledger, pool, catalogue, tasks, in_flight, outages, unsettled }
+        Self { options, host, target, patience, ledger, pool, catalogue, tasks, tapes, in_flight, outages, unsettled }
     }
 
     pub fn hourly_limit(&self) -> usize {

@@ -1,0 +1,26 @@
+//! `spec`, for people with no checkout.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use agentwire_spec::generated;
+use anyhow::Result;
+use clap::Args;
+
+use super::output;
+
+#[derive(Args)]
+pub struct Spec {
+    /// The folder to write into. Files of other names stay as they are.
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+}
+
+impl Spec {
+    pub fn execute(self) -> Result<ExitCode> {
+        let files = generated::files(&agentwire_fixtures::examples());
+        files.iter().try_for_each(|file| output::write(&self.out.join(&file.path), &file.text))?;
+        super::print(&format!("Wrote {} files to {}.\n", files.len(), self.out.display()));
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,183 @@
+//! A tape as text. It leaves out what HTTP and JSON leave free, so that two hosts differ only where a client can tell.
+
+use std::collections::{BTreeMap, HashSet};
+
+use agentwire_spec::Route;
+use agentwire_spec::openbot::routes::{ChangeSettings, ListAgents, ReadDelivery};
+use agentwire_spec::winclaw::data_of;
+use serde_json::Value;
+
+use super::names::{Names, kind_of};
+use super::tape::{Take, Tape};
+use crate::report::Finding;
+use crate::wire::Request;
+
+/// Headers that belong to the connection or the moment.
+const FRAMING: [&str; 5] = ["connection", "content-length", "date", "keep-alive", "transfer-encoding"];
+/// A request body of more bytes is there for its size alone.
+const READABLE_BYTES: usize = 1000;
+
+type Headers = BTreeMap<String, String>;
+
+/// Headers are shown only where they differ from the `baseline`'s, so that a change in all replies is one difference.
+pub fn transcript(tape: &Tape, baseline: Option<&Tape>, stop: Option<&Finding>) -> String {
+    let mut names = Names::default();
+    if let Some(token) = &tape.token {
+        names.word(token, "<token>");
+    }
+    if let Some(folder) = &tape.folder {
+        names.word(&folder.to_string_lossy(), "<folder>");
+    }
+    let usual = baseline.map(|baseline| baseline.takes.first().map(|take| reply_headers(take)).unwrap_or_default());
+    let mut page = Page { names, usual };
+    // The first pass only learns the ids, since text may mention one before a field says what it is.
+    page.takes(tape);
+    for agent in &tape.agents {
+        if let Some(name) = page.names.known("agent", &agent.id) {
+            page.names.word(&agent.name, &name.replace('>', "-name>"));
+        }
+    }
+    let mut parts = page.takes(tape);
+    parts.extend(
+        stop.map(|stop| page.names.text(&format!("(stopped: expected {}, found {})", stop.expected, stop.found))),
+    );
+    visible(&parts.join("\n\n")) + "\n"
+}
+
+struct Page {
+    names: Names,
+    /// The baseline's reply headers, or `None` in the baseline itself.
+    usual: Option<Headers>,
+}
+
+impl Page {
+    fn takes(&mut self, tape: &Tape) -> Vec<String> {
+        tape.takes.iter().map(|take| [self.request(take), self.reply(take)].concat().join("\n")).collect()
+    }
+
+    fn request(&mut self, take: &Take) -> Vec<String> {
+        let request = &take.exchange.request;
+        let mut usual = if self.usual.is_some() { request_headers(&take.usual_head) } else { Headers::new() };
+        if request.body.is_empty() {
+            usual.remove("content-type");
+        }
+        let mut lines = vec![format!("{} {}", request.method, self.path(request))];
+        lines.extend(self.headers(&request_headers(&request.shown_head()), &usual));
+        match serde_json::from_slice::<Value>(&request.body) {
+            Ok(json) if request.body.len() > READABLE_BYTES => lines.push(outline(&json, request.body.len())),
+            Ok(json) => lines.push(self.names.json(&json, None).to_string()),
+            Err(_) => lines.extend(self.lines(&request.body)),
+        }
+        lines.iter().map(|line| format!("> {line}")).collect()
+    }
+
+    fn path(&mut self, request: &Request) -> String {
+        let Some(route) = request.route else { return self.names.text(&request.path) };
+        // From the end, since a host may serve its routes under a prefix.
+        let segments = route.path.rsplit('/').zip(request.path.rsplit('/')).collect::<Vec<_>>();
+        let name = |(pattern, segment): (&str, &str)| match kind_of(pattern.trim_matches(['{', '}'])) {
+            Some(kind) => self.names.id(&kind, &percent_encoding::percent_decode_str(segment).decode_utf8_lossy()),
+            None => pattern.to_owned(),
+        };
+        segments.into_iter().rev().map(name).collect::<Vec<_>>().join("/")
+    }
+
+    fn reply(&mut self, take: &Take) -> Vec<String> {
+        let body = take.body.borrow();
+        let route = take.exchange.request.route.map_or("", |route| route.name);
+        let mut lines = vec![take.status.to_string()];
+        lines.extend(self.headers(&reply_headers(take), &self.usual.clone().unwrap_or_default()));
+        match serde_json::from_slice::<Value>(&body) {
+            Ok(mut json) => {
+                if route == ListAgents::INFO.name {
+                    keep_one_of_each_shape(&mut json);
+                }
+                let owners =
+                    [(ListAgents::INFO, "agent"), (ChangeSettings::INFO, "agent"), (ReadDelivery::INFO, "delivery")];
+                let owner = owners.iter().find(|(known, _)| known.name == route).map(|(_, owner)| *owner);
+                let json = self.names.json(&json, owner);
+                let is_small = json.as_object().is_some_and(|fields| fields.len() < 2);
+                let text = if is_small { json.to_string() } else { format!("{json:#}") };
+                lines.extend(text.lines().map(String::from));
+            }
+            Err(_) => lines.extend(self.lines(&body)),
+        }
+        lines.iter().map(|line| format!("< {line}").trim_end().to_owned()).collect()
+    }
+
+    fn headers(&mut self, headers: &Headers, usual: &Headers) -> Vec<String> {
+        let absent = usual.keys().filter(|name| !headers.contains_key(*name)).map(|name| format!("(no {name})"));
+        let unusual = headers.iter().filter(|(name, value)| usual.get(*name) != Some(value));
+        unusual.map(|(name, value)| format!("{name}: {}", self.names.text(value))).chain(absent).collect()
+    }
+
+    /// A stream, or any other text. Comments come with the passing of time, so they are left out.
+    fn lines(&mut self, body: &[u8]) -> Vec<String> {
+        let text = String::from_utf8_lossy(body);
+        let mut lines = Vec::new();
+        for line in text.lines().filter(|line| !line.starts_with(':')) {
+            match data_of(line).and_then(|data| Some((data, serde_json::from_str(data).ok()?))) {
+                Some((data, event)) => {
+                    lines.push(format!(
+                        "{}{}",
+                        &line[..line.len() - data.len()],
+                        self.names.json(&event, Some("call"))
+                    ));
+                }
+                None if line.is_empty() && lines.last().is_none_or(String::is_empty) => {}
+                None => lines.push(self.names.text(line)),
+            }
+        }
+        lines.extend(text.contains("\r\n").then(|| "(lines end in CRLF)".to_owned()));
+        lines
+    }
+}
+
+fn request_headers(head: &[String]) -> Headers {
+    collect(head.iter().filter_map(|line| line.split_once(": ")).map(|(name, value)| (name, value.to_owned())))
+}
+
+fn reply_headers(take: &Take) -> Headers {
+    let values = |name| take.headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
+    collect(take.headers.keys().map(|name| (name.as_str(), values(name).collect::<Vec<_>>().join(", "))))
+}
+
+fn collect<'a>(headers: impl Iterator<Item = (&'a str, String)>) -> Headers {
+    headers.map(|(name, value)| (name.to_lowercase(), value)).filter(|(name, _)| !FRAMING.contains(&&**name)).collect()
+}
+
+/// A large request in a few words.
+fn outline(json: &Value, bytes: usize) -> String {
+    let lengths = json.as_object().into_iter().flatten().filter_map(|(key, value)| Some((key, value.as_str()?.len())));
+    match lengths.max_by_key(|&(_, length)| length).filter(|&(_, length)| length > bytes / 2) {
+        Some((key, length)) => format!("(`{key}` of {length} characters)"),
+        None => format!("({bytes} bytes)"),
+    }
+}
+
+/// How many agents and routines a host has is its own affair.
+fn keep_one_of_each_shape(value: &mut Value) {
+    fn shape(value: &Value) -> Value {
+        match value {
+            Value::String(_) | Value::Number(_) => Value::from(value.is_string() as u8),
+            Value::Array(items) => items.iter().map(shape).collect(),
+            Value::Object(fields) => fields.iter().map(|(key, value)| (key.clone(), shape(value))).collect(),
+            other => other.clone(),
+        }
+    }
+    match value {
+        Value::Array(items) => {
+            items.iter_mut().for_each(keep_one_of_each_shape);
+            let mut seen = HashSet::new();
+            items.retain(|item| seen.insert(shape(item)));
+        }
+        Value::Object(fields) => fields.values_mut().for_each(keep_one_of_each_shape),
+        _ => {}
+    }
+}
+
+/// Spells out the characters that a terminal would act on or hide.
+fn visible(text: &str) -> String {
+    let is_hidden = |c: char| c != '\n' && (c.is_control() || ['\u{2028}', '\u{2029}', '\u{feff}'].contains(&c));
+    text.chars().map(|c| if is_hidden(c) { format!("\\u{:04x}", c as u32) } else { c.into() }).collect()
+}

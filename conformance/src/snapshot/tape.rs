@@ -1,0 +1,115 @@
+//! Records the exchanges that a scenario shows. Those that only set the scene stay off the tape.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use agentwire_spec::openbot::Agent;
+use http::{HeaderMap, StatusCode};
+use serde_json::Value;
+
+use crate::drive::answers;
+use crate::runner::{Check, Checked, Cx, skip};
+use crate::wire::{Exchange, Request, Response};
+
+/// No scenario asks for a reply that comes near this.
+const REPLY_BYTES: usize = 1 << 20;
+
+/// The tape of each scenario.
+#[derive(Default)]
+pub struct Tapes(RefCell<HashMap<String, Tape>>);
+
+impl Tapes {
+    pub(super) fn of(&self, scenario: &Check) -> Tape {
+        self.0.borrow().get(&super::name(scenario)).cloned().unwrap_or_default()
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Tape {
+    pub takes: Vec<Rc<Take>>,
+    /// The agents of the host that it was recorded on.
+    pub agents: Vec<Agent>,
+    /// The folder that holds that host's automation folder.
+    pub folder: Option<PathBuf>,
+    pub token: Option<String>,
+}
+
+/// A request and its reply.
+pub struct Take {
+    pub exchange: Rc<Exchange>,
+    /// The head that an ordinary request to the same host has.
+    pub usual_head: Vec<String>,
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    pub body: RefCell<Vec<u8>>,
+}
+
+/// A take whose reply is still coming.
+pub struct Rolling<'a> {
+    cx: &'a Cx,
+    take: Rc<Take>,
+    response: Response,
+}
+
+impl Cx {
+    /// Sends a request on tape, and gives the reply's JSON, or null.
+    pub(super) async fn show(&self, request: Request) -> Checked<Value> {
+        let body = self.begin_to_show(request).await?.read_to_end().await?;
+        Ok(serde_json::from_slice(&body).unwrap_or_default())
+    }
+
+    pub(super) async fn begin_to_show(&self, request: Request) -> Checked<Rolling<'_>> {
+        let usual_head = self.endpoint().request(request.method.clone(), "").raw_json("").shown_head();
+        let (exchange, response) = self.post(request, answers(super::api(self.check))).await?;
+        if response.status == StatusCode::TOO_MANY_REQUESTS && !self.run.options.disposable {
+            return skip("needs a host whose limit is not spent");
+        }
+        let (status, headers) = (response.status, response.headers.clone());
+        let take = Rc::new(Take { exchange, usual_head, status, headers, body: RefCell::default() });
+
+        let mut tapes = self.run.tapes.0.borrow_mut();
+        let tape = tapes.entry(super::name(self.check)).or_insert_with(|| Tape {
+            takes: Vec::new(),
+            token: self.endpoint().token,
+            agents: self.run.pool.borrow().listed.clone(),
+            folder: self
+                .run
+                .host
+                .endpoints()
+                .ready
+                .automation_dir
+                .as_deref()
+                .and_then(Path::parent)
+                .map(Path::to_owned),
+        });
+        tape.takes.push(take.clone());
+        Ok(Rolling { cx: self, take, response })
+    }
+}
+
+impl Rolling<'_> {
+    /// Reads until the body is as `wanted`, or has ended.
+    pub async fn read_until(&mut self, expected: &str, wanted: impl Fn(&[u8]) -> bool) -> Checked {
+        let Self { cx, take, response } = self;
+        let read = async {
+            while !wanted(&take.body.borrow()) {
+                let Some(bytes) = response.chunk().await? else { break };
+                if take.body.borrow().len() + bytes.len() > REPLY_BYTES {
+                    // How much of it has come by now depends on how it was cut.
+                    take.body.take();
+                    return Err(std::io::Error::other(format!("more than {REPLY_BYTES} bytes")));
+                }
+                take.body.borrow_mut().extend(bytes);
+            }
+            Ok(())
+        };
+        cx.reach(&take.exchange, cx.run.turn_timeouts(), expected, read).await
+    }
+
+    pub async fn read_to_end(mut self) -> Checked<Vec<u8>> {
+        self.read_until("a whole reply", |_| false).await?;
+        Ok(self.take.body.borrow().clone())
+    }
+}
