@@ -1,7 +1,7 @@
 //! OpenBot's refusals: a scenario for each cause, on every route that has it.
 
 use agentwire_spec::control::Action;
-use agentwire_spec::limits::{BODY_BYTES, PAYLOAD_CHARS};
+use agentwire_spec::limits::{BODY_BYTES, KEY_CHARS, PAYLOAD_CHARS};
 use agentwire_spec::openbot::routes::{self, *};
 use agentwire_spec::requirements::openbot::host::ANSWERS;
 use agentwire_spec::{Route, RouteInfo};
@@ -26,6 +26,7 @@ checks! {
     ANSWERS, NOTHING => wrong_media_type;
     ANSWERS, NOTHING => long_body;
     ANSWERS, NOTHING => long_payload;
+    ANSWERS, turns(1) => long_key;
     ANSWERS, turns(1).scripted().changing() => busy_agent;
     ANSWERS, turns(2).routines().control(&["hide", "unhide"]) => hidden_agent;
     ANSWERS, WHOLE_AGENT.routines() => hourly_limit;
@@ -86,6 +87,10 @@ async fn long_body(cx: &Cx) -> Checked {
 
 async fn long_payload(cx: &Cx) -> Checked {
     cx.show(cx.bystander()?.run(&ghost(), json!({ "payload": "x".repeat(PAYLOAD_CHARS + 1) }))).await.map(drop)
+}
+
+async fn long_key(cx: &Cx) -> Checked {
+    cx.show(cx.agent().keyed_message(&greeting(), &"k".repeat(KEY_CHARS + 1))).await.map(drop)
 }
 
 async fn busy_agent(cx: &Cx) -> Checked {
