@@ -95,9 +95,10 @@ impl Host {
         let traffic = Traffic::default();
         let cut = traffic.cut.clone().drop_guard();
         let door = Door::new(Arc::clone(&core), traffic.clone(), automation_dir).await?;
-        let controls = Arc::new(Controls { core: Arc::clone(&core), door });
+        let controls = Arc::new(Controls { core: Arc::clone(&core), door, tap: Arc::clone(&traffic.tap) });
         let actions = controls.offered().map(str::to_owned).collect();
         let control = Control { url: control_port.url(), token: ids::token(), actions };
+        traffic.tap.journal.hide(&control.token);
         data_dir.publish_control(&control).map_err(StartError::folder(data_dir.path()))?;
 
         let stopping = CancellationToken::new();

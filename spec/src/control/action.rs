@@ -1,10 +1,17 @@
 //! What a person does in the vendors' apps.
 
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 use std::str::FromStr;
 use std::time::Duration;
 
 use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+
+use super::Fault;
+use crate::openbot::Decision;
+use crate::script::Step;
 
 /// What a person does in the app. It is done, and all that follows at once has followed, when the reply comes.
 ///
@@ -96,6 +103,79 @@ pub enum Action {
         /// The age past which it goes.
         older_than: Millis,
     },
+    /// Shows every agent's state and what it needs a person for. The reply is an array of `AgentStatus`.
+    Agents,
+    /// Types a message to an agent. It spends no hourly limit. The reply holds its `deliveryId`.
+    SendMessage {
+        /// The agent's id.
+        agent: String,
+        /// What to say.
+        #[cfg_attr(feature = "clap", arg(allow_hyphen_values = true))]
+        text: String,
+    },
+    /// Starts a new chat with an idle agent.
+    NewChat {
+        /// The agent's id.
+        agent: String,
+    },
+    /// Answers the questions of a request, secret or not, each by its id.
+    Answer {
+        /// The agent's id.
+        agent: String,
+        /// The request's id.
+        request: String,
+        /// The values under the id of each question, such as `{"build": ["Debug"]}`.
+        answers: Json<BTreeMap<String, Vec<String>>>,
+    },
+    /// Settles an approval.
+    Decide {
+        /// The agent's id.
+        agent: String,
+        /// The request's id.
+        request: String,
+        /// `accept` or `decline`.
+        decision: Decision,
+    },
+    /// Shows the latest requests to the two APIs, oldest first. The reply is an array of `JournalEntry`.
+    Journal {
+        /// How many entries at most.
+        #[cfg_attr(feature = "clap", arg(long, value_name = "N"))]
+        last: Option<usize>,
+    },
+    /// Empties the journal.
+    ClearJournal,
+    /// Sets the steps of an agent's next turn that has none set, whatever its input says.
+    NextTurn {
+        /// The agent's id.
+        agent: String,
+        /// The steps of a script, such as `[{"approve": "make"}]`.
+        steps: Json<Vec<Step>>,
+    },
+    /// Sets the steps of the next WinClaw task that has none set, whatever its prompt says.
+    NextTask {
+        /// The steps of a script, such as `[{"fail": "No disk"}]`.
+        steps: Json<Vec<Step>>,
+    },
+    /// Makes the next requests that match go wrong.
+    InjectFault {
+        /// `status=503`, `delay=2s`, `lose-reply`, `cut=EVENTS`, `cut-bytes=N` or `trickle`.
+        fault: Fault,
+        /// Only requests with this method.
+        #[cfg_attr(feature = "clap", arg(long))]
+        method: Option<String>,
+        /// Only requests to this path, in which `*` stands for any text.
+        #[cfg_attr(feature = "clap", arg(long, value_name = "PATTERN"))]
+        path: Option<String>,
+        /// How many requests; one by default.
+        #[cfg_attr(feature = "clap", arg(long, value_name = "N"))]
+        times: Option<NonZeroU32>,
+    },
+    /// Withdraws the faults that still wait for a request.
+    ClearFaults,
+    /// Ends live work as a stop and a start do. Only OpenBot's port and token change.
+    Restart,
+    /// Deletes all history and puts the world back as it was declared. Ports and tokens stay.
+    Reset,
 }
 
 impl Action {
@@ -105,6 +185,24 @@ impl Action {
     /// The value of `action`, as [`Control::actions`](super::Control::actions) lists it.
     pub fn name(&self) -> &'static str {
         self.into()
+    }
+
+    /// Whether the action of this name would mislead or harm a real agent, so that only a scripted host offers it.
+    pub fn needs_scripted_host(name: &str) -> bool {
+        ["advance-clock", "next-turn", "next-task", "inject-fault", "clear-faults", "restart", "reset"].contains(&name)
+    }
+}
+
+/// A value that is written as JSON on a command line too.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Json<T>(pub T);
+
+impl<T: DeserializeOwned> FromStr for Json<T> {
+    type Err = serde_json::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        serde_json::from_str(text).map(Self)
     }
 }
 

@@ -5,12 +5,18 @@
 //! bearer, and gets 200 with the action's reply, or a 4xx with `{"error": …}`.
 
 mod action;
+mod fault;
 mod history;
+mod journal;
 mod ready;
+mod status;
 
-pub use action::{Action, Millis};
+pub use action::{Action, Json, Millis};
+pub use fault::Fault;
 pub use history::*;
+pub use journal::*;
 pub use ready::*;
+pub use status::*;
 
 /// The one route of the control API, under [`Control::url`].
 pub const ACTIONS_PATH: &str = "/actions";

@@ -7,7 +7,7 @@ pub use example::Example;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::control::{Action, AgentHistory, ConversationHistory, ReadyLine, Target};
+use crate::control::{Action, AgentHistory, AgentStatus, ConversationHistory, JournalEntry, ReadyLine, Target};
 use crate::openbot::ErrorReply;
 use crate::script::Step;
 use crate::{Api, Party, ReplyKind, Requirement, Schema, Wire, limits, winclaw};
@@ -70,6 +70,8 @@ pub fn files(examples: &[Example]) -> Vec<File> {
         testing_schema::<Target>(Party::Host),
         testing_schema::<AgentHistory>(Party::Host),
         testing_schema::<ConversationHistory>(Party::Host),
+        testing_schema::<AgentStatus>(Party::Host),
+        testing_schema::<JournalEntry>(Party::Host),
     ];
     for api in Api::ALL {
         files.push(File::json(openapi_path(api), &openapi::document(api, examples)));

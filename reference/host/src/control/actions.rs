@@ -1,16 +1,18 @@
 //! Each [`Action`], as the library and the control API both perform it.
 
+use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
 use agentwire_spec::Refusal;
-use agentwire_spec::control::{Action, AgentHistory, ConversationHistory, Millis};
+use agentwire_spec::control::{Action, AgentHistory, ConversationHistory, Json};
 use agentwire_spec::openbot::Acknowledgement;
 use agentwire_spec::requirements::{openbot, winclaw};
 use hyper::StatusCode;
 use serde_json::{Value, json};
 
 use crate::core::{Core, unavailable};
+use crate::http::{Tap, Trap};
 use crate::openbot::Door;
 use crate::rules::{self, Rules, find_agent};
 use crate::store::Thread;
@@ -18,15 +20,15 @@ use crate::store::Thread;
 pub struct Controls {
     pub core: Arc<Core>,
     pub door: Door,
+    pub tap: Arc<Tap>,
 }
 
 type Reply = Result<Value, Refusal>;
 
 impl Controls {
-    /// The names of the actions on offer. The clock moves only where nothing real could be misled.
+    /// The names of the actions on offer.
     pub fn offered(&self) -> impl Iterator<Item = &'static str> {
-        let clock = Action::AdvanceClock { by: Millis(0) }.name();
-        Action::NAMES.iter().copied().filter(move |&name| name != clock || self.core.world.is_scripted())
+        Action::NAMES.iter().copied().filter(|name| !Action::needs_scripted_host(name) || self.core.world.is_scripted())
     }
 
     pub async fn perform(&self, action: Action) -> Reply {
@@ -38,9 +40,8 @@ impl Controls {
         tracing::debug!(action = name, "control");
         match action {
             Action::LocalScripts { agent, enabled } => {
-                let reply = self.on(&agent, move |rules, agent| rules.set_local_scripts(agent, enabled)).await?;
-                self.door.follow_agents().await.map_err(|error| unavailable(error.to_string()))?;
-                Ok(reply)
+                self.on(&agent, move |rules, agent| rules.set_local_scripts(agent, enabled)).await?;
+                self.follow_agents().await
             }
             Action::Hide { agent } => self.on(&agent, |rules, agent| rules.set_hidden(agent, true)).await,
             Action::Unhide { agent } => self.on(&agent, |rules, agent| rules.set_hidden(agent, false)).await,
@@ -65,11 +66,60 @@ impl Controls {
             Action::AgentHistory { agent } => self.agent_history(agent).await,
             Action::Conversations => self.core.read(|store| Ok(json!(store.conversations()?))).await,
             Action::ConversationHistory { conversation } => self.conversation_history(conversation).await,
+            Action::Agents => Ok(json!(self.core.state().statuses(&self.core.world))),
+            Action::SendMessage { agent, text } => {
+                let agent = find_agent(&self.core.world, &agent)?;
+                Ok(json!({ "deliveryId": self.core.write(move |rules| rules.send_in_app(agent, &text)).await? }))
+            }
+            Action::NewChat { agent } => self.on(&agent, |rules, agent| rules.new_chat(agent)).await,
+            Action::Answer { agent, request, answers: Json(answers) } => {
+                self.on(&agent, move |rules, agent| rules.answer_in_app(agent, &request, answers)).await
+            }
+            Action::Decide { agent, request, decision } => {
+                self.on(&agent, move |rules, agent| rules.decide(agent, &request, decision)).await
+            }
+            Action::Journal { last } => Ok(json!(self.tap.journal.latest(last.unwrap_or(usize::MAX)))),
+            Action::ClearJournal => {
+                self.tap.journal.clear();
+                Ok(done())
+            }
+            Action::NextTurn { agent, steps: Json(steps) } => {
+                self.on(&agent, |rules, agent| rules.plan_turn(Some(agent), steps)).await
+            }
+            Action::NextTask { steps: Json(steps) } => self.apply(|rules| rules.plan_turn(None, steps)).await,
+            Action::InjectFault { fault, method, path, times } => {
+                let trap = Trap::new(fault, method, path.as_deref().unwrap_or("*"), times.unwrap_or(NonZeroU32::MIN))?;
+                self.tap.faults.set(trap).map(|()| done())
+            }
+            Action::ClearFaults => {
+                self.tap.faults.clear();
+                Ok(done())
+            }
+            Action::Restart => self.restart().await,
+            Action::Reset => self.reset().await,
         }
     }
 
+    async fn restart(&self) -> Reply {
+        let closed = self.door.close().await.map_err(|error| unavailable(error.to_string()));
+        let restarted = self.apply(|rules| rules.restart()).await;
+        // The door opens again whatever has failed.
+        closed.and(restarted).and(self.follow_agents().await)
+    }
+
+    async fn reset(&self) -> Reply {
+        self.apply(|rules| rules.reset()).await?;
+        self.tap.faults.clear();
+        self.tap.journal.clear();
+        self.follow_agents().await
+    }
+
+    async fn follow_agents(&self) -> Reply {
+        self.door.follow_agents().await.map(|()| done()).map_err(|error| unavailable(error.to_string()))
+    }
+
     async fn apply(&self, rule: impl FnOnce(&mut Rules<'_>) -> rules::Result + Send + 'static) -> Reply {
-        self.core.write(rule).await.map(|()| json!(Acknowledgement::OK))
+        self.core.write(rule).await.map(|()| done())
     }
 
     async fn on(
@@ -100,4 +150,8 @@ impl Controls {
             || Refusal::new(StatusCode::NOT_FOUND, winclaw::history::MESSAGES, "There is no such conversation.");
         history.await?.ok_or_else(unknown)
     }
+}
+
+fn done() -> Value {
+    json!(Acknowledgement::OK)
 }

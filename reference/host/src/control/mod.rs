@@ -34,6 +34,7 @@ impl ControlApi {
 
 impl Face for ControlApi {
     const API: Api = Api::OpenBot;
+    const IS_TAPPED: bool = false;
 
     fn guard(&self, head: &Parts) -> Result<(), Refusal> {
         guard::no_origin(head, ORIGIN)?;

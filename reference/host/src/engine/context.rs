@@ -50,8 +50,8 @@ impl Context {
     }
 
     /// Waits until a person has finished in the browser.
-    pub async fn takeover(&self) -> Result<(), Halt> {
-        self.request(Need::Takeover).await.map(drop)
+    pub async fn takeover(&self, reason: String) -> Result<(), Halt> {
+        self.request(Need::Takeover { reason }).await.map(drop)
     }
 
     async fn request(&self, need: Need) -> Result<Response, Halt> {

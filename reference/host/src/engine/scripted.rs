@@ -21,7 +21,7 @@ pub struct Scripted {
 impl Engine for Scripted {
     fn perform<'a>(&'a self, turn: &'a Turn, context: &'a Context) -> BoxFuture<'a, Result<(), Halt>> {
         Box::pin(async move {
-            let steps = self.steps_for(turn.request())?;
+            let steps = context.job.plan.clone().map_or_else(|| self.steps_for(turn.request()).map(Into::into), Ok)?;
             let mut player = Player::new(&steps, &turn.input, turn.earlier_turns);
             let mut played = 0;
             while let Some(effect) = player.next() {
@@ -65,7 +65,7 @@ async fn carry_out(effect: Effect<'_>, context: &Context) -> Result<Option<Respo
         Effect::Sleep(span) => {
             context.cancelled().run_until_cancelled(tokio::time::sleep(span)).await.ok_or(Halt::Cancelled)?;
         }
-        Effect::Takeover(_) => context.takeover().await?,
+        Effect::Takeover(reason) => context.takeover(reason.into()).await?,
         Effect::Ask(ask) => {
             let mut answers = context.ask(vec![question(ask)], ask.secret).await?;
             return Ok(Some(Response::Answered(answers.remove(&ask.id).unwrap_or_default())));

@@ -1,11 +1,9 @@
 //! One connection, from its first byte to its close.
 
-use std::convert::Infallible;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::FutureExt;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -13,7 +11,7 @@ use tokio::io::{self, AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio_util::sync::CancellationToken;
 
-use super::{Face, exchange};
+use super::{Face, Tap, exchange};
 
 /// How long a connection may idle, or take to send a request's headers.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
@@ -21,11 +19,11 @@ const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
 const LINGER_TIME: Duration = Duration::from_secs(10);
 const LINGER_BYTES: u64 = 1 << 30;
 
-pub async fn serve<F: Face>(mut stream: TcpStream, face: Arc<F>, closed: CancellationToken) {
+pub async fn serve<F: Face>(mut stream: TcpStream, face: Arc<F>, tap: Arc<Tap>, closed: CancellationToken) {
     // Without it, a small event can wait 40 ms for the acknowledgement of the one before.
     let _ = stream.set_nodelay(true);
     {
-        let service = service_fn(|request| exchange::respond(Arc::clone(&face), request).map(Ok::<_, Infallible>));
+        let service = service_fn(|request| exchange::respond(&*face, &tap, request));
         let mut connection = pin!(
             http1::Builder::new()
                 .timer(TokioTimer::new())
@@ -33,7 +31,7 @@ pub async fn serve<F: Face>(mut stream: TcpStream, face: Arc<F>, closed: Cancell
                 .half_close(!F::ENDS_AT_EOF)
                 .serve_connection(TokioIo::new(&mut stream), service)
         );
-        // An error here is the client's: it went away, stalled, or spoke no HTTP.
+        // An error here is an injected fault, or the client's: it went away, stalled, or spoke no HTTP.
         if closed.run_until_cancelled(connection.as_mut()).await.is_none() {
             connection.as_mut().graceful_shutdown();
             let _ = connection.await;

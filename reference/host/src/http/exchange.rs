@@ -1,9 +1,9 @@
 //! One request and its reply. Every request to every face passes through [`respond`].
 
 use std::convert::Infallible;
-use std::sync::Arc;
 use std::time::Duration;
 
+use agentwire_spec::control::Fault;
 use agentwire_spec::requirements::{openbot, winclaw};
 use agentwire_spec::{Api, Refusal, Route, Wire};
 use axum::body::Body;
@@ -18,6 +18,9 @@ use hyper::header::{CONNECTION, CONTENT_TYPE, HeaderValue};
 use tower_service::Service;
 
 use super::Face;
+use super::faults::Faults;
+use super::journal::{Journal, Passage};
+use super::spoil::{self, Broken};
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -42,29 +45,53 @@ impl<S: Sync> FromRequest<S> for Call {
     }
 }
 
-pub async fn respond<F: Face>(face: Arc<F>, request: Request<Incoming>) -> Response {
+/// Where a host watches the requests of scripts, and meddles with them.
+#[derive(Default)]
+pub struct Tap {
+    pub journal: Journal,
+    pub faults: Faults,
+}
+
+pub async fn respond<F: Face>(face: &F, tap: &Tap, request: Request<Incoming>) -> Result<Response, Broken> {
     let (head, body) = request.into_parts();
-    let has_body = !body.is_end_stream();
-    let body = match face.guard(&head) {
+    let (method, uri, has_body) = (head.method.clone(), head.uri.clone(), !body.is_end_stream());
+    let admitted = match face.guard(&head) {
         Ok(()) if has_body => read(F::API, body).await,
         Ok(()) => Ok(Bytes::new()),
         Err(refusal) => Err(refusal),
     };
-    let (mut response, is_left_unread) = match body {
-        Ok(body) => {
-            let is_cut = body.len() > F::API.body_limit();
-            let Ok(response) = face.router().clone().call(Request::from_parts(head, Body::from(body))).await;
-            (response, is_cut)
+    let whole = admitted.as_ref().ok().filter(|body| body.len() <= F::API.body_limit()).cloned();
+    // Only what has passed the guards, so that no web page can use up a fault.
+    let fault = if F::IS_TAPPED && admitted.is_ok() { tap.faults.spring(&head) } else { None };
+    let mut response = match (admitted, fault) {
+        (Err(refusal), _) => face.refuse(&head, refusal),
+        (Ok(_), Some(Fault::Status(status))) => {
+            let mut response = face.refuse(&head, spoil::refusal(status));
+            // No requirement stands behind it.
+            response.extensions_mut().clear();
+            response
         }
-        Err(refusal) => (face.refuse(&head, refusal), has_body),
+        (Ok(body), _) => {
+            let Ok(response) = face.router().clone().call(Request::from_parts(head, Body::from(body))).await;
+            response
+        }
     };
-    if is_left_unread {
+    if has_body && whole.is_none() {
         response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
     }
-    if let Some(refusal) = response.extensions().get::<Refusal>() {
-        tracing::debug!(status = refusal.status.as_u16(), requirement = refusal.requirement, "refused: {refusal}");
+    let (status, refusal) = (response.status(), response.extensions().get::<Refusal>());
+    if let Some(refusal) = refusal {
+        tracing::debug!(status = status.as_u16(), requirement = refusal.requirement, "refused: {refusal}");
     }
-    response
+    if F::IS_TAPPED {
+        let (path, body) = (uri.path(), &whole.unwrap_or_default());
+        tap.journal.record(&Passage { api: F::API, method: &method, path, body, status, refusal, fault });
+    }
+    match fault {
+        // Boxed, so that other requests do not carry its timer.
+        Some(fault) => Box::pin(spoil::reply(fault, response)).await,
+        None => Ok(response),
+    }
 }
 
 async fn read(api: Api, body: Incoming) -> Result<Bytes, Refusal> {

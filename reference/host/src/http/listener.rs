@@ -10,7 +10,7 @@ use tokio::net::{TcpListener, TcpSocket};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::{Face, connection};
+use super::{Face, Tap, connection};
 use crate::StartError;
 
 const BACKLOG: u32 = 4096;
@@ -24,6 +24,7 @@ pub struct Traffic {
     /// Cuts them all, mid-reply or not.
     pub cut: CancellationToken,
     pub connections: TaskTracker,
+    pub tap: Arc<Tap>,
 }
 
 /// A port of 127.0.0.1 that is bound and not yet served.
@@ -90,7 +91,8 @@ async fn accept<F: Face>(socket: Socket, face: Arc<F>, closed: CancellationToken
         match accepted.await {
             Ok((stream, _)) => {
                 is_failing = false;
-                let serving = connection::serve(stream, Arc::clone(&face), closed.child_token());
+                let serving =
+                    connection::serve(stream, Arc::clone(&face), Arc::clone(&traffic.tap), closed.child_token());
                 traffic.connections.spawn(traffic.cut.child_token().run_until_cancelled_owned(serving));
             }
             Err(error) => {

@@ -2,8 +2,11 @@
 
 mod connection;
 mod exchange;
+mod faults;
 pub mod guard;
+mod journal;
 mod listener;
+mod spoil;
 
 use agentwire_spec::openbot::ErrorReply;
 use agentwire_spec::requirements::openbot::{http::METHOD, status::NOT_FOUND};
@@ -13,7 +16,8 @@ use axum::body::Body;
 use axum::http::request::Parts;
 use axum::response::Response;
 use bytes::Bytes;
-pub use exchange::Call;
+pub use exchange::{Call, Tap};
+pub use faults::Trap;
 use hyper::header::{ALLOW, CACHE_CONTROL, CONTENT_TYPE, HeaderValue};
 use hyper::{Method, StatusCode};
 pub use listener::{Listener, Port, Traffic};
@@ -23,6 +27,9 @@ use serde::Serialize;
 pub trait Face: Send + Sync + 'static {
     /// Whose limits and requirements apply.
     const API: Api;
+
+    /// Whether its requests enter the journal and meet faults, as those of scripts do.
+    const IS_TAPPED: bool = true;
 
     /// Whether a client that closes its sending side has gone away, rather than finished its request.
     const ENDS_AT_EOF: bool = false;

@@ -1,7 +1,9 @@
 //! Messages, their retry keys, and new chats.
 
+use agentwire_spec::Refusal;
 use agentwire_spec::openbot::{DeliveryReceipt, DeliveryStatus, MessageReceipt, MessageRequest};
-use agentwire_spec::requirements::openbot::clear;
+use agentwire_spec::requirements::openbot::{clear, message};
+use hyper::StatusCode;
 
 use super::{Result, Rules, conflict};
 use crate::store::{End, Kind, NewDelivery};
@@ -23,6 +25,15 @@ impl Rules<'_> {
         let receipt = MessageReceipt { message_id: accepted.message_id, deliveries: vec![delivery] };
         self.store.save_receipt(agent_id, key, self.now, &receipt)?;
         Ok(receipt)
+    }
+
+    /// Returns the id of the delivery. The hourly limit binds scripts, not people.
+    pub fn send_in_app(&mut self, agent: usize, text: &str) -> Result<String> {
+        if text.trim().is_empty() {
+            return Err(Refusal::new(StatusCode::BAD_REQUEST, message::FIELDS, "The text must not be blank.").into());
+        }
+        self.check_available(agent)?;
+        Ok(self.enqueue(agent, &NewDelivery { input: text, ..NewDelivery::default() })?.id)
     }
 
     pub fn new_chat(&mut self, agent: usize) -> Result {

@@ -17,7 +17,7 @@ use crate::ids;
 pub enum Need {
     Answers { questions: Vec<Question>, secret: bool },
     Decision(Proposal),
-    Takeover,
+    Takeover { reason: String },
 }
 
 #[derive(Debug, PartialEq)]
@@ -28,8 +28,8 @@ pub enum Response {
 }
 
 pub struct OpenRequest {
-    id: String,
-    need: Need,
+    pub(super) id: String,
+    pub(super) need: Need,
     respond: mpsc::Sender<Response>,
 }
 
@@ -49,7 +49,7 @@ impl Need {
                 [command, cwd, reason, grant_root].into_iter().flatten().for_each(redact);
                 redact_json(permissions);
             }
-            Need::Takeover => {}
+            Need::Takeover { reason } => redact(reason),
         }
         self
     }
@@ -57,7 +57,7 @@ impl Need {
 
 impl AgentState {
     /// An engine withdraws a request by no longer waiting for it.
-    fn open_requests(&self) -> impl Iterator<Item = &Arc<OpenRequest>> {
+    pub(super) fn open_requests(&self) -> impl Iterator<Item = &Arc<OpenRequest>> {
         self.requests.iter().filter(|request| !request.respond.is_closed())
     }
 
@@ -87,7 +87,7 @@ impl AgentState {
                         permissions,
                     });
                 }
-                Need::Takeover => {
+                Need::Takeover { .. } => {
                     pending.browser_takeovers.push(BrowserTakeover { request_id, requires_open_bot: true })
                 }
             }
@@ -104,15 +104,24 @@ impl Rules<'_> {
     }
 
     pub fn answer(&mut self, agent: usize, id: &str, answers: Answers) -> Result {
+        self.answer_as(agent, id, answers, false)
+    }
+
+    pub fn answer_in_app(&mut self, agent: usize, id: &str, answers: Answers) -> Result {
+        self.answer_as(agent, id, answers, true)
+    }
+
+    fn answer_as(&mut self, agent: usize, id: &str, answers: Answers, is_person: bool) -> Result {
         self.settle(agent, id, answer::NOT_OPEN, |need| match need {
-            Need::Answers { questions, secret: false } => {
+            Need::Answers { questions, secret } if is_person || !secret => {
                 if !answers.keys().all(|key| questions.iter().any(|question| question.id == *key)) {
                     let message = "A key of `answers` is not the id of a question of this prompt.";
                     return Err(Refusal::new(StatusCode::BAD_REQUEST, answer::FIELDS, message).into());
                 }
                 Ok(Response::Answered(answers))
             }
-            Need::Answers { .. } | Need::Takeover => {
+            Need::Takeover { .. } if is_person => Err(conflict(answer::NOT_OPEN, "This request is a takeover.")),
+            Need::Answers { .. } | Need::Takeover { .. } => {
                 Err(conflict(answer::SECRET, "Only the app can settle this request."))
             }
             Need::Decision(_) => Err(conflict(answer::NOT_OPEN, "This request is an approval, not a prompt.")),
@@ -132,7 +141,7 @@ impl Rules<'_> {
             Need::Answers { questions, .. } => {
                 Ok(Response::Answered(questions.iter().map(|question| question.id.clone()).zip([values]).collect()))
             }
-            Need::Takeover => Ok(Response::Finished),
+            Need::Takeover { .. } => Ok(Response::Finished),
             Need::Decision(_) => {
                 Err(conflict(answer::NOT_OPEN, "This request is an approval, which needs a decision."))
             }

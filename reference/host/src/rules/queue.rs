@@ -22,9 +22,7 @@ pub fn no_such_delivery() -> Refusal {
 impl Rules<'_> {
     /// The last checks of a message or run. One that passes has spent the hourly limit.
     pub(super) fn admit(&mut self, agent: usize) -> Result {
-        if self.state.agents[agent].hidden {
-            return Err(conflict(agents::UNAVAILABLE, "The agent is hidden and takes no new work."));
-        }
+        self.check_available(agent)?;
         let (now, most) = (self.now, self.world.hourly_limit);
         if !self.agent_mut(agent).allowance.spend(now, most) {
             let message =
@@ -32,6 +30,13 @@ impl Rules<'_> {
             return Err(Refusal::new(StatusCode::TOO_MANY_REQUESTS, limit::HOURLY, message).into());
         }
         Ok(())
+    }
+
+    pub(super) fn check_available(&self, agent: usize) -> Result {
+        match self.state.agents[agent].hidden {
+            true => Err(conflict(agents::UNAVAILABLE, "The agent is hidden and takes no new work.")),
+            false => Ok(()),
+        }
     }
 
     pub(super) fn enqueue(&mut self, agent: usize, delivery: &NewDelivery<'_>) -> rusqlite::Result<Accepted> {

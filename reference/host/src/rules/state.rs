@@ -11,6 +11,7 @@ use hyper::StatusCode;
 
 use super::allowance::Allowance;
 use super::pending::OpenRequest;
+use super::rehearsal::Plans;
 use super::{Job, Task, find_agent};
 use crate::store::{Thread, Time};
 use crate::{Settings, World, world};
@@ -24,6 +25,7 @@ pub struct State {
     pub usage_limits: BTreeMap<String, Time>,
     /// The tasks that have not ended, by request id.
     pub tasks: Arc<BTreeMap<Arc<str>, Arc<Task>>>,
+    pub plans: Plans,
     pub stopping: bool,
     /// The port that OpenBot's API has or last had, which its next listener avoids.
     pub openbot_port: u16,

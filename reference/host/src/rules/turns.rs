@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use agentwire_spec::requirements::openbot::delivery;
 use agentwire_spec::requirements::winclaw::event;
+use agentwire_spec::script::Step;
 
 use super::{Effect, Result, Rules, conflict};
 use crate::engine::{self, Origin, Turn};
@@ -19,6 +20,8 @@ pub struct Job {
     pub thread: Thread,
     pub feed: Arc<Feed>,
     pub owner: Owner,
+    /// The steps that a test has set for it.
+    pub plan: Option<Arc<[Step]>>,
     pub(super) seq: i64,
 }
 
@@ -59,7 +62,8 @@ impl Rules<'_> {
             session: memory.session,
             origin,
         };
-        let job = Arc::new(Job { turn, engine, thread: thread.clone(), feed, owner, seq });
+        let plan = self.take_plan(&owner);
+        let job = Arc::new(Job { turn, engine, thread: thread.clone(), feed, owner, plan, seq });
         self.effects.push(Effect::Start(Arc::clone(&job)));
         Ok(job)
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use agentwire_spec::openbot::AccountId;
 
 use super::clock::millis;
+use super::state::AgentState;
 use super::{Rules, State};
 use crate::store::Time;
 
@@ -16,19 +17,20 @@ impl State {
     }
 }
 
-impl Rules<'_> {
-    fn account_of(&self, agent: usize) -> String {
-        let settings = &self.state.agents[agent].settings;
-        format!("{}/{}", settings.provider, settings.account.as_deref().unwrap_or(AccountId::DEFAULT))
+impl AgentState {
+    pub(super) fn account(&self) -> String {
+        format!("{}/{}", self.settings.provider, self.settings.account.as_deref().unwrap_or(AccountId::DEFAULT))
     }
+}
 
+impl Rules<'_> {
     pub(super) fn is_at_usage_limit(&self, agent: usize) -> bool {
-        !self.state.usage_limits.is_empty() && self.state.usage_limits.contains_key(&self.account_of(agent))
+        !self.state.usage_limits.is_empty() && self.state.usage_limits.contains_key(&self.state.agents[agent].account())
     }
 
     /// Turns that are under way go on. A limit that resets at once is lifted.
     pub fn set_usage_limit(&mut self, agent: usize, resets_in: Duration) -> rusqlite::Result<()> {
-        let (account, resets_at) = (self.account_of(agent), self.now + millis(resets_in));
+        let (account, resets_at) = (self.state.agents[agent].account(), self.now + millis(resets_in));
         self.store.save_usage_limit(&account, resets_at)?;
         self.state.usage_limits.insert(account, resets_at);
         self.reset_usage_limits()?;

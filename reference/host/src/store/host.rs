@@ -22,6 +22,15 @@ impl Store {
         self.run("UPDATE host SET openbot_port = ?", [port]).map(drop)
     }
 
+    /// Forgets all but the port.
+    pub fn wipe(&self) -> Result<()> {
+        let sql = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name != 'host'";
+        for table in self.all(sql, [], |row| row.get::<_, String>(0))? {
+            self.run(&format!("DELETE FROM {table}"), [])?;
+        }
+        self.save_clock_offset(0)
+    }
+
     pub fn usage_limits(&self) -> Result<Vec<(String, Time)>> {
         self.all("SELECT account, resets_at FROM usage_limits", [], |row| row.try_into())
     }

@@ -6,7 +6,10 @@ mod config;
 mod engines;
 #[cfg(all(feature = "cli", unix))]
 mod exec;
+mod faults;
 mod folder;
+mod journal;
+mod rehearsal;
 mod requests;
 mod streams;
 mod support;

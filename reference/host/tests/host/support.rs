@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use agentwire::spec::control::{Action, ConversationHistory, Message, ReadyLine};
+use agentwire::spec::control::{Action, ConversationHistory, JournalEntry, Message, ReadyLine};
 use agentwire::spec::openbot::routes::{ReadDelivery, SendMessage};
 use agentwire::spec::openbot::{Delivery, Discovery};
 use agentwire::spec::winclaw::routes::StreamTask;
@@ -43,6 +43,15 @@ pub async fn eventually<T>(mut probe: impl AsyncFnMut() -> Option<T>) -> T {
         }
     };
     tokio::time::timeout(Duration::from_secs(120), found).await.expect("the condition came about")
+}
+
+/// The reply to an action, or the status of its refusal.
+pub async fn act(host: &Host, action: Value) -> Result<Value, u16> {
+    host.perform(serde_json::from_value(action).unwrap()).await.map_err(|refusal| refusal.status.as_u16())
+}
+
+pub async fn journal(host: &Host) -> Vec<JournalEntry> {
+    serde_json::from_value(host.perform(Action::Journal { last: None }).await.unwrap()).unwrap()
 }
 
 pub async fn messages(host: &Host, conversation: &str) -> Vec<Message> {

@@ -1,0 +1,153 @@
+//! The latest requests to the vendors' APIs, in memory.
+
+use std::collections::VecDeque;
+use std::sync::{Mutex, MutexGuard};
+use std::time::SystemTime;
+
+use agentwire_spec::control::{Fault, JournalEntry, Millis, Refused};
+use agentwire_spec::openbot::routes::AnswerPrompt;
+use agentwire_spec::{Api, Refusal, Requirement, Route};
+use hyper::{Method, StatusCode};
+
+use crate::rules::redact;
+
+const ENTRIES: usize = 1000;
+const BODY_BYTES: usize = 2048;
+const PATH_BYTES: usize = 512;
+
+/// How far back a read looks for its like. A client polls a few paths by turns.
+const FOLDED_READS: usize = 16;
+
+/// How many of the host's tokens are remembered. Any earlier one has long been void.
+const TOKENS: usize = 64;
+
+/// More than the length of a token.
+const MARGIN: usize = 64;
+
+/// A request and its outcome, borrowed, since most are repeats of which nothing is kept.
+pub struct Passage<'a> {
+    pub api: Api,
+    pub method: &'a Method,
+    pub path: &'a str,
+    pub body: &'a [u8],
+    pub status: StatusCode,
+    pub refusal: Option<&'a Refusal>,
+    pub fault: Option<Fault>,
+}
+
+#[derive(Default)]
+pub struct Journal(Mutex<Pages>);
+
+#[derive(Default)]
+struct Pages {
+    /// Each lacks its `refusal`, which is worded from the one beside it when someone reads.
+    entries: VecDeque<(JournalEntry, Option<Refusal>)>,
+    last_number: u64,
+    revision: u64,
+    tokens: VecDeque<String>,
+}
+
+impl Journal {
+    fn pages(&self) -> MutexGuard<'_, Pages> {
+        self.0.lock().expect("nothing panics under this lock")
+    }
+
+    /// Keeps `token` out of the entries, wherever a client puts it.
+    pub fn hide(&self, token: &str) {
+        let tokens = &mut self.pages().tokens;
+        if tokens.len() == TOKENS {
+            // The first ones are the control API's and the console's, which last as long as the host.
+            tokens.remove(TOKENS / 2);
+        }
+        tokens.push_back(token.into());
+    }
+
+    pub fn record(&self, passage: &Passage<'_>) {
+        let at = Millis::from(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()).0;
+        let mut pages = self.pages();
+        pages.revision += 1;
+        if let Some(entry) = pages.like(passage) {
+            (entry.at, entry.times) = (at, entry.times + 1);
+            return;
+        }
+        pages.last_number += 1;
+        let has_body = !passage.body.is_empty() && !passage.may_hold_secret_answer();
+        let entry = JournalEntry {
+            number: pages.last_number,
+            at,
+            times: 1,
+            api: passage.api,
+            method: pages.excerpt(passage.method.as_str().as_bytes(), PATH_BYTES),
+            path: pages.excerpt(passage.path.as_bytes(), PATH_BYTES),
+            body: has_body.then(|| pages.excerpt(passage.body, BODY_BYTES)),
+            status: passage.status.as_u16(),
+            refusal: None,
+            fault: passage.fault,
+        };
+        if pages.entries.len() == ENTRIES {
+            pages.entries.pop_front();
+        }
+        pages.entries.push_back((entry, passage.refusal.cloned()));
+    }
+
+    /// The `most` latest entries, oldest first.
+    pub fn latest(&self, most: usize) -> Vec<JournalEntry> {
+        let latest: Vec<_> = self.pages().entries.iter().rev().take(most).cloned().collect();
+        let finish = |(mut entry, refusal): (JournalEntry, Option<Refusal>)| {
+            entry.body.iter_mut().for_each(redact);
+            entry.refusal = refusal.map(|Refusal { message, requirement, .. }| Refused {
+                message,
+                requirement: requirement.into(),
+                sentence: Requirement::find(requirement).map(|found| found.sentence()).unwrap_or_default(),
+            });
+            entry
+        };
+        latest.into_iter().rev().map(finish).collect()
+    }
+
+    pub fn clear(&self) {
+        let mut pages = self.pages();
+        pages.revision += 1;
+        pages.entries.clear();
+    }
+}
+
+impl Pages {
+    /// The entry of an earlier read that went just as this one, with nothing but plain reads since.
+    fn like(&mut self, passage: &Passage<'_>) -> Option<&mut JournalEntry> {
+        if passage.method != Method::GET || passage.fault.is_some() || !passage.body.is_empty() {
+            return None;
+        }
+        let recent = self.entries.iter_mut().rev().take(FOLDED_READS);
+        let mut reads = recent.take_while(|(entry, _)| {
+            entry.method == Method::GET.as_str() && entry.fault.is_none() && entry.body.is_none()
+        });
+        let like = reads.find(|(entry, refusal)| {
+            (entry.api, &*entry.path, refusal.as_ref()) == (passage.api, passage.path, passage.refusal)
+        });
+        like.map(|(entry, _)| entry)
+    }
+
+    /// The start of `bytes` as text. Tokens are masked before it is cut, so that the cut cannot leave half of one.
+    fn excerpt(&self, bytes: &[u8], most: usize) -> String {
+        let mut text = String::from_utf8_lossy(&bytes[..bytes.len().min(most + MARGIN)]).into_owned();
+        for token in &self.tokens {
+            if text.contains(token) {
+                text = text.replace(token, &"*".repeat(token.len()));
+            }
+        }
+        match text.len() > most {
+            true => [&text[..text.floor_char_boundary(most)], "…"].concat(),
+            false => text,
+        }
+    }
+}
+
+impl Passage<'_> {
+    /// The API accepts no answer to a secret question, but a script may try one, and on a path that is a little off.
+    fn may_hold_secret_answer(&self) -> bool {
+        let mut marks = AnswerPrompt::INFO.path.rsplit('/').filter(|segment| !segment.starts_with('{')).take(2);
+        let start = || String::from_utf8_lossy(&self.body[..self.body.len().min(BODY_BYTES)]);
+        !self.status.is_success() && (marks.any(|mark| self.path.contains(mark)) || start().contains(r#""answers""#))
+    }
+}

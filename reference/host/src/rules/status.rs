@@ -1,0 +1,58 @@
+//! The state, as a person in the app sees it.
+
+use agentwire_spec::control::{AgentStatus, Attention, Occupation};
+use serde_json::{Value, json};
+
+use super::pending::OpenRequest;
+use super::{Need, State};
+use crate::World;
+use crate::engine::Proposal;
+
+impl State {
+    pub fn statuses(&self, world: &World) -> Vec<AgentStatus> {
+        let status = |agent: usize| {
+            let (profile, state) = (&world.agents[agent], &self.agents[agent]);
+            let requests: Vec<_> = state.open_requests().map(|request| request.attention()).collect();
+            AgentStatus {
+                id: profile.id.clone(),
+                name: profile.name.clone(),
+                model: state.settings.model.clone(),
+                state: match state.turn {
+                    Some(_) if requests.is_empty() => Occupation::Working,
+                    Some(_) => Occupation::NeedsPerson,
+                    None if self.usage_limits.contains_key(&state.account()) => Occupation::Held,
+                    None => Occupation::Idle,
+                },
+                local_scripts: state.local_scripts,
+                hidden: state.hidden,
+                queued: state.queued,
+                requests,
+            }
+        };
+        (0..self.agents.len()).map(status).collect()
+    }
+}
+
+impl OpenRequest {
+    fn attention(&self) -> Attention {
+        let id = self.id.clone();
+        match &self.need {
+            Need::Answers { questions, secret } => {
+                Attention::Question { id, secret: *secret, questions: questions.clone() }
+            }
+            Need::Decision(Proposal { kind, command, cwd, reason, grant_root, permissions }) => {
+                let details: [(&str, Value); _] = [
+                    ("kind", json!(kind)),
+                    ("command", json!(command)),
+                    ("cwd", json!(cwd)),
+                    ("reason", json!(reason)),
+                    ("grantRoot", json!(grant_root)),
+                    ("permissions", json!(permissions)),
+                ];
+                let given = details.into_iter().filter(|(_, value)| !value.is_null());
+                Attention::Approval { id, details: given.map(|(name, value)| (name.into(), value)).collect() }
+            }
+            Need::Takeover { reason } => Attention::Takeover { id, reason: reason.clone() },
+        }
+    }
+}
