@@ -6,7 +6,9 @@ use std::sync::{Mutex, MutexGuard};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
+use crate::activity::Activity;
 use crate::engine::Output;
+use crate::excerpt::excerpt;
 
 /// How far an engine may run ahead of its reader. It is also the size of a write when the engine is the faster.
 const UNREAD_BYTES: usize = 64 << 10;
@@ -30,6 +32,7 @@ pub struct Batch {
 struct Text {
     said: String,
     answer_start: usize,
+    activity: Activity,
     /// `None` if the turn has no reader.
     unread: Option<Batch>,
 }
@@ -71,8 +74,9 @@ impl Feed {
         if self.stopped.is_cancelled() {
             return None;
         }
-        if let Output::Content(content) = &output {
-            text.said.push_str(content);
+        match &output {
+            Output::Content(content) => text.said.push_str(content),
+            other => text.activity.note(other),
         }
         let Some(batch) = &mut text.unread else { return Some(0) };
         if batch.outputs.is_empty() {
@@ -86,6 +90,15 @@ impl Feed {
     pub fn begin_answer(&self) {
         let mut text = self.text();
         text.answer_start = text.said.len();
+    }
+
+    pub fn activity(&self) -> Activity {
+        self.text().activity.clone()
+    }
+
+    /// The start of all that has been said so far.
+    pub fn excerpt(&self, bytes: usize) -> String {
+        excerpt(&self.text().said, bytes)
     }
 
     pub fn said_since(&self, offset: usize) -> String {

@@ -12,6 +12,7 @@ use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::console::{self, Console};
 use crate::control::{ControlApi, Controls};
 use crate::core::{Core, Running};
 use crate::data_dir::DataDir;
@@ -65,7 +66,7 @@ impl Options {
 /// Dropping it is as abrupt as a kill: streams break off, the files stay, and the data folder is free at once.
 pub struct Host {
     _cut: DropGuard,
-    listeners: [Listener; 2],
+    listeners: [Listener; 3],
     turns: AbortOnDropHandle<()>,
     writer: Running,
     data_dir: DataDir,
@@ -85,7 +86,7 @@ impl Host {
         let data_dir = DataDir::claim(&data_dir)?;
         let automation_dir = automation_dir.unwrap_or_else(|| data_dir.automation());
         let automation_dir = std::path::absolute(&automation_dir).map_err(StartError::folder(&automation_dir))?;
-        let (winclaw_port, control_port) = (Port::bind(winclaw_port)?, Port::bind(0)?);
+        let (winclaw_port, control_port, console_port) = (Port::bind(winclaw_port)?, Port::bind(0)?, Port::bind(0)?);
 
         let database = data_dir.database();
         let opening = tokio::task::spawn_blocking(move || (Core::start(world, &database), data_dir));
@@ -95,10 +96,13 @@ impl Host {
         let traffic = Traffic::default();
         let cut = traffic.cut.clone().drop_guard();
         let door = Door::new(Arc::clone(&core), traffic.clone(), automation_dir).await?;
-        let controls = Arc::new(Controls { core: Arc::clone(&core), door, tap: Arc::clone(&traffic.tap) });
+        let console_key = ids::token();
+        let console_link = console::link(&console_port.url(), &console_key);
+        let controls =
+            Arc::new(Controls { core: Arc::clone(&core), door, tap: Arc::clone(&traffic.tap), console_link });
         let actions = controls.offered().map(str::to_owned).collect();
         let control = Control { url: control_port.url(), token: ids::token(), actions };
-        traffic.tap.journal.hide(&control.token);
+        [&control.token, &console_key].into_iter().for_each(|token| traffic.tap.journal.hide(token));
         data_dir.publish_control(&control).map_err(StartError::folder(data_dir.path()))?;
 
         let stopping = CancellationToken::new();
@@ -108,6 +112,7 @@ impl Host {
             listeners: [
                 winclaw_port.serve(WinClaw::new(Arc::clone(&core)), &traffic),
                 control_port.serve(ControlApi::new(Arc::clone(&controls), control.token.clone()), &traffic),
+                console_port.serve(Console::new(Arc::clone(&controls), console_key), &traffic),
             ],
             turns: AbortOnDropHandle::new(tokio::spawn(runner::run(core, engines, jobs, stopping.clone()))),
             writer,
@@ -129,6 +134,11 @@ impl Host {
             control: Some(self.control.clone()),
             target: Some(core.world.target(off_agent.map(|agent| core.world.agents[agent].id.clone()))),
         }
+    }
+
+    /// The link that opens the console in a browser. It holds the console's key.
+    pub fn console_link(&self) -> &str {
+        &self.controls.console_link
     }
 
     /// Does what a person would do in the app, and returns the action's reply.

@@ -15,16 +15,20 @@
 //! # Ok(()) }
 //! ```
 //!
-//! Inside, `openbot`, `winclaw` and `control` are faces that only translate `http`. They hand commands to the `core`,
-//! which applies the `rules` to the `store` on one thread. The rules start turns, and an [`engine`] performs each.
+//! Inside, `openbot`, `winclaw`, `control` and `console` are faces that only translate `http`. They hand commands to
+//! the `core`, which applies the `rules` to the `store` on one thread. The rules start turns, and an [`engine`]
+//! performs each.
 
+mod activity;
 #[cfg(feature = "cli")]
 pub mod cli;
+mod console;
 mod control;
 mod core;
 mod data_dir;
 pub mod engine;
 mod error;
+mod excerpt;
 mod feed;
 mod host;
 mod http;

@@ -46,11 +46,18 @@ pub fn stop_requested() -> io::Result<impl Future<Output = ()>> {
     })
 }
 
+/// PowerShell takes the typographic single quotes for quotes too.
+pub fn quote_for_powershell(text: &str) -> String {
+    let count = |character| if matches!(character, '\'' | '\u{2018}'..='\u{201b}') { 2 } else { 1 };
+    let doubled: String = text.chars().flat_map(|character| std::iter::repeat_n(character, count(character))).collect();
+    format!("'{doubled}'")
+}
+
 /// The line that sets an environment variable in the user's shell: PowerShell on Windows, else a POSIX one.
 #[cfg(feature = "cli")]
 pub fn export(name: &str, value: &str) -> String {
     match cfg!(windows) {
-        true => format!("$env:{name} = '{}'", value.replace('\'', "''")),
+        true => format!("$env:{name} = {}", quote_for_powershell(value)),
         false => format!("export {name}={}", shell_words::quote(value)),
     }
 }

@@ -142,6 +142,8 @@ pub enum Action {
         #[cfg_attr(feature = "clap", arg(long, value_name = "N"))]
         last: Option<usize>,
     },
+    /// Gives the link to the console. The reply is a string.
+    Console,
     /// Empties the journal.
     ClearJournal,
     /// Sets the steps of an agent's next turn that has none set, whatever its input says.

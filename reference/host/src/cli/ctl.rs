@@ -48,7 +48,8 @@ impl Ctl {
         }
         let reply: Value = response.json().await?;
         if reply != json!(Acknowledgement::OK) {
-            match writeln!(io::stdout(), "{reply:#}") {
+            let text = reply.as_str().map_or_else(|| format!("{reply:#}"), str::to_owned);
+            match writeln!(io::stdout(), "{text}") {
                 Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
                 written => written?,
             }

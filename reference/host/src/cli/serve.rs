@@ -46,7 +46,7 @@ impl Serve {
             StartError::Listen { port, .. } if port != 0 => anyhow!("{error}; choose another with --winclaw-port"),
             error => error.into(),
         })?;
-        let announced = announce(&host.ready(), &data_dir, json);
+        let announced = announce(&host, &data_dir, json);
         if announced.is_ok() {
             stop_requested.await;
         }
@@ -67,13 +67,16 @@ pub fn environment(ready: &ReadyLine, data_dir: &Path) -> [(&'static str, String
     ]
 }
 
-fn announce(ready: &ReadyLine, data_dir: &Path, json: bool) -> Result<()> {
+fn announce(host: &Host, data_dir: &Path, json: bool) -> Result<()> {
+    let (ready, console) = (&host.ready(), host.console_link());
     let text = if json {
         serde_json::to_string(ready)?
     } else {
         let exports = environment(ready, data_dir).map(|(name, value)| platform::export(name, &value)).join("\n");
         let first = platform::openbot_get(EXAMPLE_VARIABLE, ListAgents::INFO.path);
-        format!("# agentwire is ready; Ctrl-C stops it. Paste this into another terminal:\n{exports}\n{first}")
+        format!(
+            "# agentwire is ready; Ctrl-C stops it. Its console: {console}\n# Paste this into another terminal:\n{exports}\n{first}"
+        )
     };
     Ok(writeln!(io::stdout(), "{text}")?)
 }

@@ -21,6 +21,7 @@ pub struct Controls {
     pub core: Arc<Core>,
     pub door: Door,
     pub tap: Arc<Tap>,
+    pub console_link: String,
 }
 
 type Reply = Result<Value, Refusal>;
@@ -79,6 +80,7 @@ impl Controls {
                 self.on(&agent, move |rules, agent| rules.decide(agent, &request, decision)).await
             }
             Action::Journal { last } => Ok(json!(self.tap.journal.latest(last.unwrap_or(usize::MAX)))),
+            Action::Console => Ok(json!(self.console_link)),
             Action::ClearJournal => {
                 self.tap.journal.clear();
                 Ok(done())

@@ -5,7 +5,7 @@ mod actions;
 use std::sync::Arc;
 
 pub use actions::Controls;
-use agentwire_spec::control::{ACTIONS_PATH, Action};
+use agentwire_spec::control::ACTIONS_PATH;
 use agentwire_spec::requirements::openbot::guard::{HOST, ORIGIN};
 use agentwire_spec::requirements::openbot::{body, status};
 use agentwire_spec::{Api, Refusal};
@@ -15,6 +15,8 @@ use axum::http::request::Parts;
 use axum::response::Response;
 use axum::routing::any;
 use hyper::{Method, StatusCode};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use crate::http::{self, Call, Face, guard, to_json};
 
@@ -25,9 +27,7 @@ pub struct ControlApi {
 
 impl ControlApi {
     pub fn new(controls: Arc<Controls>, token: String) -> Self {
-        let router = Router::new()
-            .route(ACTIONS_PATH, any(async |controls, call| act(controls, call).await.unwrap_or_else(http::refuse)))
-            .fallback(async || http::refuse(http::no_such_path()));
+        let router = Router::new().route(ACTIONS_PATH, any(act)).fallback(async || http::refuse(http::no_such_path()));
         Self { token, router: router.with_state(controls) }
     }
 }
@@ -47,20 +47,30 @@ impl Face for ControlApi {
     }
 }
 
-async fn act(State(controls): State<Arc<Controls>>, call: Call) -> Result<Response, Refusal> {
-    http::check_method(&call.head, &Method::POST)?;
+/// Replies to a POST of JSON with what `handle` makes of it.
+pub async fn answer<T: DeserializeOwned, F: Future<Output = Result<Value, Refusal>>>(
+    call: Call,
+    handle: impl FnOnce(T) -> F,
+) -> Response {
+    if let Err(refusal) = http::check_method(&call.head, &Method::POST) {
+        return http::refuse(refusal);
+    }
     let limit = ControlApi::API.body_limit();
     if call.body.len() > limit {
         let message = format!("The body is over the limit of {limit} bytes.");
-        return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, body::SIZE, message));
+        return http::refuse(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, body::SIZE, message));
     }
-    match serde_json::from_slice::<Action>(&call.body) {
-        Ok(action) => Ok(http::json(StatusCode::OK, to_json(&controls.perform(action).await?))),
+    match serde_json::from_slice(&call.body).map(handle) {
+        Ok(handling) => handling.await.map_or_else(http::refuse, |reply| http::json(StatusCode::OK, to_json(&reply))),
         Err(error) => {
             // The parser may quote a secret answer. The caller may read that, but a refusal must be safe to log.
             let refusal = Refusal::new(StatusCode::BAD_REQUEST, status::BAD_REQUEST, "The body is not an action");
             let reply = http::refuse(Refusal { message: format!("{refusal}: {error}."), ..refusal.clone() });
-            Ok(http::caused_by(refusal, reply))
+            http::caused_by(refusal, reply)
         }
     }
+}
+
+async fn act(State(controls): State<Arc<Controls>>, call: Call) -> Response {
+    answer(call, |action| controls.perform(action)).await
 }

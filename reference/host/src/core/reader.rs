@@ -36,10 +36,15 @@ impl Core {
         self.reader().take();
     }
 
+    /// Changes whenever the store may have.
+    pub fn epoch(&self) -> u64 {
+        self.epoch.load(SeqCst)
+    }
+
     pub fn delivery_json(&self, thread: &Thread, id: &str) -> Result<Bytes, Refusal> {
         let mut reader = self.reader();
         let reader = reader.as_mut().ok_or_else(stopped)?;
-        let epoch = self.epoch.load(SeqCst);
+        let epoch = self.epoch();
         if epoch != reader.epoch || reader.polled.len() >= POLLED_ENTRIES {
             reader.polled.clear();
             reader.epoch = epoch;

@@ -17,6 +17,15 @@ pub fn no_origin(head: &Parts, requirement: Requirement) -> Result<(), Refusal> 
     }
 }
 
+/// For a port that serves a page: that page may call, and no other.
+pub fn own_origin(head: &Parts, requirement: Requirement) -> Result<(), Refusal> {
+    let origin = sole(head, ORIGIN).and_then(|origin| origin.strip_prefix("http://"));
+    match !head.headers.contains_key(ORIGIN) || origin.is_some_and(|origin| Some(origin) == sole(head, HOST)) {
+        true => Ok(()),
+        false => Err(Refusal::new(StatusCode::FORBIDDEN, requirement, "A request from another page is refused.")),
+    }
+}
+
 /// `Host` must be `authority` exactly.
 pub fn exact_host(head: &Parts, authority: &str, requirement: Requirement) -> Result<(), Refusal> {
     match is_addressed(head, |host| host == authority) {

@@ -9,6 +9,7 @@ use agentwire_spec::openbot::routes::AnswerPrompt;
 use agentwire_spec::{Api, Refusal, Requirement, Route};
 use hyper::{Method, StatusCode};
 
+use crate::excerpt::excerpt;
 use crate::rules::redact;
 
 const ENTRIES: usize = 1000;
@@ -105,6 +106,11 @@ impl Journal {
         latest.into_iter().rev().map(finish).collect()
     }
 
+    /// Changes whenever the entries do.
+    pub fn revision(&self) -> u64 {
+        self.pages().revision
+    }
+
     pub fn clear(&self) {
         let mut pages = self.pages();
         pages.revision += 1;
@@ -136,10 +142,7 @@ impl Pages {
                 text = text.replace(token, &"*".repeat(token.len()));
             }
         }
-        match text.len() > most {
-            true => [&text[..text.floor_char_boundary(most)], "…"].concat(),
-            false => text,
-        }
+        excerpt(&text, most)
     }
 }
 

@@ -65,6 +65,7 @@ impl Rules<'_> {
             state.requests.clear();
             if let Some(job) = state.turn.take() {
                 self.store.replace_draft(job.seq, &job.feed.stop())?;
+                self.store.save_activity(job.seq, &job.feed.activity())?;
             }
         }
         Ok(())

@@ -1,14 +1,33 @@
 //! The state, as a person in the app sees it.
 
 use agentwire_spec::control::{AgentStatus, Attention, Occupation};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::pending::OpenRequest;
 use super::{Need, State};
 use crate::World;
+use crate::activity::Activity;
 use crate::engine::Proposal;
+use crate::store::Thread;
+
+/// What a delivery that has not ended has put out so far.
+#[derive(Serialize)]
+pub struct Progress {
+    seq: i64,
+    answer: String,
+    activity: Activity,
+}
 
 impl State {
+    pub fn progress(&self, thread: &Thread, answer_bytes: usize) -> Vec<Progress> {
+        let turns = self.agents.iter().flat_map(|agent| &agent.turn).map(|job| (&job.thread, job.seq, &job.feed));
+        let tasks = self.tasks.values().map(|task| (&task.thread, task.seq, &task.feed));
+        let own = turns.chain(tasks).filter(|(owner, ..)| *owner == thread);
+        own.map(|(_, seq, feed)| Progress { seq, answer: feed.excerpt(answer_bytes), activity: feed.activity() })
+            .collect()
+    }
+
     pub fn statuses(&self, world: &World) -> Vec<AgentStatus> {
         let status = |agent: usize| {
             let (profile, state) = (&world.agents[agent], &self.agents[agent]);

@@ -13,8 +13,8 @@ use crate::ids;
 use crate::store::{End, Kind, NewDelivery, Thread};
 
 pub struct Task {
-    seq: i64,
-    thread: Thread,
+    pub(super) seq: i64,
+    pub(super) thread: Thread,
     options: TaskOptions,
     pub(super) feed: Arc<Feed>,
 }
@@ -109,6 +109,7 @@ impl Rules<'_> {
         let Some(task) = Arc::make_mut(&mut self.state.tasks).remove(request_id) else { return Ok(()) };
         let had_started = self.store.oldest_open(&task.thread)?.is_some_and(|oldest| oldest.seq == task.seq);
         let answer = task.feed.stop();
+        self.store.save_activity(task.seq, &task.feed.activity())?;
         let (status, error) = match ending {
             Ending::Completed => (DeliveryStatus::Completed, None),
             Ending::Failed(reason) | Ending::Held { reason, .. } => (DeliveryStatus::Failed, Some(reason.as_str())),

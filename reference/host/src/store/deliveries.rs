@@ -145,7 +145,7 @@ impl Store {
     /// Puts a delivery back in its old place.
     pub fn requeue(&self, seq: i64, reason: Option<&str>) -> Result<()> {
         self.run(
-            "UPDATE deliveries SET status = 'queued', turn_id = NULL, error = ? WHERE seq = ?",
+            "UPDATE deliveries SET status = 'queued', turn_id = NULL, activity = NULL, error = ? WHERE seq = ?",
             params![reason, seq],
         )?;
         self.drop_draft(seq)

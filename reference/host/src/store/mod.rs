@@ -5,6 +5,7 @@ mod deliveries;
 mod history;
 mod host;
 mod threads;
+mod transcript;
 
 use std::error::Error;
 use std::path::Path;

@@ -18,6 +18,7 @@ CREATE TABLE deliveries (
     request_id TEXT,
     error      TEXT,
     answer     TEXT,
+    activity   TEXT,                       -- the start of its reasoning and tool calls, as JSON
     metadata   TEXT,
     payload    TEXT,
     reminders  TEXT NOT NULL,              -- of the waits that a run wakes

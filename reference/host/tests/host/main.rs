@@ -3,6 +3,7 @@
 #[cfg(feature = "cli")]
 mod command;
 mod config;
+mod console;
 mod engines;
 #[cfg(all(feature = "cli", unix))]
 mod exec;

@@ -12,6 +12,7 @@ macro_rules! checks {
     };
 }
 
+mod console;
 mod curl;
 mod lint;
 mod openapi;
@@ -28,4 +29,5 @@ checks! {
     curl: "A shell script drives the reference with curl",
     requests: "A Python program drives the reference with requests",
     powershell: "A PowerShell script drives the reference",
+    console: "The console passes its type checker, and does its job in headless Chromium",
 }

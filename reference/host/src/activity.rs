@@ -1,0 +1,75 @@
+//! What a turn does besides answering: as much of its reasoning and tool calls as is worth keeping to show.
+
+use serde::Serialize;
+
+use crate::engine::Output;
+use crate::excerpt::excerpt;
+
+const TURN_BYTES: usize = 64 << 10;
+const PIECE_BYTES: usize = 4 << 10;
+
+/// What a step counts for besides its text.
+const STEP_BYTES: usize = 64;
+
+#[derive(Clone, Default, Serialize)]
+#[serde(transparent)]
+pub struct Activity {
+    steps: Vec<Doing>,
+    #[serde(skip)]
+    bytes: usize,
+}
+
+#[derive(Clone, Serialize)]
+#[serde(tag = "kind", rename_all = "lowercase", rename_all_fields = "camelCase")]
+enum Doing {
+    Reasoning {
+        text: String,
+    },
+    Tool {
+        id: String,
+        name: String,
+        arguments: String,
+        output: Option<String>,
+        is_error: bool,
+    },
+    /// Stands for all that came past the limit.
+    More,
+}
+
+impl Activity {
+    pub fn is_empty(&self) -> bool {
+        self.steps.is_empty()
+    }
+
+    pub fn note(&mut self, output: &Output) {
+        let Self { steps, bytes } = self;
+        let room = TURN_BYTES.saturating_sub(*bytes);
+        let mut keep = |text: &str, most: usize| {
+            let kept = excerpt(text, most);
+            *bytes += kept.len();
+            kept
+        };
+        let step = match (output, steps.last_mut()) {
+            (Output::Content(_), _) | (_, Some(Doing::More)) => return,
+            _ if room == 0 => Doing::More,
+            (Output::Reasoning(news), Some(Doing::Reasoning { text })) => return text.push_str(&keep(news, room)),
+            (Output::Reasoning(news), _) => Doing::Reasoning { text: keep(news, room) },
+            (Output::ToolCall(call), _) => Doing::Tool {
+                id: keep(&call.id, PIECE_BYTES),
+                name: keep(&call.name, PIECE_BYTES),
+                arguments: keep(&format!("{:#}", call.arguments), PIECE_BYTES),
+                output: None,
+                is_error: false,
+            },
+            (Output::ToolResult(result), _) => {
+                let call = steps.iter_mut().rfind(|step| matches!(step, Doing::Tool { id, .. } if *id == result.id));
+                if let Some(Doing::Tool { output, is_error, .. }) = call {
+                    (*output, *is_error) = (Some(keep(&result.output, PIECE_BYTES)), result.is_error);
+                }
+                return;
+            }
+        };
+        *bytes += STEP_BYTES;
+        steps.push(step);
+    }
+}

@@ -1,0 +1,74 @@
+//! All that the page shows. It asks several times a second, so what it has seen already is left out.
+
+use std::sync::Arc;
+
+use agentwire_spec::Refusal;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::run_command::RunCommands;
+use crate::control::Controls;
+use crate::store::Thread;
+
+/// A browser is slow to lay out more. `ctl` shows all of a text.
+const TEXT_BYTES: usize = 32 << 10;
+
+#[derive(Deserialize)]
+pub struct Query {
+    subject: Option<Subject>,
+    most: Lengths,
+    /// Of the history that the page has.
+    epoch: Option<u64>,
+    /// Of the journal that the page has.
+    revision: Option<u64>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Subject {
+    Agent(String),
+    Conversation(String),
+}
+
+#[derive(Deserialize)]
+struct Lengths {
+    turns: u16,
+    conversations: u16,
+    entries: u16,
+}
+
+pub async fn view(controls: Arc<Controls>, Query { subject, most, epoch, revision }: Query) -> Result<Value, Refusal> {
+    let (core, journal) = (&controls.core, &controls.tap.journal);
+    let thread = subject.map(|subject| match subject {
+        Subject::Agent(id) => Thread::of_agent(&id),
+        Subject::Conversation(id) => Thread::of_conversation(&id),
+    });
+    // Each mark is read before what it marks, so that a change in between is sent again rather than never.
+    let (new_epoch, new_revision) = (core.epoch(), journal.revision());
+    let state = core.state();
+    let progress: Vec<_> = thread.iter().flat_map(|thread| state.progress(thread, TEXT_BYTES)).collect();
+    let routines = thread.as_ref().and_then(Thread::agent).map(|agent| routines(&controls, agent)).unwrap_or_default();
+    let mut view = json!({ "agents": state.statuses(&core.world), "routines": routines, "progress": progress });
+    if revision != Some(new_revision) {
+        view["journal"] = json!({ "revision": new_revision, "entries": journal.latest(most.entries.into()) });
+    }
+    if epoch != Some(new_epoch) {
+        let history = core.read(move |store| {
+            let turns = thread.map(|thread| store.transcript(&thread, most.turns, TEXT_BYTES)).transpose()?;
+            let conversations = store.headlines(most.conversations)?;
+            Ok(json!({ "epoch": new_epoch, "conversations": conversations, "turns": turns.unwrap_or_default() }))
+        });
+        view["history"] = history.await?;
+    }
+    Ok(view)
+}
+
+fn routines(controls: &Controls, agent: &str) -> Vec<Value> {
+    let world = &controls.core.world;
+    let routines = world.agent_index(agent).into_iter().flat_map(|place| &world.agents[place].routines);
+    let described = routines.map(|routine| {
+        let commands = RunCommands::new(controls.door.folder(), agent, &routine.id);
+        json!({ "id": routine.id, "name": routine.name, "active": routine.active, "commands": commands })
+    });
+    described.collect()
+}

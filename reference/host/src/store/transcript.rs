@@ -1,0 +1,68 @@
+//! The past as the console shows it: the latest of it, with long texts cut.
+
+use rusqlite::{Result, params};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::threads::CONVERSATION;
+use super::{Json, Store, Thread, json};
+use crate::activity::Activity;
+use crate::excerpt::excerpt;
+
+const TITLE_BYTES: usize = 120;
+
+/// A delivery, or the mark of a new chat.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Episode {
+    seq: i64,
+    id: String,
+    kind: String,
+    status: String,
+    routine_id: Option<String>,
+    input: String,
+    activity: Value,
+    answer: String,
+    error: Option<String>,
+}
+
+/// A conversation under its title, or else its first prompt.
+#[derive(Serialize)]
+pub struct Headline {
+    id: String,
+    title: String,
+}
+
+impl Store {
+    pub fn save_activity(&self, seq: i64, activity: &Activity) -> Result<()> {
+        if !activity.is_empty() {
+            self.run("UPDATE deliveries SET activity = ? WHERE seq = ?", params![json(activity), seq])?;
+        }
+        Ok(())
+    }
+
+    /// The `most` latest episodes, oldest first.
+    pub fn transcript(&self, thread: &Thread, most: u16, text_bytes: usize) -> Result<Vec<Episode>> {
+        let sql = "SELECT seq, id, kind, status, routine_id, input || reminders, coalesce(activity, '[]'),
+                       coalesce(answer, ''), error
+                   FROM deliveries WHERE thread = ? ORDER BY seq DESC LIMIT ?";
+        let mut episodes = self.all(sql, params![thread, most], |row| {
+            let (seq, id, kind, status, routine_id, input, Json(activity), answer, error) = row.try_into()?;
+            let cut = |text: String| excerpt(&text, text_bytes);
+            let (input, answer, error) = (cut(input), cut(answer), Option::map(error, cut));
+            Ok(Episode { seq, id, kind, status, routine_id, input, activity, answer, error })
+        })?;
+        episodes.reverse();
+        Ok(episodes)
+    }
+
+    /// The `most` latest conversations, newest first.
+    pub fn headlines(&self, most: u16) -> Result<Vec<Headline>> {
+        let sql = "SELECT id, coalesce(title,
+                       (SELECT input FROM deliveries WHERE thread = ? || conversations.id ORDER BY seq LIMIT 1), id)
+                   FROM conversations ORDER BY rowid DESC LIMIT ?";
+        self.all(sql, params![CONVERSATION, most], |row| {
+            Ok(Headline { id: row.get(0)?, title: excerpt(&row.get::<_, String>(1)?, TITLE_BYTES) })
+        })
+    }
+}
