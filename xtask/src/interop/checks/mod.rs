@@ -14,6 +14,7 @@ macro_rules! checks {
 
 mod console;
 mod curl;
+mod examples;
 mod lint;
 mod openapi;
 mod powershell;
@@ -30,4 +31,5 @@ checks! {
     requests: "A Python program drives the reference with requests",
     powershell: "A PowerShell script drives the reference",
     console: "The console passes its type checker, and does its job in headless Chromium",
+    examples: "The chat bridge and the shell hook pass their tests under `agentwire exec`",
 }
