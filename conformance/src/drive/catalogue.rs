@@ -27,6 +27,13 @@ impl Catalogue {
         self.models.iter().flat_map(|from| self.models.iter().filter(move |to| *to != from).map(move |to| (from, to)))
     }
 
+    /// Choices of which at least one is not what an agent has by default, if there is any choice at all.
+    pub fn contrasts(&self) -> impl Iterator<Item = (&Model, Option<&str>)> {
+        let (first, last) = (&self.models[0], &self.models[self.models.len() - 1]);
+        let efforts = [(last, last.efforts.first()), (first, first.efforts.last())];
+        efforts.into_iter().map(|(model, effort)| (model, effort.map(String::as_str)))
+    }
+
     /// Two models of different providers, of which only its own lists the second.
     pub fn across_providers(&self) -> Option<(&Model, &Model)> {
         let is_unique = |model: &Model| self.models.iter().filter(|other| other.model == model.model).count() == 1;

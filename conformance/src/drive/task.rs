@@ -7,11 +7,11 @@ use agentwire_spec::requirements::winclaw::{cancel, conversation, event, host, r
 use agentwire_spec::script::Step;
 use agentwire_spec::winclaw::routes::{CancelTask, StreamTask};
 use agentwire_spec::winclaw::{CancelReply, DoneEvent, EVENT_STREAM, Event, TaskEvent};
-use agentwire_spec::{Requirement, Route, Wire};
+use agentwire_spec::{JSON, Requirement, Route, Wire};
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use super::{ECHO_TURNS, Reply, Stream, marker, say};
+use super::{ECHO_TURNS, Reply, Stream, say};
 use crate::runner::{A_FEW, Checked, Cx, Given, skip};
 use crate::wire::{self, Exchange, Request, Response};
 
@@ -210,12 +210,15 @@ impl Cx {
         Ok(transcript.ids)
     }
 
-    /// Starts a task that says something and then works until it is cancelled, after which it would say `too_late`.
+    /// Starts a task that works until it is cancelled, after which it would say `too_late`.
     pub async fn hold_task(&self, too_late: &str, fields: Value) -> Checked<(Stream, TaskEvent)> {
+        self.hold_task_after(&[], too_late, fields).await
+    }
+
+    /// The same for a task that plays `steps` first.
+    pub async fn hold_task_after(&self, steps: &[Step], too_late: &str, fields: Value) -> Checked<(Stream, TaskEvent)> {
         let for_ever = Step::Sleep(self.run.options.timeout.as_millis() as u64 * 12);
-        // Enough that a host which gathers small deltas has to send some.
-        let opening = format!("{}\n", marker()).repeat(20);
-        let task = self.scripted_task(&[say(opening), for_ever, say(too_late)], fields)?;
+        let task = self.scripted_task(&[steps, &[for_ever, say(too_late)]].concat(), fields)?;
         let mut stream = self.open_under(task, stream::LIVE).await?;
         let ids = stream.ids().await?;
         Ok((stream, ids))
@@ -244,7 +247,7 @@ impl Cx {
     pub async fn refusal(&self, request: Request) -> Checked<Refusal> {
         let (exchange, mut response) = self.post(request, host::ANSWERS).await?;
         let status = response.status;
-        if !status.is_success() || !response.is_of_type(EVENT_STREAM) {
+        if !status.is_success() || response.is_of_type(JSON) {
             self.keep_as_evidence(&mut response).await;
             return Ok(if status.is_client_error() {
                 Refusal::Status(status.as_u16())

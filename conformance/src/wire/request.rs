@@ -149,10 +149,14 @@ impl Request {
         self.raw_json(body)
     }
 
-    /// Puts `segment`, as it is, in place of the path's first parameter.
-    pub fn with_first_id(self, segment: &str) -> Self {
+    /// Replaces the path's first parameter by what `edit` makes of it. Both are percent-encoded.
+    pub fn with_first_id(self, edit: impl Fn(&str) -> String) -> Self {
         let place = self.route.and_then(|route| route.path.split('/').position(|part| part.starts_with('{')));
-        let parts = self.path.split('/').enumerate().map(|(at, part)| if Some(at) == place { segment } else { part });
+        let parts = self
+            .path
+            .split('/')
+            .enumerate()
+            .map(|(at, part)| if Some(at) == place { edit(part) } else { part.to_owned() });
         Self { path: parts.collect::<Vec<_>>().join("/"), ..self }
     }
 

@@ -19,12 +19,16 @@ checks! {
 /// Every route but the list.
 pub const AGENT_ROUTES: &[&RouteInfo] = ALL_ROUTES.split_at(1).1;
 
+/// An id as its stem and the digits that it ends with.
+pub fn numbered(id: &str) -> (&str, &str) {
+    id.split_at(id.trim_end_matches(|c: char| c.is_ascii_digit()).len())
+}
+
 /// The ids that are missing from a numbered list, such as `agent-3` between `agent-2` and `agent-4`, and the next.
 fn gaps(cx: &Cx) -> Vec<Agent> {
     let pool = cx.run.pool.borrow();
     let successors = pool.listed.iter().filter_map(|agent| {
-        let stem = agent.id.trim_end_matches(|c: char| c.is_ascii_digit());
-        let digits = &agent.id[stem.len()..];
+        let (stem, digits) = numbered(&agent.id);
         Some(format!("{stem}{:0width$}", digits.parse::<u32>().ok()?.checked_add(1)?, width = digits.len()))
     });
     successors.filter(|id| pool.listed.iter().all(|agent| agent.id != *id)).take(3).map(|id| cx.stranger(&id)).collect()
@@ -107,7 +111,8 @@ async fn a_request_for_nobody_is_refused(cx: &Cx) -> Checked {
     }
     // Requests that lack nothing but the agent, which might fall to another.
     every_route_refuses(cx, AGENT_ROUTES, async |probe| {
-        probe.gets_tabled(404, probe.request().with_first_id(&ghost())).await
+        probe.gets_tabled(404, probe.request().with_first_id(|_| ghost())).await?;
+        probe.gets_tabled(404, probe.request().with_first_id(|id| format!("{id}{}", marker()))).await
     })
     .await
 }

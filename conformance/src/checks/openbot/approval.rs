@@ -89,7 +89,9 @@ async fn only_the_agents_own_approval_takes_it(cx: &Cx) -> Checked {
     let [agent, other] = cx.agents();
     let held = agent.hold().await?;
     let id = &held.approval.request_id;
-    for (agent, id) in [(&other, id), (&agent, &lookalike(id)), (&agent, &ghost())] {
+    for (agent, id) in
+        [(&other, id), (&agent, &lookalike(id)), (&agent, &ghost()), (&agent, &"r".repeat(REQUEST_ID_CHARS))]
+    {
         cx.send(agent.decision(id, Decision::Accept)).await?.is_refused(409)?;
     }
     cx.send(agent.decision(&"r".repeat(REQUEST_ID_CHARS + 1), Decision::Accept)).await?.is_refused(400)?;

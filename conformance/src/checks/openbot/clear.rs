@@ -31,13 +31,11 @@ async fn one_agent_forgets_and_starts_anew(cx: &Cx) -> Checked {
 
 async fn the_setup_stays(cx: &Cx) -> Checked {
     let (agent, key) = (cx.agent(), marker());
-    let models = &agent.catalogue().await?.models;
     let first = agent.tell_under_key(&cx.harmless(), &key).await?;
     agent.ended(&first.delivery.id).await?;
-    // Twice, since one choice may be what a reset would bring anyway.
-    for (model, effort) in [(&models[models.len() - 1], 0), (&models[0], 1)] {
-        agent.clear().await?;
-        agent.choose(model, model.efforts.get(effort).map(String::as_str)).await?;
+    agent.clear().await?;
+    for (model, effort) in agent.catalogue().await?.contrasts() {
+        agent.choose(model, effort).await?;
         let before = agent.settings().await?;
         agent.clear().await?;
         cx.ensure_eq("the settings after a new chat", agent.settings().await?, before)?;
@@ -69,7 +67,7 @@ async fn a_working_agent_refuses_and_forgets_nothing(cx: &Cx) -> Checked {
     // From its receipt on, this is queued, at work, or waiting for a person.
     let delivery = agent.play(&[Step::Sleep(50), approve(&word)]).await?;
     is_refused().await?;
-    let held = agent.held(delivery, &word).await?;
+    let held = agent.held(delivery, &word).await.blaming(clear::BUSY, pending::APPROVAL)?;
     is_refused().await?;
     let queued = agent.tell(&cx.harmless()).await?;
     is_refused().await?;

@@ -31,7 +31,7 @@ async fn the_token_opens_the_host(cx: &Cx) -> Checked {
     cx.ensure(
         Some(text(cx, DiscoveryFile::Token)?) == cx.endpoint().token,
         "`token` to hold the token alone",
-        "more than that",
+        format_args!("more than that"),
     )
 }
 

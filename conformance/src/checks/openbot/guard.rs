@@ -1,6 +1,6 @@
 use agentwire_spec::RouteInfo;
 
-use super::agents::{AGENT_ROUTES, off_agent};
+use super::agents::{AGENT_ROUTES, numbered, off_agent};
 use super::prelude::*;
 
 checks! {
@@ -62,7 +62,10 @@ async fn any_origin_gets_403(cx: &Cx) -> Checked {
         for origin in origins {
             probe.gets(403, probe.request().header("Origin", origin)).await?;
         }
-        Ok(())
+        // Its method is a second fault, but a browser must never be told to go ahead.
+        let preflight = probe.request().method(::http::Method::OPTIONS).header("Origin", origins[0]);
+        let reply = cx.send(preflight.header("Access-Control-Request-Method", probe.route.method.as_str())).await?;
+        reply.ensure(reply.status >= 400, "a browser's preflight request to be refused")
     })
     .await
 }
@@ -125,8 +128,21 @@ async fn an_agent_that_is_off_gets_403(cx: &Cx) -> Checked {
         for request in [agent.message(&cx.harmless()), change, agent.request(ClearContext::INFO, "")] {
             cx.send(request).await?.is(403)?;
         }
+        for routine in likely_routines(cx, &agent) {
+            let reply = cx.send(agent.run(&routine, json!({}))).await?;
+            reply.ensure(reply.is_refusal(), "403, or 404 if it has no such routine")?;
+        }
     }
     Ok(())
+}
+
+/// No list gives the routines of an agent that is off, but they may be named like those of a listed one.
+fn likely_routines(cx: &Cx, off: &Agent) -> Vec<String> {
+    let Ok(listed) = cx.bystander() else { return Vec::new() };
+    let rename = |id: &str| {
+        id.strip_suffix(numbered(&listed.id).1).map_or(id.to_owned(), |stem| format!("{stem}{}", numbered(&off.id).1))
+    };
+    listed.routines.iter().take(3).map(|routine| rename(&routine.id)).collect()
 }
 
 async fn turning_it_off_closes_every_route_at_once(cx: &Cx) -> Checked {

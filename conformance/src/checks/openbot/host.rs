@@ -48,7 +48,7 @@ async fn a_restart_retires_the_token(cx: &Cx) -> Checked {
     for ending in [Ending::Stop, Ending::Kill] {
         let old = cx.endpoint().token.unwrap_or_default();
         cx.restart(ending).await?;
-        cx.ensure(cx.endpoint().token.as_ref() != Some(&old), "a new token", "the old one")?;
+        cx.ensure(cx.endpoint().token.as_ref() != Some(&old), "a new token", format_args!("the old one"))?;
         let stale = cx.list_request().secret_header("Authorization", format!("Bearer {old}"), "Bearer <the old token>");
         cx.send(stale).await?.is(401).given(&[guard::TOKEN])?;
     }
@@ -57,6 +57,7 @@ async fn a_restart_retires_the_token(cx: &Cx) -> Checked {
 
 async fn the_last_agent_takes_the_listener_with_it(cx: &Cx) -> Checked {
     let last = cx.bystander()?;
+    cx.rely_on(agents::ALLOWED_ONLY);
     let listed = cx.list_agents().await?;
     let others: Vec<Agent> =
         listed.iter().filter(|agent| agent.id != last.id).map(|agent| cx.stranger(&agent.id)).collect();
@@ -66,7 +67,7 @@ async fn the_last_agent_takes_the_listener_with_it(cx: &Cx) -> Checked {
     };
 
     try_join_all(others.iter().map(|agent| agent.set_local_scripts(false))).await?;
-    cx.ensure(is_served().await, "the listener to stay for the one agent left", "that it has gone")?;
+    cx.ensure(is_served().await, "the listener to stay for the one agent left", format_args!("that it has gone"))?;
     cx.ensure_eq("the number of files while one agent is left", files_present(cx).len(), DiscoveryFile::ALL.len())?;
 
     last.set_local_scripts(false).await?;

@@ -69,7 +69,9 @@ async fn ids_are_decoded_and_queries_ignored(cx: &Cx) -> Checked {
     let agent = cx.bystander()?;
     let plain = agent.request(ListPending::INFO, "");
     let encoded: String = agent.id.bytes().map(|byte| format!("%{byte:02X}")).collect();
-    for request in [cx.list_request().query("fresh=1"), plain.clone().query("fresh=1"), plain.with_first_id(&encoded)] {
+    for request in
+        [cx.list_request().query("fresh=1"), plain.clone().query("fresh=1"), plain.with_first_id(|_| encoded.clone())]
+    {
         cx.send(request).await?.succeeds()?;
     }
     Ok(())

@@ -164,7 +164,9 @@ async fn refusals_cost_nothing(cx: &Cx) -> Checked {
         // One that gets through is another rule's fault, and has been paid for.
         left = left.saturating_sub(usize::from(cx.send(request).await?.is_success()));
     }
-    spend(cx, &agent, left).await.map(drop)
+    // A refused request that runs all the same is the fault of the rule that refused it.
+    let rules = [guard::TOKEN, guard::ORIGIN, body::MEDIA_TYPE, body::JSON, body::SIZE, message::FIELDS, run::FIELDS];
+    spend(cx, &agent, left).await.given(&rules).given(&[run::PAYLOAD_LIMIT, run::UNKNOWN_ROUTINE]).map(drop)
 }
 
 async fn a_rush_gets_exactly_the_limit(cx: &Cx) -> Checked {

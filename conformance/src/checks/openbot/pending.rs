@@ -6,6 +6,7 @@ use super::prelude::*;
 
 checks! {
     pending::REPLY, NOTHING => the_list_can_be_read;
+    pending::REPLY, turns(2).scripted() => each_kind_of_entry_has_its_fields;
     pending::QUESTION, turns(2).scripted() => a_question_is_shown_as_it_was_asked;
     pending::APPROVAL, turns(1).scripted() => an_approval_is_shown_whole;
     pending::TAKEOVER, WHOLE_AGENT.scripted() => a_takeover_shows_nothing_of_the_browser;
@@ -50,6 +51,12 @@ async fn shows_none_of(cx: &Cx, agent: &Agent, what: &str, words: &[&str]) -> Ch
 
 async fn the_list_can_be_read(cx: &Cx) -> Checked {
     cx.bystander()?.pending().await.map(drop)
+}
+
+async fn each_kind_of_entry_has_its_fields(cx: &Cx) -> Checked {
+    let agent = cx.agent();
+    agent.reply(&agent.ask(Ask { options: Some(vec!["Debug".into()]), ..question() }).await?, &["Debug"]).await?;
+    agent.release(&agent.hold().await?).await.map(drop)
 }
 
 async fn a_question_is_shown_as_it_was_asked(cx: &Cx) -> Checked {

@@ -5,6 +5,7 @@ use super::prelude::*;
 checks! {
     retry::SAME_RECEIPT, turns(3) => a_retry_returns_the_first_ids;
     retry::SAME_RECEIPT, turns(9).scripted() => a_retry_starts_nothing_at_any_stage;
+    retry::SAME_RECEIPT, WHOLE_AGENT => no_number_of_later_keys_crowds_one_out;
     retry::RACE, turns(RACERS + 3).disposable() => retries_at_once_are_one_message;
     retry::PER_AGENT, turns(1).on_agents(2) => two_agents_may_use_one_key;
     retry::NEW_KEY, turns(8).disposable() => keys_that_are_alike_are_not_the_same;
@@ -50,6 +51,16 @@ async fn a_retry_starts_nothing_at_any_stage(cx: &Cx) -> Checked {
     cx.ensure_eq("the answer to the first text", agent.answer_of(&queued.delivery.id).await?, word)?;
     retried(cx, &agent, &cx.harmless(), &keys[0], &running).await?;
     agent.has_had_turns(count + 2).await
+}
+
+async fn no_number_of_later_keys_crowds_one_out(cx: &Cx) -> Checked {
+    let agent = cx.agent();
+    let (key, first) = first_try(cx, &agent).await?;
+    // One short of the limit, so that a host which miscounts is not blamed here.
+    for _ in 3..cx.run.hourly_limit().min(HOURLY_REQUESTS) {
+        agent.tell(&cx.harmless()).await?;
+    }
+    retried(cx, &agent, &cx.harmless(), &key, &first).await
 }
 
 async fn retries_at_once_are_one_message(cx: &Cx) -> Checked {

@@ -69,7 +69,9 @@ async fn a_routine_of_nobody_or_of_another_agent_gets_404(cx: &Cx) -> Checked {
             listed.iter().flat_map(|agent| &agent.routines).map(|routine| &routine.id).find(|id| !is_own(id));
         let ids =
             [ghost(), "constructor".into()].into_iter().chain(anothers.filter(|_| cx.run.options.disposable).cloned());
-        for id in ids {
+        let longer =
+            probe.agent.routines.first().filter(|_| probe.is_live()).map(|own| format!("{}{}", own.id, marker()));
+        for id in ids.chain(longer) {
             probe.gets(404, probe.agent.run(&id, json!({}))).await?;
         }
         Ok(())
@@ -203,6 +205,6 @@ async fn an_interrupted_run_is_sent_again(cx: &Cx) -> Checked {
     let later = agent.play(&[approve(marker())]).await?;
     let first = agent.needs_person(&later, pending::APPROVAL, |pending| pending.approvals.into_iter().next()).await?;
     let is_the_run = first.command.as_ref().is_some_and(|command| command.contains(&word));
-    cx.ensure(is_the_run, "the interrupted run to start again", "that a later message came first")
+    cx.ensure(is_the_run, "the interrupted run to start again", format_args!("that a later message came first"))
         .given(&[pending::OWN_ONLY])
 }

@@ -283,10 +283,8 @@ async fn a_working_agent_may_change_its_effort(cx: &Cx) -> Checked {
 
 async fn settings_outlive_the_host(cx: &Cx) -> Checked {
     let agent = cx.agent();
-    let models = &agent.catalogue().await?.models;
-    // Twice, since one choice may be what the agent starts with anyway.
-    for (model, effort) in [(&models[models.len() - 1], 0), (&models[0], 1)] {
-        agent.choose(model, model.efforts.get(effort).map(String::as_str)).await?;
+    for (model, effort) in agent.catalogue().await?.contrasts() {
+        agent.choose(model, effort).await?;
         let before = agent.settings().await?;
         cx.restart(Ending::Stop).await?;
         cx.ensure_eq("the settings after a restart", agent.settings().await?, before)?;

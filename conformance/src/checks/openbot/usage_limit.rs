@@ -41,7 +41,8 @@ async fn run_at_the_limit(cx: &Cx, agent: &Agent, word: &str) -> Checked<String>
     let receipt: RunReceipt = cx.send(run).await?.succeeds()?.parse()?;
     let delivery =
         receipt.delivery_id.ok_or_else(|| cx.miss("a run that waits", "no delivery")).given(&[run::DELIVERY])?;
-    cx.ensure_eq("the run's status", agent.read(&delivery).await?.status, DeliveryStatus::Queued)?;
+    cx.ensure_eq("the run's status", agent.read(&delivery).await?.status, DeliveryStatus::Queued)
+        .given(&[queue::ONE_AT_A_TIME])?;
     Ok(delivery)
 }
 

@@ -62,7 +62,7 @@ pub async fn any_sequence_is_lawful(cx: &Cx) -> Checked {
     ];
     let exploration = async {
         let causes = [cancel::ONLY_NAMED, stream::SEPARATE, ids::FRESH];
-        explore(cx, Exploration { share: 0.125, steps: 14, at_once: 1 }, moves, play).await.given(&causes)
+        explore(cx, Exploration { share: 0.25, steps: 20, at_once: 6 }, moves, play).await.given(&causes)
     };
     explore_sequences(cx, exploration).await
 }
@@ -82,6 +82,11 @@ async fn play(cx: &Cx, moves: &[Move]) -> Checked {
     }
     for place in 0..CONVERSATIONS {
         settle(cx, &mut all, place).await?;
+        // Whatever has happened to a conversation, it goes on.
+        if all[place].ids.is_some() {
+            all[place].start(cx, Plays::CountTurns).await?;
+            settle(cx, &mut all, place).await?;
+        }
     }
     Ok(())
 }

@@ -13,6 +13,7 @@ checks! {
     stream::ENDING, TASKS => an_ordinary_task_keeps_it;
     stream::ENDING, SCRIPTED.disposable() => silence_and_failure_end_properly;
     stream::LIVE, SCRIPTED => events_come_while_the_task_runs;
+    stream::LIVE, SCRIPTED.disposable() => no_event_waits_for_the_answer;
     stream::SEPARATE, SCRIPTED.disposable() => tasks_at_once_do_not_mix;
     stream::LONG, SCRIPTED.disposable() => large_and_many_events_arrive;
 }
@@ -40,14 +41,41 @@ async fn silence_and_failure_end_properly(cx: &Cx) -> Checked {
     Ok(())
 }
 
-async fn events_come_while_the_task_runs(cx: &Cx) -> Checked {
-    let (mut stream, ids) = cx.hold_task("", json!({})).await?;
-    let has_content = |events: &[Event]| events.iter().any(|event| matches!(event, Event::Content(_)));
-    let seen = stream.read_until(cx.requirement, "`content` while the task runs", has_content).await;
+type Kind = fn(&Event) -> bool;
+
+/// Expects an event of the `wanted` kind while a task that has played `steps` is held.
+async fn comes_live(cx: &Cx, steps: &[Step], name: &str, wanted: Kind) -> Checked {
+    let expected = format!("`{name}` while the task runs");
+    let (mut stream, ids) = cx.hold_task_after(steps, "", json!({})).await?;
+    let seen = stream.read_until(cx.requirement, &expected, |events| events.iter().any(wanted)).await;
     cx.send_cancel(&ids.request_id).await?;
     seen?;
-    cx.ensure(has_content(&stream.events), "`content` while the task runs", stream.events.last())
+    cx.ensure(stream.events.iter().any(wanted), expected, stream.events.last())
+}
+
+async fn events_come_while_the_task_runs(cx: &Cx) -> Checked {
+    comes_live(cx, &[say(lengthy())], "content", |event| matches!(event, Event::Content(_)))
+        .await
         .given(&[event::CONTENT])
+}
+
+async fn no_event_waits_for_the_answer(cx: &Cx) -> Checked {
+    // Only what the host sends at all can be late.
+    let sent = cx.task_says(&[think("Hm."), tool("Done.")], json!({})).await?.events;
+    let kinds: [(_, _, Kind); 3] = [
+        (vec![], "connection", |event| matches!(event, Event::Connection(_))),
+        (vec![think(lengthy())], "reasoning", |event| matches!(event, Event::Reasoning(_))),
+        (vec![tool("Done.")], "tool_result", |event| matches!(event, Event::ToolResult(_))),
+    ];
+    for (steps, name, wanted) in kinds.into_iter().filter(|(_, _, wanted)| sent.iter().any(wanted)) {
+        comes_live(cx, &steps, name, wanted).await?;
+    }
+    Ok(())
+}
+
+/// Enough text that a host which gathers small deltas has to send some.
+fn lengthy() -> String {
+    "And so on.\n".repeat(30)
 }
 
 async fn tasks_at_once_do_not_mix(cx: &Cx) -> Checked {

@@ -6,6 +6,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::ops::RangeInclusive;
 
+use agentwire_spec::Requirement;
 use agentwire_spec::openbot::Delivery;
 use serde::{Deserialize, Serialize};
 
@@ -70,12 +71,19 @@ struct Age {
     spans_restart: bool,
 }
 
+struct Key {
+    first: Receipt,
+    age: Age,
+    /// What has put it to the test since it last worked.
+    rule: Requirement,
+}
+
 pub struct Model {
     cx: Cx,
     agent: Agent,
     /// Sets this case's keys apart from all others.
     key_stem: String,
-    keys: HashMap<u8, (Receipt, Age)>,
+    keys: HashMap<u8, Key>,
     accepted: Vec<Age>,
     /// The turn under way, then those that wait.
     queue: VecDeque<Work>,
@@ -134,15 +142,11 @@ impl Model {
         let word = marker();
         let Some(reply) = self.spend(self.message(key, &plays.steps(&word))?).await? else { return Ok(()) };
         let receipt = reply.receipt()?;
-        if let Some((first, age)) = self.keys.get(&key) {
+        if let Some(Key { first, age, rule }) = self.keys.get_mut(&key) {
+            let rule = std::mem::replace(rule, retry::SAME_RECEIPT);
             if receipt.ids() == first.ids() {
                 return Ok(());
             }
-            let rule = match age {
-                Age { spans_restart: true, .. } => retry::RESTART,
-                Age { minutes: 1.., .. } => retry::LIFETIME,
-                _ => retry::SAME_RECEIPT,
-            };
             let has_expired = age.minutes + 10 >= KEY_HOURS * 60;
             self.cx
                 .under(rule)
@@ -150,7 +154,7 @@ impl Model {
                 .given(&[retry::SAME_RECEIPT, clear::KEEPS])?;
         }
         let delivery = receipt.delivery.id.clone();
-        self.keys.insert(key, (receipt, Age::default()));
+        self.keys.insert(key, Key { first: receipt, age: Age::default(), rule: retry::SAME_RECEIPT });
         self.enqueue(Work { delivery, plays, word, is_run: false }).await
     }
 
@@ -260,18 +264,19 @@ impl Model {
             return Ok(());
         };
         let rule = if open.question.is_some() { answer::NOT_OPEN } else { approval::NOT_OPEN };
-        self.cx.under(rule).send(open.response(&other.agent, false).0).await?.is_refused(409)
+        self.cx.under(rule).send(open.response(&other.agent, false).0).await?.is_refused(409)?;
+        self.is_untouched(open, rule).await
+    }
+
+    /// Expects the turn to wait still, after a request that `rule` has refused.
+    async fn is_untouched(&self, open: &Open, rule: Requirement) -> Checked {
+        self.agent.still_waits(&self.queue[0].delivery, &open.id).await.blaming(rule, self.cx.requirement)
     }
 
     pub async fn new_chat(&mut self) -> Checked {
-        if self.is_waiting() {
-            return self
-                .cx
-                .under(clear::BUSY)
-                .send(self.agent.request(ClearContext::INFO, ""))
-                .await?
-                .is(409)
-                .map(drop);
+        if let Some(open) = &self.open {
+            self.cx.under(clear::BUSY).send(self.agent.request(ClearContext::INFO, "")).await?.is(409)?;
+            return self.is_untouched(open, clear::BUSY).await;
         }
         self.agent.clear().await?;
         self.remembered = 0..=0;
@@ -304,16 +309,18 @@ impl Model {
     }
 
     fn ages(&mut self) -> impl Iterator<Item = &mut Age> {
-        self.accepted.iter_mut().chain(self.keys.values_mut().map(|(_, age)| age))
+        self.accepted.iter_mut().chain(self.keys.values_mut().map(|key| &mut key.age))
     }
 
     pub fn age(&mut self, minutes: u64) {
         self.ages().for_each(|age| age.minutes += minutes);
+        self.keys.values_mut().filter(|key| key.rule != retry::RESTART).for_each(|key| key.rule = retry::LIFETIME);
         self.allow_forgetting();
     }
 
     pub fn restart(&mut self) {
         self.ages().for_each(|age| age.spans_restart = true);
+        self.keys.values_mut().for_each(|key| key.rule = retry::RESTART);
         self.remembered = 0..=*self.remembered.end();
         self.allow_forgetting();
     }
