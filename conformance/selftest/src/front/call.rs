@@ -7,7 +7,7 @@ use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt};
 use http::{HeaderMap, HeaderValue, Method, header};
 use percent_encoding::percent_decode_str;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{Body, Reply, State};
 
@@ -118,18 +118,26 @@ impl Call {
         Self { body: body.to_string().into(), ..self.clone() }
     }
 
-    /// The same request with a field set, if its body is an object.
+    /// The same request with a field set.
     pub fn with_field(&self, name: &str, value: impl Into<Value>) -> Self {
-        let Value::Object(mut fields) = self.json() else { return self.clone() };
-        fields.insert(name.into(), value.into());
-        self.with_json(&fields.into())
+        self.with_fields(|fields| fields.insert(name.into(), value.into()))
     }
 
     /// The same request without a field.
     pub fn without_field(&self, name: &str) -> Self {
-        let Value::Object(mut fields) = self.json() else { return self.clone() };
-        fields.shift_remove(name);
-        self.with_json(&fields.into())
+        self.with_fields(|fields| fields.shift_remove(name))
+    }
+
+    /// Leaves alone a body that is no object or is too large, so that an edit mends no fault by the way.
+    fn with_fields<T>(&self, edit: impl FnOnce(&mut Map<String, Value>) -> T) -> Self {
+        match (self.json(), self.port) {
+            (_, Port::Of(api)) if self.body.len() > api.body_limit() => self.clone(),
+            (Value::Object(mut fields), _) => {
+                edit(&mut fields);
+                self.with_json(&fields.into())
+            }
+            _ => self.clone(),
+        }
     }
 
     /// Passes it on to the reference. Only the front's own address and token are translated.
