@@ -1,11 +1,12 @@
 //! A client of WinClaw's task API.
 
-use std::env;
+use std::{env, fmt};
 
 use agentwire_spec::NonBlank;
 use agentwire_spec::winclaw::routes::{CancelTask, StreamTask};
 use agentwire_spec::winclaw::{
-    BASE_URL_VARIABLE, CancelReply, CancelRequest, DEFAULT_PORT, DoneEvent, Event, EventReader, TaskEvent, TaskRequest,
+    BASE_URL_VARIABLE, CancelReply, CancelRequest, DEFAULT_PORT, DoneEvent, Event, EventReader, TOKEN_VARIABLE,
+    TaskEvent, TaskRequest,
 };
 use reqwest::{Client, Response, Url};
 
@@ -14,10 +15,17 @@ use crate::http::{self, Endpoint, REPLY_BYTES};
 use crate::{Error, Reply};
 
 /// A WinClaw host.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct WinClaw {
     client: Client,
     base_url: String,
+    token: Option<String>,
+}
+
+impl fmt::Debug for WinClaw {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("WinClaw").field("base_url", &self.base_url).finish_non_exhaustive()
+    }
 }
 
 impl WinClaw {
@@ -26,17 +34,23 @@ impl WinClaw {
         if !Url::parse(base_url).is_ok_and(|url| url.scheme() == "http") {
             return Err(Error::Setup(format!("`{base_url}` is not an address like {}", default_url())));
         }
-        Ok(Self { client: http::client()?, base_url: base_url.trim().trim_end_matches('/').to_owned() })
+        Ok(Self { client: http::client()?, base_url: base_url.trim().trim_end_matches('/').to_owned(), token: None })
     }
 
-    /// The host that `WINCLAW_LOCAL_BASE_URL` names, else the one on the default port.
+    /// Sends a bearer token, for a host that wants one.
+    pub fn with_token(self, token: &str) -> Self {
+        Self { token: Some(token.trim().to_owned()).filter(|token| !token.is_empty()), ..self }
+    }
+
+    /// The host that `WINCLAW_LOCAL_BASE_URL` names, else the one on the default port, with any `WINCLAW_LOCAL_TOKEN`.
     pub fn from_env() -> Result<Self, Error> {
-        match env::var_os(BASE_URL_VARIABLE).filter(|url| !url.is_empty()) {
+        let host = match env::var_os(BASE_URL_VARIABLE).filter(|url| !url.is_empty()) {
             Some(url) => {
                 Self::new(&url.to_string_lossy()).map_err(|error| Error::Setup(format!("{BASE_URL_VARIABLE}: {error}")))
             }
             None => Self::new(&default_url()),
-        }
+        };
+        Ok(host?.with_token(&env::var(TOKEN_VARIABLE).unwrap_or_default()))
     }
 
     /// Where the host is.
@@ -56,7 +70,7 @@ impl WinClaw {
     }
 
     fn endpoint(&self) -> Endpoint<'_> {
-        Endpoint { client: &self.client, base_url: &self.base_url, token: None }
+        Endpoint { client: &self.client, base_url: &self.base_url, token: self.token.as_deref() }
     }
 }
 

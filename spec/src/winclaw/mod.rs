@@ -17,6 +17,9 @@ pub const DEFAULT_PORT: u16 = 9199;
 /// The environment variable through which clients learn of another address.
 pub const BASE_URL_VARIABLE: &str = "WINCLAW_LOCAL_BASE_URL";
 
+/// The environment variable that holds the bearer token of a host that wants one. The vendor's host does not.
+pub const TOKEN_VARIABLE: &str = "WINCLAW_LOCAL_TOKEN";
+
 /// The media type of a task's reply.
 pub const EVENT_STREAM: &str = "text/event-stream";
 
