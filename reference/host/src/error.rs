@@ -20,6 +20,8 @@ pub enum StartError {
     Database { path: PathBuf, cause: String },
     #[error("cannot listen on 127.0.0.1:{port}: {cause}")]
     Listen { port: u16, cause: io::Error },
+    #[error("ACP agents and chat endpoints need the cargo feature `engines`")]
+    NoEngines,
     #[error("cannot start a thread: {0}")]
     Thread(io::Error),
 }

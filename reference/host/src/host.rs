@@ -16,10 +16,10 @@ use crate::console::{self, Console};
 use crate::control::{ControlApi, Controls};
 use crate::core::{Core, Running};
 use crate::data_dir::DataDir;
-use crate::engine::{Engine, Engines, runner};
+use crate::engine::{Engine, Engines, Site, runner};
 use crate::http::{Listener, Port, Traffic};
 use crate::openbot::Door;
-use crate::winclaw::WinClaw;
+use crate::winclaw::{Access, WinClaw};
 use crate::{StartError, World, ids};
 
 /// How long a stopping host waits for its last replies to be read.
@@ -40,6 +40,8 @@ pub struct Options {
     pub hourly_limit: Option<usize>,
     /// Engines that the world may name, besides the scripted one.
     pub engines: HashMap<String, Arc<dyn Engine>>,
+    /// The `agentwire` command, through which an ACP agent that has no MCP over HTTP gets the wait tools.
+    pub program: Option<PathBuf>,
 }
 
 impl Options {
@@ -57,6 +59,7 @@ impl Options {
             automation_dir: None,
             hourly_limit: None,
             engines: HashMap::new(),
+            program: None,
         }
     }
 }
@@ -80,13 +83,15 @@ pub struct Host {
 impl Host {
     /// Starts a host. Its ports answer by the time that this returns.
     pub async fn start(options: Options) -> Result<Self, StartError> {
-        let Options { data_dir, mut world, winclaw_port, automation_dir, hourly_limit, engines } = options;
+        let Options { data_dir, mut world, winclaw_port, automation_dir, hourly_limit, engines, program } = options;
         world.hourly_limit = hourly_limit.unwrap_or(world.hourly_limit);
-        let engines = Engines::new(&world, engines)?;
         let data_dir = DataDir::claim(&data_dir)?;
         let automation_dir = automation_dir.unwrap_or_else(|| data_dir.automation());
         let automation_dir = std::path::absolute(&automation_dir).map_err(StartError::folder(&automation_dir))?;
         let (winclaw_port, control_port, console_port) = (Port::bind(winclaw_port)?, Port::bind(0)?, Port::bind(0)?);
+        let site = Site { data_dir: data_dir.path().into(), automation_dir: automation_dir.clone(), program };
+        let engines = Engines::new(&world, engines, &site)?;
+        let access = Access::new(&world, winclaw_port.address, data_dir.path())?;
 
         let database = data_dir.database();
         let opening = tokio::task::spawn_blocking(move || (Core::start(world, &database), data_dir));
@@ -110,7 +115,7 @@ impl Host {
             _cut: cut,
             winclaw_url: winclaw_port.url(),
             listeners: [
-                winclaw_port.serve(WinClaw::new(Arc::clone(&core)), &traffic),
+                winclaw_port.serve(WinClaw::new(Arc::clone(&core), access), &traffic),
                 control_port.serve(ControlApi::new(Arc::clone(&controls), control.token.clone()), &traffic),
                 console_port.serve(Console::new(Arc::clone(&controls), console_key), &traffic),
             ],

@@ -43,4 +43,4 @@ mod world;
 pub use agentwire_spec as spec;
 pub use error::StartError;
 pub use host::{Host, Options};
-pub use world::{ConfigError, Settings, World};
+pub use world::{ChatUrl, CommandLine, ConfigError, Settings, Shorthand, World};

@@ -1,7 +1,10 @@
 //! All that differs between Unix and Windows.
 
+mod caller;
 #[cfg(feature = "cli")]
 pub mod child;
+#[cfg(feature = "engines")]
+mod group;
 
 use std::fs::{DirBuilder, File};
 use std::io;
@@ -9,6 +12,9 @@ use std::path::Path;
 
 #[cfg(unix)]
 use agentwire_spec::openbot::Discovery;
+pub use caller::socket_owner;
+#[cfg(feature = "engines")]
+pub use group::Group;
 
 /// Creates a folder, if need be, that only this OS user can enter. On Windows it inherits the profile's rights.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
@@ -69,4 +75,40 @@ pub fn openbot_get(folder: &str, path: &str) -> String {
         true => format!(r#"curl.exe -sS "$(Get-Content "$env:{folder}\url"){path}" -H "@$env:{folder}\headers""#),
         false => format!(r#"curl -sS "$(cat "${folder}/url"){path}" -H @"${folder}/headers""#),
     }
+}
+
+/// The command for the user's shell that posts `json` to `path` of the OpenBot host whose files are in `folder`.
+/// It reads the files when it runs, so it holds no token and outlasts a restart.
+#[cfg(feature = "engines")]
+pub fn openbot_post(folder: &Path, path: &str, json: &str) -> String {
+    use agentwire_spec::JSON;
+    use agentwire_spec::openbot::DiscoveryFile::{self, Headers, Token, Url};
+
+    let quote = |text: &str| match cfg!(windows) {
+        true => format!("'{}'", text.replace('\'', "''")),
+        false => shell_words::quote(text).into_owned(),
+    };
+    let file = |file: DiscoveryFile| quote(&folder.join(file.as_str()).display().to_string());
+    let (url, path, json) = (file(Url), quote(path), quote(json));
+    match cfg!(windows) {
+        true => format!(
+            "Invoke-RestMethod -Method Post -Uri ((Get-Content -LiteralPath {url}) + {path}) -Body {json} \
+             -Headers @{{Authorization = 'Bearer ' + (Get-Content -LiteralPath {})}} -ContentType '{JSON}; charset=utf-8'",
+            file(Token)
+        ),
+        false => format!(
+            r#"curl -sS --noproxy '*' "$(cat {url})"{path} -H @{} -H 'Content-Type: {JSON}' -d {json}"#,
+            file(Headers)
+        ),
+    }
+}
+
+/// Text that changes whenever a file's content or rights do.
+pub fn file_stamp(file: &std::fs::Metadata) -> String {
+    #[cfg(unix)]
+    let changed = (std::os::unix::fs::MetadataExt::ctime(file), std::os::unix::fs::MetadataExt::ctime_nsec(file));
+    #[cfg(not(unix))]
+    let changed = (0, 0);
+    let modified = file.modified().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+    format!("{} {} {}.{}", file.len(), modified.unwrap_or_default().as_nanos(), changed.0, changed.1)
 }

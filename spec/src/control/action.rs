@@ -62,6 +62,15 @@ pub enum Action {
         /// The delivery's id.
         delivery: String,
     },
+    /// Lists the tool calls of WinClaw tasks that wait for a decision. The reply is an array of `Approval`.
+    TaskApprovals,
+    /// Accepts or declines a tool call of a WinClaw task.
+    DecideTask {
+        /// The `requestId` from `task-approvals`.
+        request: String,
+        /// `accept` or `decline`.
+        decision: Decision,
+    },
     /// Closes an open wait, as the agent does once it is done with it.
     CloseWait {
         /// The agent's id.

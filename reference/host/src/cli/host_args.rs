@@ -7,7 +7,7 @@ use anyhow::Result;
 use tracing::level_filters::LevelFilter;
 
 use super::log::Log;
-use crate::{Options, World};
+use crate::{Options, Shorthand, World};
 
 #[derive(clap::Args)]
 pub struct HostArgs {
@@ -23,6 +23,8 @@ pub struct HostArgs {
     /// What to log to standard error: off, error, warn, info, or debug, which adds each refusal
     #[arg(long, env = "AGENTWIRE_LOG", value_name = "LEVEL", default_value = "info")]
     log: LevelFilter,
+    #[command(flatten)]
+    engines: Shorthand,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -45,6 +47,11 @@ impl HostArgs {
             (None, BuiltIn::Demo) => World::demo(),
             (None, BuiltIn::Conformance) => World::conformance(),
         };
-        Ok(Options { hourly_limit: self.hourly_limit.map(NonZeroUsize::get), ..Options::with_world(data_dir, world) })
+        let world = world.with(self.engines).map_err(anyhow::Error::msg)?;
+        Ok(Options {
+            program: std::env::current_exe().ok(),
+            hourly_limit: self.hourly_limit.map(NonZeroUsize::get),
+            ..Options::with_world(data_dir, world)
+        })
     }
 }

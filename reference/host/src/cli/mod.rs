@@ -4,6 +4,8 @@ mod ctl;
 mod exec;
 mod host_args;
 mod log;
+#[cfg(feature = "engines")]
+mod mcp;
 mod serve;
 
 use std::path::PathBuf;
@@ -27,6 +29,9 @@ enum Command {
     Exec(exec::Exec),
     /// Does to a running host what a person does in the app.
     Ctl(ctl::Ctl),
+    #[cfg(feature = "engines")]
+    #[command(name = crate::engine::acp::mcp::RELAY, hide = true)]
+    Mcp,
 }
 
 /// Runs the command line of this process.
@@ -45,6 +50,8 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Serve(serve) => serve.run().await,
             Command::Exec(exec) => Ok(exec.run().await),
             Command::Ctl(ctl) => ctl.run().await,
+            #[cfg(feature = "engines")]
+            Command::Mcp => mcp::relay().await,
         }
     })
 }

@@ -53,6 +53,8 @@ impl Controls {
             Action::CancelDelivery { agent, delivery } => {
                 self.on(&agent, move |rules, agent| rules.cancel_delivery(agent, &delivery)).await
             }
+            Action::TaskApprovals => Ok(json!(self.core.operator.approvals())),
+            Action::DecideTask { request, decision } => self.core.operator.decide(&request, decision).map(|()| done()),
             Action::CloseWait { agent, wait } => {
                 self.on(&agent, move |rules, agent| rules.close_wait(agent, &wait)).await
             }

@@ -16,12 +16,14 @@ use tokio::sync::oneshot;
 
 use self::reader::Reader;
 use self::writer::{Call, Command, Writer};
+use crate::engine::Operator;
 use crate::rules::{self, Job, Rules, State};
 use crate::store::Store;
 use crate::{StartError, World};
 
 pub struct Core {
     pub world: World,
+    pub operator: Operator,
     /// `None` tells the writer to end.
     commands: mpsc::Sender<Option<Box<dyn Command>>>,
     committed: RwLock<Arc<State>>,
@@ -52,6 +54,7 @@ impl Core {
         let core = Arc::new(Self {
             committed: RwLock::new(Arc::new(State::new(&world))),
             world,
+            operator: Operator::default(),
             commands,
             epoch: AtomicU64::new(0),
             database: path.into(),

@@ -1,48 +1,119 @@
 //! Which engine performs which turn.
 
 use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::rag::{Library, Rag};
 use super::scripted::Scripted;
 use super::{Engine, Origin, SCRIPTED, TaskOptions};
-use crate::{ConfigError, World};
+use crate::rules::Job;
+use crate::world::{Declared, Knowledge};
+use crate::{StartError, World};
 
 /// The name of the engine for a turn: that of the most particular entry of the config that names one.
 pub fn choose<'a>(world: &'a World, origin: &Origin) -> &'a str {
     let named = match origin {
-        Origin::Agent { settings, .. } => world.catalogue.engine_of(settings),
+        Origin::Agent { settings, .. } => world.catalogue.engine_of(settings).map(String::as_str),
         Origin::Task(TaskOptions { knowledge: Some(id), .. }) => {
-            world.knowledge.iter().find(|knowledge| knowledge.id == *id).and_then(|knowledge| knowledge.engine.as_ref())
+            world.knowledge.iter().find(|knowledge| knowledge.id == *id).map(|knowledge| answerer(world, knowledge))
         }
-        Origin::Task(_) => world.pc_manager_engine.as_ref(),
+        Origin::Task(_) => world.pc_manager_engine.as_deref(),
     };
     named.unwrap_or(&world.engine)
 }
 
+/// Documents are not to steer an agent that runs commands, so a knowledge base does not inherit one.
+fn answerer<'a>(world: &'a World, knowledge: &'a Knowledge) -> &'a str {
+    knowledge.engine.as_deref().unwrap_or(if world.is_acp(&world.engine) { SCRIPTED } else { &world.engine })
+}
+
+/// What engines need to know of their host's files.
+#[derive(Clone)]
+#[cfg_attr(not(feature = "engines"), allow(dead_code))]
+pub struct Site {
+    pub data_dir: PathBuf,
+    pub automation_dir: PathBuf,
+    /// The `agentwire` command.
+    pub program: Option<PathBuf>,
+}
+
+impl Site {
+    /// The place in the data folder of whatever has this id, be the id what it may.
+    pub(super) fn path(&self, folder: impl AsRef<Path>, id: &str) -> PathBuf {
+        const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
+        self.data_dir.join(folder).join(utf8_percent_encode(id, UNSAFE).to_string())
+    }
+}
+
 /// Every engine that [`choose`] can name.
-pub struct Engines(HashMap<String, Arc<dyn Engine>>);
+pub struct Engines {
+    named: HashMap<String, Arc<dyn Engine>>,
+    /// By the id of its knowledge base.
+    rag: HashMap<String, Arc<dyn Engine>>,
+}
 
 impl Engines {
-    pub fn new(world: &World, mut engines: HashMap<String, Arc<dyn Engine>>) -> Result<Self, ConfigError> {
-        engines.insert(SCRIPTED.into(), Arc::new(Scripted { replies: world.replies.clone() }));
-        match world.named_engines.iter().find(|(name, _)| !engines.contains_key(name)) {
-            Some((_, unknown)) => Err(unknown.clone()),
-            None => Ok(Self(engines)),
+    pub fn new(world: &World, mut named: HashMap<String, Arc<dyn Engine>>, site: &Site) -> Result<Self, StartError> {
+        let scripted = Arc::new(Scripted { replies: world.replies.clone() });
+        named.insert(SCRIPTED.into(), Arc::clone(&scripted) as _);
+        for (name, declared) in &world.engines {
+            named.insert(name.clone(), build(declared, site)?);
         }
+        if let Some((_, unknown)) = world.named_engines.iter().find(|(name, _)| !named.contains_key(name)) {
+            return Err(unknown.clone().into());
+        }
+
+        let mut rag = HashMap::new();
+        for knowledge @ Knowledge { id, folder, .. } in &world.knowledge {
+            let name = answerer(world, knowledge);
+            let model = (name != SCRIPTED).then(|| Arc::clone(&named[name]));
+            let library = match folder {
+                Some(folder) => Library::of_folder(id, folder, &site.path("knowledge", id).with_extension("db"))?,
+                // An embedder's engine has documents of its own.
+                None if model.is_some() && !world.engines.contains_key(name) => continue,
+                None => Library::handbook(),
+            };
+            let scripted = (model.is_none() && folder.is_none()).then(|| Arc::clone(&scripted));
+            rag.insert(id.clone(), Arc::new(Rag { id: id.clone(), library, model, scripted }) as _);
+        }
+        Ok(Self { named, rag })
     }
 
-    pub fn get(&self, name: &str) -> Arc<dyn Engine> {
-        Arc::clone(&self.0[name])
+    pub fn of(&self, job: &Job) -> Arc<dyn Engine> {
+        let rag = match &job.turn.origin {
+            Origin::Task(TaskOptions { knowledge: Some(id), .. }) => self.rag.get(id),
+            _ => None,
+        };
+        Arc::clone(rag.unwrap_or(&self.named[&job.engine]))
     }
 
     pub async fn shut_down(&self) {
-        futures_util::future::join_all(self.0.values().map(|engine| engine.shut_down())).await;
+        futures_util::future::join_all(self.named.values().map(|engine| engine.shut_down())).await;
     }
+}
+
+/// None of them starts a process, opens a port or loads a certificate before its first turn.
+#[cfg(feature = "engines")]
+fn build(declared: &Declared, site: &Site) -> Result<Arc<dyn Engine>, StartError> {
+    Ok(match declared {
+        Declared::Acp(config) => Arc::new(super::acp::Acp::new(config.clone(), site.clone())),
+        Declared::Chat(config) => Arc::new(super::chat::Chat::new(config.clone())),
+    })
+}
+
+#[cfg(not(feature = "engines"))]
+fn build(_: &Declared, _: &Site) -> Result<Arc<dyn Engine>, StartError> {
+    Err(StartError::NoEngines)
 }
 
 impl World {
     /// Whether nothing real stands behind any turn, so that a test may take liberties such as moving the clock.
     pub(crate) fn is_scripted(&self) -> bool {
-        self.engine == SCRIPTED && self.named_engines.iter().all(|(name, _)| name == SCRIPTED)
+        self.engine == SCRIPTED
+            && self.named_engines.iter().all(|(name, _)| name == SCRIPTED)
+            && self.knowledge.iter().all(|knowledge| knowledge.folder.is_none())
     }
 }

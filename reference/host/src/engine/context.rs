@@ -3,6 +3,7 @@ use std::sync::Arc;
 use agentwire_spec::Refusal;
 use agentwire_spec::control::Wait;
 use agentwire_spec::openbot::{Decision, Question};
+use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
@@ -72,6 +73,24 @@ impl Context {
         let agent = self.core.world.agents[find_agent(&self.core.world, agent)?].id.clone();
         let waits = self.core.read(move |store| store.waits(&agent)).await?;
         Ok(waits.into_iter().map(|open| open.wait).collect())
+    }
+
+    /// The agents that are not hidden: each with `id`, `name`, `routines` and, if it has any, its number of `openWaits`.
+    pub async fn agents(&self) -> Result<Vec<Value>, Refusal> {
+        let core = Arc::clone(&self.core);
+        let listing = self.core.read(move |store| {
+            let mut listed = Vec::new();
+            for (agent, _) in core.world.agents.iter().zip(&core.state().agents).filter(|(_, state)| !state.hidden) {
+                let routines = agent.routines.iter().map(|routine| json!({ "id": routine.id, "name": routine.name }));
+                let mut entry = json!({ "id": agent.id, "name": agent.name, "routines": Vec::from_iter(routines) });
+                if let waits @ 1.. = store.waits(&agent.id)?.len() {
+                    entry["openWaits"] = waits.into();
+                }
+                listed.push(entry);
+            }
+            Ok(listed)
+        });
+        listing.await
     }
 
     /// Closes a wait of any agent.

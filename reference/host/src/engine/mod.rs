@@ -1,17 +1,26 @@
 //! Engines perform turns. The host keeps the queues, the history and the APIs, and decides how a turn has ended.
 
+#[cfg(feature = "engines")]
+pub(crate) mod acp;
+#[cfg(feature = "engines")]
+mod chat;
 mod choice;
 mod context;
+mod operator;
+mod rag;
 pub(crate) mod runner;
 mod scripted;
 mod turn;
+#[cfg(feature = "engines")]
+mod voice;
 
 use std::time::Duration;
 
 use agentwire_spec::Refusal;
-pub(crate) use choice::{Engines, choose};
+pub(crate) use choice::{Engines, Site, choose};
 pub use context::Context;
 pub use futures_util::future::BoxFuture;
+pub(crate) use operator::Operator;
 pub use turn::*;
 
 /// The name of the built-in engine that plays `#script` lines.

@@ -53,7 +53,7 @@ pub async fn run(core: Arc<Core>, engines: Engines, mut jobs: Jobs, stopping: Ca
             () = stopping.cancelled() => break,
         };
         if let Some(job) = next {
-            let (engine, context) = (engines.get(&job.engine), Context { core: Arc::clone(&core), job });
+            let (engine, context) = (engines.of(&job), Context { core: Arc::clone(&core), job });
             turns.spawn(see_through(engine, context, stopping.clone()));
         }
     }

@@ -39,6 +39,14 @@ impl Engine for Scripted {
 }
 
 impl Scripted {
+    /// Whether it has been told what to do in this turn.
+    pub fn is_directed(&self, context: &Context) -> bool {
+        let request = context.job.turn.request();
+        context.job.plan.is_some()
+            || script::find(request).is_some()
+            || self.replies.iter().any(|reply| reply.when.is_match(request))
+    }
+
     fn steps_for(&self, request: &str) -> Result<Vec<Step>, ScriptError> {
         script::find(request).unwrap_or_else(|| {
             let reply = self.replies.iter().find(|reply| reply.when.is_match(request));

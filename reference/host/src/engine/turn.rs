@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::Settings;
 
 /// One piece of work.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Turn {
     /// The `turnId` of its delivery.
@@ -47,6 +47,14 @@ pub enum Origin {
 }
 
 impl Origin {
+    /// The model that the turn asks for.
+    pub fn model(&self) -> Option<&str> {
+        match self {
+            Origin::Agent { settings, .. } => Some(&settings.model),
+            Origin::Task(options) => options.model.as_deref(),
+        }
+    }
+
     pub(crate) fn sees_history(&self) -> bool {
         !matches!(self, Origin::Task(TaskOptions { include_history: false, .. }))
     }

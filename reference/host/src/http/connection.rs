@@ -22,8 +22,12 @@ const LINGER_BYTES: u64 = 1 << 30;
 pub async fn serve<F: Face>(mut stream: TcpStream, face: Arc<F>, tap: Arc<Tap>, closed: CancellationToken) {
     // Without it, a small event can wait 40 ms for the acknowledgement of the one before.
     let _ = stream.set_nodelay(true);
+    let Ok(peer) = stream.peer_addr().map(super::Peer) else { return };
     {
-        let service = service_fn(|request| exchange::respond(&*face, &tap, request));
+        let service = service_fn(|mut request: hyper::Request<_>| {
+            request.extensions_mut().insert(peer);
+            exchange::respond(&*face, &tap, request)
+        });
         let mut connection = pin!(
             http1::Builder::new()
                 .timer(TokioTimer::new())

@@ -46,8 +46,12 @@ pub fn bearer(head: &Parts, token: &str) -> Result<(), Refusal> {
     let given = sole(head, AUTHORIZATION).and_then(|value| value.strip_prefix("Bearer "));
     match given.is_some_and(|given| given.as_bytes().ct_eq(token.as_bytes()).into()) {
         true => Ok(()),
-        false => Err(Refusal::new(StatusCode::UNAUTHORIZED, TOKEN, "The bearer token is absent or wrong.")),
+        false => Err(wrong_token()),
     }
+}
+
+pub fn wrong_token() -> Refusal {
+    Refusal::new(StatusCode::UNAUTHORIZED, TOKEN, "The bearer token is absent or wrong.")
 }
 
 /// A request line may name a host too.

@@ -44,6 +44,10 @@ pub trait Face: Send + Sync + 'static {
     }
 }
 
+/// The other end of a request's connection, among its extensions.
+#[derive(Clone, Copy)]
+pub struct Peer(pub std::net::SocketAddr);
+
 pub fn to_json(value: &impl Serialize) -> Bytes {
     serde_json::to_vec(value).expect("replies are plain JSON").into()
 }

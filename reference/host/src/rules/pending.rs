@@ -11,7 +11,7 @@ use tokio::sync::mpsc;
 use super::redact::{has_secret, redact, redact_json};
 use super::state::AgentState;
 use super::{Effect, Job, Result, Rules, conflict};
-use crate::engine::{Answers, Proposal};
+use crate::engine::{Answers, Proposal, Turn};
 use crate::ids;
 
 pub enum Need {
@@ -45,13 +45,25 @@ impl Need {
                     descriptions.chain([header, question]).for_each(redact);
                 }
             }
-            Need::Decision(Proposal { kind: _, command, cwd, reason, grant_root, permissions }) => {
-                [command, cwd, reason, grant_root].into_iter().flatten().for_each(redact);
-                redact_json(permissions);
-            }
+            Need::Decision(proposal) => *proposal = std::mem::take(proposal).redacted(),
             Need::Takeover { reason } => redact(reason),
         }
         self
+    }
+}
+
+impl Proposal {
+    pub(crate) fn redacted(mut self) -> Self {
+        let Proposal { kind: _, command, cwd, reason, grant_root, permissions } = &mut self;
+        [command, cwd, reason, grant_root].into_iter().flatten().for_each(redact);
+        redact_json(permissions);
+        self
+    }
+
+    pub(crate) fn shown(self, request_id: String, agent: &str, turn: &Turn) -> Approval {
+        let Proposal { kind, command, cwd, reason, grant_root, permissions } = self;
+        let (agent_id, thread_id, turn_id) = (agent.into(), turn.thread.clone(), turn.id.clone());
+        Approval { request_id, agent_id, thread_id, turn_id, kind, command, cwd, reason, grant_root, permissions }
     }
 }
 
@@ -73,19 +85,8 @@ impl AgentState {
                     questions: if *secret { Vec::new() } else { questions.clone() },
                 }),
                 Need::Decision(proposal) => {
-                    let Proposal { kind, command, cwd, reason, grant_root, permissions } = proposal.clone();
-                    pending.approvals.push(Approval {
-                        request_id,
-                        agent_id: self.thread.agent().unwrap_or_default().into(),
-                        thread_id: job.turn.thread.clone(),
-                        turn_id: job.turn.id.clone(),
-                        kind,
-                        command,
-                        cwd,
-                        reason,
-                        grant_root,
-                        permissions,
-                    });
+                    let agent = self.thread.agent().unwrap_or_default();
+                    pending.approvals.push(proposal.clone().shown(request_id, agent, &job.turn));
                 }
                 Need::Takeover { .. } => {
                     pending.browser_takeovers.push(BrowserTakeover { request_id, requires_open_bot: true })

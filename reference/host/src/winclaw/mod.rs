@@ -1,5 +1,6 @@
 //! WinClaw's task API.
 
+mod access;
 mod events;
 mod stream;
 
@@ -19,16 +20,18 @@ use axum::routing::any;
 use hyper::StatusCode;
 use hyper::header::ACCEPT;
 
+pub use self::access::Access;
 use self::stream::Stream;
 use crate::core::Core;
 use crate::http::{self, Call, Face, guard, to_json};
 
 pub struct WinClaw {
+    access: Access,
     router: Router,
 }
 
 impl WinClaw {
-    pub fn new(core: Arc<Core>) -> Self {
+    pub fn new(core: Arc<Core>, access: Access) -> Self {
         let router = Router::new()
             .route(StreamTask::INFO.path, any(async |core, call| finish::<StreamTask>(start(core, &call).await, &call)))
             .route(
@@ -36,7 +39,7 @@ impl WinClaw {
                 any(async |core, call| finish::<CancelTask>(cancel(core, &call).await, &call)),
             )
             .fallback(async |call: Call| refuse(&call.head, http::no_such_path()));
-        Self { router: router.with_state(core) }
+        Self { access, router: router.with_state(core) }
     }
 }
 
@@ -46,7 +49,8 @@ impl Face for WinClaw {
 
     fn guard(&self, head: &Parts) -> Result<(), Refusal> {
         guard::no_origin(head, ORIGIN)?;
-        guard::loopback_host(head, HOST)
+        guard::loopback_host(head, HOST)?;
+        self.access.check(head)
     }
 
     fn router(&self) -> &Router {

@@ -47,6 +47,19 @@ pub struct Account {
 }
 
 impl Provider {
+    /// The provider of an engine that has been given none. With no `models`, the choice is the engine's.
+    pub fn of_engine(name: &str, models: &[String]) -> Self {
+        let default = [super::engines::DEFAULT_MODEL.to_owned()];
+        let model = |id: &String| Model {
+            id: id.clone(),
+            engine: None,
+            efforts: Effort::ALL.to_vec(),
+            default_effort: Effort::Medium,
+        };
+        let models = if models.is_empty() { &default } else { models }.iter().map(model).collect();
+        Self { id: name.into(), engine: Some(name.into()), models, accounts: Vec::new() }
+    }
+
     fn model(&self, id: &str) -> Option<&Model> {
         self.models.iter().find(|model| model.id == id)
     }

@@ -1,5 +1,6 @@
 //! The checks that turn a config into a [`World`].
 
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
 use agentwire_spec::limits::HOURLY_REQUESTS;
@@ -11,7 +12,7 @@ use toml::Spanned;
 use super::catalogue::{Account, Model, Provider};
 use super::entries::*;
 use super::source::Source;
-use super::{Agent, Catalogue, ConfigError, Knowledge, Reply, Settings, World};
+use super::{Agent, Catalogue, ConfigError, Declared, Knowledge, Reply, Settings, World};
 use crate::engine::SCRIPTED;
 
 const MOST_AGENTS: usize = 10_000;
@@ -19,18 +20,31 @@ const MOST_AGENTS: usize = 10_000;
 pub fn read(source: &Source<'_>) -> Result<World, ConfigError> {
     let config: Config = source.parse()?;
     let mut reader = Reader { source, named_engines: Vec::new() };
-    let catalogue = reader.catalogue(config.providers)?;
+    let engines = reader.engines(config.engines)?;
+    let engine = reader.engine(config.engine).unwrap_or_else(|| SCRIPTED.into());
+    let has_own_providers = !config.providers.is_empty();
+    let catalogue = match has_own_providers {
+        true => reader.catalogue(config.providers)?,
+        false if engines.contains_key(&engine) => Catalogue { providers: vec![Provider::of_engine(&engine, &[])] },
+        false => World::demo().catalogue,
+    };
     let agents = reader.agents(&config.agents, &catalogue)?;
     source.check_ids("knowledge base", config.knowledge.iter().map(|entry| entry.id.clone()))?;
-    let knowledge = |entry: IdEntry| Knowledge { id: entry.id.into_inner(), engine: reader.engine(entry.engine) };
     Ok(World {
-        knowledge: config.knowledge.into_iter().map(knowledge).collect(),
+        knowledge: config
+            .knowledge
+            .into_iter()
+            .map(|entry| reader.knowledge(entry, &engines))
+            .collect::<Result<_, _>>()?,
         hourly_limit: config.hourly_limit.map_or(HOURLY_REQUESTS, NonZeroUsize::get),
         agent_by_id: agents.iter().map(|agent| agent.id.clone()).zip(0..).collect(),
         agents,
         catalogue,
+        has_own_providers,
         replies: config.replies.into_iter().map(|entry| reader.reply(entry)).collect::<Result<_, _>>()?,
-        engine: reader.engine(config.engine).unwrap_or_else(|| SCRIPTED.into()),
+        engine,
+        engines,
+        winclaw_admits: config.winclaw_admits,
         pc_manager_engine: reader.engine(config.pc_manager_engine),
         named_engines: reader.named_engines,
     })
@@ -49,10 +63,36 @@ impl Reader<'_> {
         Some(name.into_inner())
     }
 
-    fn catalogue(&mut self, entries: Vec<ProviderEntry>) -> Result<Catalogue, ConfigError> {
-        if entries.is_empty() {
-            return Ok(World::demo().catalogue);
+    fn engines(
+        &self,
+        EngineEntries { mut acp, chat }: EngineEntries,
+    ) -> Result<BTreeMap<String, Declared>, ConfigError> {
+        let built_in = Spanned::new(0..0, SCRIPTED.to_owned());
+        self.source.check_ids("engine", [&built_in].into_iter().chain(acp.keys()).chain(chat.keys()).cloned())?;
+        for (name, config) in &mut acp {
+            config.command.anchor(&self.source.base());
+            let workspace = config.workspace.take().map(|path| Spanned::new(name.span(), path));
+            config.workspace = self.source.folder(workspace.as_ref())?;
         }
+        let acp = acp.into_iter().map(|(name, config)| (name.into_inner(), Declared::Acp(config)));
+        Ok(acp.chain(chat.into_iter().map(|(name, config)| (name.into_inner(), Declared::Chat(config)))).collect())
+    }
+
+    fn knowledge(
+        &mut self,
+        entry: KnowledgeEntry,
+        engines: &BTreeMap<String, Declared>,
+    ) -> Result<Knowledge, ConfigError> {
+        if let Some(name) = &entry.engine
+            && matches!(engines.get(name.get_ref()), Some(Declared::Acp(_)))
+        {
+            return Err(self.source.error(name.span(), "a knowledge base takes a chat engine, not an ACP agent"));
+        }
+        let folder = self.source.folder(entry.folder.as_ref())?;
+        Ok(Knowledge { id: entry.id.into_inner(), engine: self.engine(entry.engine), folder })
+    }
+
+    fn catalogue(&mut self, entries: Vec<ProviderEntry>) -> Result<Catalogue, ConfigError> {
         self.source.check_ids("provider", entries.iter().map(|entry| entry.id.clone()))?;
         Ok(Catalogue { providers: entries.into_iter().map(|entry| self.provider(entry)).collect::<Result<_, _>>()? })
     }
@@ -80,7 +120,7 @@ impl Reader<'_> {
         Ok(Model { id: entry.id.into_inner(), engine: self.engine(entry.engine), efforts, default_effort })
     }
 
-    fn account(&mut self, entry: IdEntry) -> Result<Account, ConfigError> {
+    fn account(&mut self, entry: AccountEntry) -> Result<Account, ConfigError> {
         let is_hex =
             |digits: &str| digits.len() == 16 && digits.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'));
         if !entry.id.get_ref().strip_prefix('a').is_some_and(is_hex) {
@@ -98,8 +138,9 @@ impl Reader<'_> {
             }
             self.source.check_ids("routine", entry.routines.iter().map(|routine| routine.id.clone()))?;
             let settings = self.settings(entry, catalogue)?;
+            let workspace = self.source.folder(entry.workspace.as_ref())?;
             for number in 1..=count {
-                let agent = entry.numbered(number, settings.clone());
+                let agent = entry.numbered(number, settings.clone(), workspace.clone());
                 ids.push(Spanned::new(entry.id.span(), agent.id.clone()));
                 agents.push(agent);
             }

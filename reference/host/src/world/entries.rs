@@ -1,12 +1,15 @@
 //! A config as it is written.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 
 use agentwire_spec::openbot::Effort;
 use agentwire_spec::script::Step;
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::engines::{AcpConfig, ChatConfig};
 use super::{Agent, Routine, Settings};
 
 pub type Text = Spanned<String>;
@@ -17,10 +20,36 @@ pub struct Config {
     pub hourly_limit: Option<NonZeroUsize>,
     pub engine: Option<Text>,
     pub pc_manager_engine: Option<Text>,
+    pub winclaw_admits: Option<Admits>,
+    pub engines: EngineEntries,
     pub providers: Vec<ProviderEntry>,
     pub agents: Vec<AgentEntry>,
-    pub knowledge: Vec<IdEntry>,
+    pub knowledge: Vec<KnowledgeEntry>,
     pub replies: Vec<ReplyEntry>,
+}
+
+/// Whom WinClaw's port serves.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Admits {
+    User,
+    Token,
+    Anyone,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct EngineEntries {
+    pub acp: BTreeMap<Text, AcpConfig>,
+    pub chat: BTreeMap<Text, ChatConfig>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KnowledgeEntry {
+    pub id: Text,
+    pub engine: Option<Text>,
+    pub folder: Option<Spanned<PathBuf>>,
 }
 
 #[derive(Deserialize)]
@@ -30,7 +59,7 @@ pub struct ProviderEntry {
     pub engine: Option<Text>,
     pub models: Vec<ModelEntry>,
     #[serde(default)]
-    pub accounts: Vec<IdEntry>,
+    pub accounts: Vec<AccountEntry>,
 }
 
 #[derive(Deserialize)]
@@ -42,10 +71,9 @@ pub struct ModelEntry {
     pub default_effort: Option<Effort>,
 }
 
-/// An account or a knowledge base.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct IdEntry {
+pub struct AccountEntry {
     pub id: Text,
     pub engine: Option<Text>,
 }
@@ -62,6 +90,7 @@ pub struct AgentEntry {
     pub model: Option<Text>,
     pub effort: Option<Spanned<Effort>>,
     pub account: Option<Text>,
+    pub workspace: Option<Spanned<PathBuf>>,
     #[serde(default)]
     pub routines: Vec<RoutineEntry>,
 }
@@ -92,7 +121,7 @@ pub struct ReplyEntry {
 
 impl AgentEntry {
     /// One of the `count` agents that the entry stands for.
-    pub fn numbered(&self, number: usize, settings: Settings) -> Agent {
+    pub fn numbered(&self, number: usize, settings: Settings, workspace: Option<PathBuf>) -> Agent {
         let number = number.to_string();
         let fill = |text: &String| if self.count.is_some() { text.replace("{n}", &number) } else { text.clone() };
         let routine = |entry: &RoutineEntry| Routine {
@@ -107,6 +136,7 @@ impl AgentEntry {
             name: fill(self.name.as_ref().unwrap_or(self.id.get_ref())),
             local_scripts: self.local_scripts,
             settings,
+            workspace,
             routines: self.routines.iter().map(routine).collect(),
         }
     }

@@ -2,18 +2,25 @@
 
 mod catalogue;
 mod config;
+mod engines;
 mod entries;
+mod shorthand;
 mod source;
 mod target;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use agentwire_fixtures::worlds;
 use agentwire_spec::script::Step;
 pub use catalogue::{Catalogue, Settings};
+#[cfg(feature = "engines")]
+pub use engines::{AcpConfig, ChatConfig, DEFAULT_MODEL};
+pub use engines::{ChatUrl, CommandLine, Declared};
+pub use entries::Admits;
 use regex::Regex;
+pub use shorthand::Shorthand;
 pub use source::ConfigError;
 
 /// The agents, models and knowledge bases of a host, as a TOML config declares them.
@@ -21,6 +28,8 @@ pub use source::ConfigError;
 pub struct World {
     pub(crate) hourly_limit: usize,
     pub(crate) catalogue: Catalogue,
+    /// False if its providers are only stand-ins.
+    has_own_providers: bool,
     pub(crate) agents: Vec<Agent>,
     agent_by_id: HashMap<String, usize>,
     pub(crate) knowledge: Vec<Knowledge>,
@@ -28,6 +37,8 @@ pub struct World {
     /// The engine of whatever names none.
     pub(crate) engine: String,
     pub(crate) pc_manager_engine: Option<String>,
+    pub(crate) engines: BTreeMap<String, Declared>,
+    pub(crate) winclaw_admits: Option<Admits>,
     /// Each engine that the config names, with the error to give if the host has no such engine.
     pub(crate) named_engines: Vec<(String, ConfigError)>,
 }
@@ -39,6 +50,8 @@ pub struct Agent {
     pub local_scripts: bool,
     pub settings: Settings,
     pub routines: Vec<Routine>,
+    #[cfg_attr(not(feature = "engines"), allow(dead_code))]
+    pub workspace: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug)]
@@ -54,6 +67,8 @@ pub struct Routine {
 pub struct Knowledge {
     pub id: String,
     pub engine: Option<String>,
+    /// `None` for the built-in handbook.
+    pub folder: Option<PathBuf>,
 }
 
 /// What the scripted engine plays for input that has no script of its own.
@@ -66,12 +81,16 @@ pub struct Reply {
 impl World {
     /// Three agents, to try things out on.
     pub fn demo() -> Self {
-        Self::parse("demo.toml", worlds::DEMO).expect("the demo world is valid")
+        Self::built_in(worlds::DEMO)
     }
 
     /// Enough agents, models and routines for every check of the suite.
     pub fn conformance() -> Self {
-        Self::parse("conformance.toml", worlds::CONFORMANCE).expect("the conformance world is valid")
+        Self::built_in(worlds::CONFORMANCE)
+    }
+
+    fn built_in(toml: &str) -> Self {
+        Self { has_own_providers: false, ..Self::parse("", toml).expect("a built-in world is valid") }
     }
 
     /// Reads a config file.
@@ -83,10 +102,14 @@ impl World {
         }
     }
 
-    /// Reads the text of a config. Errors call it `file`.
+    /// Reads the text of a config. Errors call it `file`, and its paths are relative to the folder of that.
     pub fn parse(file: &str, toml: &str) -> Result<Self, ConfigError> {
         // The parser would keep the CRs inside a string of several lines.
         config::read(&source::Source::new(file, &toml.replace("\r\n", "\n")))
+    }
+
+    pub(crate) fn is_acp(&self, engine: &str) -> bool {
+        matches!(self.engines.get(engine), Some(Declared::Acp(_)))
     }
 
     /// The place of an agent in [`Self::agents`].
@@ -99,4 +122,10 @@ impl Agent {
     pub fn routine(&self, id: &str) -> Option<&Routine> {
         self.routines.iter().find(|routine| routine.id == id)
     }
+}
+
+/// The whole path of a folder that must exist, so that a slip of the pen is not taken for an empty one.
+fn folder(base: &Path, path: &Path) -> Result<PathBuf, String> {
+    let whole = std::path::absolute(base.join(path)).and_then(|whole| fs::read_dir(&whole).map(|_| whole));
+    whole.map_err(|error| format!("cannot use the folder {}: {error}", path.display()))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use toml::Spanned;
 
@@ -25,6 +26,17 @@ pub struct Source<'a> {
 impl<'a> Source<'a> {
     pub fn new(file: &'a str, text: &'a str) -> Self {
         Self { file, text }
+    }
+
+    /// The folder that the config's paths are relative to.
+    pub fn base(&self) -> PathBuf {
+        let file = std::path::absolute(self.file).unwrap_or_default();
+        file.parent().map(Path::to_owned).unwrap_or_default()
+    }
+
+    pub fn folder(&self, path: Option<&Spanned<PathBuf>>) -> Result<Option<PathBuf>, ConfigError> {
+        path.map(|path| super::folder(&self.base(), path.get_ref()).map_err(|cause| self.error(path.span(), cause)))
+            .transpose()
     }
 
     pub fn parse<T: serde::de::DeserializeOwned>(&self) -> Result<T, ConfigError> {

@@ -8,15 +8,20 @@ use tokio::process::{Child, Command};
 
 use crate::support::*;
 
-fn agentwire(arguments: &[&str]) -> Command {
+pub fn agentwire(arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_agentwire"));
     command.args(arguments).env_remove("AGENTWIRE_DATA_DIR").env_remove("AGENTWIRE_CONTROL_URL");
     command.stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
     command
 }
 
-async fn serve(folder: &Path, options: &[&str]) -> (Child, Client) {
+pub async fn serve(folder: &Path, options: &[&str]) -> (Child, Client) {
+    serve_with(folder, options, &[]).await
+}
+
+pub async fn serve_with(folder: &Path, options: &[&str], variables: &[(&str, &str)]) -> (Child, Client) {
     let mut command = agentwire(&["serve", "--winclaw-port", "0", "--json"]);
+    command.envs(variables.iter().copied());
     let mut child = command.args(options).arg("--data-dir").arg(folder).spawn().unwrap();
     let ready = BufReader::new(child.stdout.take().unwrap()).lines().next_line().await.unwrap().unwrap();
     (child, Client::new(serde_json::from_str(&ready).unwrap()))

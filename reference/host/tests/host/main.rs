@@ -1,5 +1,9 @@
 //! What is the reference's own, and so no business of the conformance suite.
 
+#[cfg(all(feature = "cli", feature = "engines"))]
+mod acp;
+#[cfg(all(feature = "cli", feature = "engines"))]
+mod chat;
 #[cfg(feature = "cli")]
 mod command;
 mod config;
@@ -10,6 +14,9 @@ mod exec;
 mod faults;
 mod folder;
 mod journal;
+#[cfg(all(feature = "cli", feature = "engines"))]
+mod open_port;
+mod rag;
 mod rehearsal;
 mod requests;
 mod streams;

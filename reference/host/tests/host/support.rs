@@ -5,7 +5,7 @@ use agentwire::spec::openbot::routes::{ReadDelivery, SendMessage};
 use agentwire::spec::openbot::{Delivery, Discovery};
 use agentwire::spec::winclaw::routes::StreamTask;
 use agentwire::spec::{Route, script};
-use agentwire::{Host, Options};
+use agentwire::{Host, Options, World};
 use reqwest::{RequestBuilder, Response};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -22,6 +22,20 @@ pub async fn start(options: Options) -> (Host, Client) {
     let host = Host::start(options).await.unwrap();
     let client = Client::new(host.ready());
     (host, client)
+}
+
+/// A host of Ada and whatever `config` adds, which is read as a file in `folder`.
+pub async fn configured(folder: &TempDir, config: &str) -> (Host, Client) {
+    let config = format!(
+        "{config}\n[[agents]]\nid = '{ADA}'\nlocal_scripts = true\nroutines = [{{ id = 'wake', instruction = 'woken' }}]"
+    );
+    let world = World::parse(folder.path().join("my.toml").to_str().unwrap(), &config).unwrap();
+    start(Options::with_world(folder.path().join("data"), world)).await
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, parts: &[&str]) {
+    assert!(parts.iter().all(|part| text.contains(part)), "{parts:?} are not all in: {text}");
 }
 
 pub fn line(steps: Value) -> String {
@@ -111,6 +125,22 @@ impl Client {
             delivery.status.has_ended().then_some(delivery)
         })
         .await
+    }
+
+    /// Sends Ada a message, and waits for its end.
+    pub async fn turn(&self, text: &str) -> Delivery {
+        self.ended(&self.send(text, &uuid::Uuid::new_v4().to_string()).await).await
+    }
+
+    /// All the events of a task.
+    pub async fn whole_task(&self, body: Value) -> Vec<Value> {
+        events(&self.winclaw::<StreamTask>().json(&body).send().await.unwrap().text().await.unwrap())
+    }
+
+    /// The answer to a task, or else its error.
+    pub async fn result(&self, body: Value) -> Result<String, String> {
+        let last = self.whole_task(body).await.pop().unwrap();
+        last["content"].as_str().map(str::to_owned).ok_or_else(|| last["message"].as_str().unwrap().into())
     }
 
     /// Starts a task whose request and conversation are both called `id`.

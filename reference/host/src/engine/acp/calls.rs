@@ -1,0 +1,137 @@
+//! Tool calls. ACP tells of one in pieces; the APIs want one call, one result, and all of it in an approval.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use agent_client_protocol_schema::v1::{
+    self as acp, ContentBlock, ToolCallContent, ToolCallId, ToolCallStatus, ToolCallUpdate, ToolKind,
+};
+use serde_json::{Value, json};
+
+use crate::engine::{Output, Proposal, ToolCall, ToolResult};
+
+#[derive(Default)]
+pub struct Calls(HashMap<ToolCallId, Call>);
+
+struct Call {
+    known: acp::ToolCall,
+    /// Its first title, where it has no name. Later titles describe what it does.
+    name: String,
+    is_announced: bool,
+    has_ended: bool,
+}
+
+impl Calls {
+    /// A call is announced once its arguments are known, or else once it runs.
+    pub fn update(&mut self, update: ToolCallUpdate) -> Vec<Output> {
+        let call = self.merge(update);
+        let has_arguments = call.known.raw_input.as_ref().is_some_and(|input| *input != json!({}));
+        let is_due = has_arguments || call.known.status != ToolCallStatus::Pending;
+        [is_due.then(|| call.announce()).flatten(), call.end()].into_iter().flatten().collect()
+    }
+
+    /// All that is known of a call that needs consent.
+    pub fn propose(&mut self, update: ToolCallUpdate) -> (acp::ToolCall, Vec<Output>) {
+        let call = self.merge(update);
+        (call.known.clone(), Vec::from_iter(call.announce()))
+    }
+
+    fn merge(&mut self, mut update: ToolCallUpdate) -> &mut Call {
+        let call = self.0.entry(update.tool_call_id.clone()).or_insert_with(|| Call {
+            known: acp::ToolCall::new(update.tool_call_id, ""),
+            name: update.fields.name.clone().or(update.fields.title.clone()).unwrap_or_else(|| "tool".into()),
+            is_announced: false,
+            has_ended: false,
+        });
+        // Some agents give less of the input when they ask than they gave before.
+        if let (Some(Value::Object(known)), Some(Value::Object(new))) =
+            (&call.known.raw_input, &update.fields.raw_input)
+        {
+            update.fields.raw_input = Some(known.clone().into_iter().chain(new.clone()).collect());
+        }
+        call.known.update(update.fields);
+        call
+    }
+}
+
+impl Call {
+    fn announce(&mut self) -> Option<Output> {
+        (!std::mem::replace(&mut self.is_announced, true)).then(|| {
+            let arguments = self.known.raw_input.clone().unwrap_or(json!({}));
+            Output::ToolCall(
+                ToolCall { id: self.known.tool_call_id.to_string(), name: self.name.clone(), arguments }.into(),
+            )
+        })
+    }
+
+    fn end(&mut self) -> Option<Output> {
+        let is_error = self.known.status == ToolCallStatus::Failed;
+        let is_over = is_error || self.known.status == ToolCallStatus::Completed;
+        (is_over && !std::mem::replace(&mut self.has_ended, true)).then(|| {
+            let output = match (describe(std::mem::take(&mut self.known.content)), self.known.raw_output.take()) {
+                (text, Some(Value::String(raw))) if text.is_empty() => raw,
+                (text, Some(raw)) if text.is_empty() => raw.to_string(),
+                (text, _) => text,
+            };
+            let (id, name) = (self.known.tool_call_id.to_string(), self.name.clone());
+            Output::ToolResult(ToolResult { id, name, output, is_error }.into())
+        })
+    }
+}
+
+pub fn proposal(call: acp::ToolCall, workspace: &Path) -> Proposal {
+    let input = call.raw_input.unwrap_or_default();
+    let command = match &input["command"] {
+        Value::String(command) => Some(command.clone()),
+        Value::Array(words) => Some(shell_words::join(words.iter().filter_map(Value::as_str))),
+        _ => (call.kind == ToolKind::Execute).then(|| call.title.clone()),
+    };
+    let cwd = ["cwd", "workdir"].iter().find_map(|&key| input[key].as_str());
+    let changes_files = matches!(call.kind, ToolKind::Edit | ToolKind::Delete | ToolKind::Move);
+    let paths: Vec<_> = call.locations.iter().map(|location| location.path.display().to_string()).collect();
+    let (read, write) = if changes_files { (&[][..], &paths[..]) } else { (&paths[..], &[][..]) };
+    let network = call.kind == ToolKind::Fetch;
+    let arguments = if input.is_null() { String::new() } else { format!("Input: {input}") };
+    let reason = [call.title, arguments, describe(call.content)].into_iter().filter(|part| !part.is_empty());
+    Proposal {
+        kind: match call.kind {
+            ToolKind::Execute => "command",
+            _ if changes_files => "file-change",
+            _ => "permissions",
+        }
+        .into(),
+        command,
+        cwd: Some(cwd.map_or_else(|| workspace.into(), |cwd| workspace.join(cwd)).display().to_string()),
+        reason: Some(reason.collect::<Vec<_>>().join("\n")),
+        grant_root: None,
+        // A command may touch anything, whatever places it names.
+        permissions: match call.kind != ToolKind::Execute && (network || !paths.is_empty()) {
+            true => json!({ "fileSystem": { "read": read, "write": write }, "network": network }),
+            false => Value::Null,
+        },
+    }
+}
+
+fn describe(content: Vec<ToolCallContent>) -> String {
+    let part = |part| match part {
+        ToolCallContent::Content(part) => Some(text_of(part.content)),
+        ToolCallContent::Diff(diff) => {
+            let old = diff.old_text.map(|old| format!("--- before\n{old}\n")).unwrap_or_default();
+            Some(format!("{}\n{old}+++ after\n{}", diff.path.display(), diff.new_text))
+        }
+        _ => None,
+    };
+    content.into_iter().filter_map(part).collect::<Vec<_>>().join("\n")
+}
+
+/// Both APIs carry text alone.
+pub fn text_of(block: ContentBlock) -> String {
+    match block {
+        ContentBlock::Text(text) => text.text,
+        ContentBlock::ResourceLink(link) => link.uri,
+        other => {
+            let other = json!(other);
+            other["resource"]["text"].as_str().map_or_else(|| format!("[{}]", other["type"]), str::to_owned)
+        }
+    }
+}

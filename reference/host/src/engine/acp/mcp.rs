@@ -1,0 +1,164 @@
+//! The MCP server through which agents reach the host's [`tools`]. It keeps no sessions and sends no streams.
+
+use std::sync::{Arc, Mutex, Weak};
+
+use agent_client_protocol_schema::v1::Error;
+use agentwire_spec::requirements::openbot::guard::{HOST, ORIGIN};
+use agentwire_spec::{Api, Refusal};
+use axum::Router;
+use axum::extract::State;
+use axum::http::request::Parts;
+use axum::response::{IntoResponse, Response};
+use axum::routing::post;
+use hyper::StatusCode;
+use serde_json::{Value, json};
+use tokio_util::sync::DropGuard;
+
+use super::tools;
+use crate::engine::{Context, Halt, Site};
+use crate::http::{self, Call, Face, Listener, Port, Traffic, guard};
+use crate::ids;
+
+/// The subcommand that carries MCP from standard streams to this server, and the variables that tell it where.
+pub const RELAY: &str = "mcp";
+pub const URL_VARIABLE: &str = "AGENTWIRE_MCP_URL";
+pub const TOKEN_VARIABLE: &str = "AGENTWIRE_MCP_TOKEN";
+
+/// The vendor's name for these tools.
+const NAME: &str = "openbot";
+
+/// Newest first. Nothing that is used here differs between them.
+const VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+
+pub struct ToolServer {
+    room: Arc<Room>,
+    _listener: Listener,
+    _cut: DropGuard,
+}
+
+struct Room {
+    url: String,
+    site: Site,
+    holders: Mutex<Vec<Weak<Holder>>>,
+}
+
+/// The right of one process to use the tools as one agent. It ends when dropped.
+pub struct Seat(Arc<Room>, Arc<Holder>);
+
+struct Holder {
+    agent: String,
+    token: String,
+    turn: Mutex<Weak<Context>>,
+}
+
+impl ToolServer {
+    pub fn start(site: &Site) -> Result<Self, Halt> {
+        let port = Port::bind(0).map_err(|error| Halt::Failed(format!("The agent's tools have no port: {error}.")))?;
+        let room = Arc::new(Room { url: port.url(), site: site.clone(), holders: Mutex::default() });
+        let router = Router::new().route("/", post(serve)).with_state(Arc::clone(&room));
+        let traffic = Traffic::default();
+        let listener = port.serve(Mcp { room: Arc::clone(&room), router }, &traffic);
+        Ok(Self { room, _listener: listener, _cut: traffic.cut.drop_guard() })
+    }
+
+    pub fn seat(&self, agent: &str) -> Seat {
+        let holder = Arc::new(Holder { agent: agent.into(), token: ids::token(), turn: Mutex::default() });
+        let mut holders = self.room.holders.lock().expect("nothing panics under this lock");
+        holders.retain(|holder| holder.strong_count() > 0);
+        holders.push(Arc::downgrade(&holder));
+        Seat(Arc::clone(&self.room), holder)
+    }
+}
+
+impl Seat {
+    /// The tools act in this turn for as long as the result is kept.
+    pub fn take(&self, context: &Context) -> Arc<Context> {
+        let context = Arc::new(context.clone());
+        *self.1.turn.lock().expect("nothing panics under this lock") = Arc::downgrade(&context);
+        context
+    }
+
+    /// The server as ACP describes one. Every agent can start a command, and most can speak HTTP.
+    pub fn server(&self, speaks_http: bool) -> Option<Value> {
+        let (Room { url, site, .. }, token) = (&*self.0, &self.1.token);
+        let pair = |name: &str, value: &str| json!({ "name": name, "value": value });
+        if speaks_http {
+            let headers = [pair("Authorization", &format!("Bearer {token}"))];
+            return Some(json!({ "type": "http", "name": NAME, "url": url, "headers": headers }));
+        }
+        let env = [pair(URL_VARIABLE, url), pair(TOKEN_VARIABLE, token)];
+        Some(json!({ "name": NAME, "command": site.program.as_ref()?.to_str()?, "args": [RELAY], "env": env }))
+    }
+}
+
+impl Room {
+    fn caller(&self, head: &Parts) -> Result<Arc<Holder>, Refusal> {
+        let holders = self.holders.lock().expect("nothing panics under this lock");
+        let found = holders.iter().filter_map(Weak::upgrade).find(|holder| guard::bearer(head, &holder.token).is_ok());
+        found.ok_or_else(guard::wrong_token)
+    }
+}
+
+struct Mcp {
+    room: Arc<Room>,
+    router: Router,
+}
+
+impl Face for Mcp {
+    const API: Api = Api::OpenBot;
+    const IS_TAPPED: bool = false;
+
+    fn guard(&self, head: &Parts) -> Result<(), Refusal> {
+        guard::no_origin(head, ORIGIN)?;
+        guard::loopback_host(head, HOST)?;
+        self.room.caller(head).map(drop)
+    }
+
+    fn router(&self) -> &Router {
+        &self.router
+    }
+}
+
+async fn serve(State(room): State<Arc<Room>>, call: Call) -> Response {
+    let holder = match room.caller(&call.head) {
+        Ok(holder) => holder,
+        Err(refusal) => return http::refuse(refusal),
+    };
+    let (status, reply) = match serde_json::from_slice::<Value>(&call.body) {
+        Ok(request) => match (request.get("id"), request["method"].as_str()) {
+            (Some(id), Some(method)) => (
+                StatusCode::OK,
+                match answer(&room, &holder, method, &request["params"]).await {
+                    Some(result) => json!({ "jsonrpc": "2.0", "id": id, "result": result }),
+                    None => json!({ "jsonrpc": "2.0", "id": id, "error": Error::method_not_found() }),
+                },
+            ),
+            _ => return StatusCode::ACCEPTED.into_response(),
+        },
+        Err(_) => (StatusCode::BAD_REQUEST, json!({ "jsonrpc": "2.0", "id": null, "error": Error::parse_error() })),
+    };
+    http::json(status, http::to_json(&reply))
+}
+
+async fn answer(room: &Room, holder: &Holder, method: &str, params: &Value) -> Option<Value> {
+    Some(match method {
+        "initialize" => json!({
+            "protocolVersion": VERSIONS.iter().find(|&&known| params["protocolVersion"] == known).unwrap_or(&VERSIONS[0]),
+            "capabilities": { "tools": {} },
+            "serverInfo": { "name": NAME, "version": env!("CARGO_PKG_VERSION") },
+        }),
+        "ping" => json!({}),
+        "tools/list" => json!({ "tools": tools::list() }),
+        "tools/call" => {
+            let turn = holder.turn.lock().expect("nothing panics under this lock").upgrade();
+            let result = match turn {
+                Some(context) => tools::call(params, &holder.agent, &context, &room.site).await,
+                None => Err("These tools work only during a turn.".into()),
+            };
+            let is_error = result.is_err();
+            let text = result.map_or_else(|why| why, |value| value.to_string());
+            json!({ "content": [{ "type": "text", "text": text }], "isError": is_error })
+        }
+        _ => return None,
+    })
+}

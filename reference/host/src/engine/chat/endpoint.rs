@@ -1,0 +1,113 @@
+//! The way to a provider, and its key.
+//!
+//! It does without reqwest, whose TLS feature would make each loopback client in a build load the system's certificates.
+
+use std::error::Error;
+use std::time::Duration;
+use std::{env, io, iter};
+
+use agentwire_spec::JSON;
+use agentwire_spec::winclaw::EVENT_STREAM;
+use bytes::Bytes;
+use http_body_util::Full;
+use hyper::Request;
+use hyper::body::Incoming;
+use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, USER_AGENT};
+use hyper_rustls::HttpsConnectorBuilder;
+use hyper_util::client::legacy::connect::proxy::Tunnel;
+use hyper_util::client::legacy::connect::{Connect, HttpConnector};
+use hyper_util::client::legacy::{Client, ResponseFuture};
+use hyper_util::client::proxy::matcher::Matcher;
+use hyper_util::rt::TokioExecutor;
+use serde_json::Value;
+use tokio::sync::OnceCell;
+use tokio::time::timeout;
+
+use super::rejection::{Rejection, Remedy};
+use crate::http::to_json;
+use crate::world::{ChatConfig, ChatUrl};
+
+const CONNECTING: Duration = Duration::from_secs(10);
+
+type Transport = Box<dyn Fn(Request<Full<Bytes>>) -> ResponseFuture + Send + Sync>;
+
+pub struct Endpoint {
+    url: ChatUrl,
+    key_variable: String,
+    key: Option<String>,
+    patience: Duration,
+    transport: OnceCell<Transport>,
+}
+
+impl Endpoint {
+    pub fn new(config: &ChatConfig) -> Self {
+        Self {
+            url: config.url.clone(),
+            key: env::var(&config.key_variable).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty()),
+            key_variable: config.key_variable.clone(),
+            patience: config.timeout,
+            transport: OnceCell::new(),
+        }
+    }
+
+    /// Makes a sentence of what the provider did. Providers quote the key that they refuse.
+    pub fn explain(&self, what: &str) -> String {
+        let what = self.key.as_ref().map_or_else(|| what.into(), |key| what.replace(key, "[redacted]"));
+        format!("The model's endpoint at {} {what}", self.url.0.authority().expect("it has a scheme"))
+    }
+
+    /// The body of a reply that has begun well.
+    pub async fn post(&self, json: &Value) -> Result<Incoming, Rejection> {
+        let hopeless = |reason| Rejection { reason, remedy: Remedy::None };
+        let mut request = Request::post(&self.url.0)
+            .header(CONTENT_TYPE, JSON)
+            .header(ACCEPT, EVENT_STREAM)
+            .header(USER_AGENT, concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION")));
+        if let Some(key) = &self.key {
+            request = request.header(AUTHORIZATION, format!("Bearer {key}"));
+        }
+        let request = request
+            .body(to_json(json).into())
+            .map_err(|_| hopeless(format!("was not asked: {} is not fit for a header.", self.key_variable)))?;
+        let transport = self.transport.get_or_try_init(async || transport(&self.url)).await;
+        let send = transport.map_err(|error| hopeless(format!("needs the system's certificates: {error}.")))?;
+        let exchange = async {
+            match send(request).await {
+                Ok(response) if response.status().is_success() => Ok(response.into_body()),
+                Ok(response) => Err(Rejection::read(response, &self.key_variable).await),
+                Err(error) => {
+                    let cause = iter::successors(Some(&error as &dyn Error), |&error| error.source()).last();
+                    let reason = format!("cannot be reached: {}.", cause.expect("the chain has a first"));
+                    Err(Rejection { reason, remedy: Remedy::Retry })
+                }
+            }
+        };
+        timeout(self.patience, exchange).await.unwrap_or_else(|_| Err(hopeless(super::reply::silence(self.patience))))
+    }
+}
+
+fn transport(url: &ChatUrl) -> io::Result<Transport> {
+    let mut tcp = HttpConnector::new();
+    tcp.set_connect_timeout(Some(CONNECTING));
+    tcp.set_nodelay(true);
+    if url.0.scheme_str() == Some("http") {
+        return Ok(through(tcp));
+    }
+    tcp.enforce_http(false);
+    #[allow(
+        deprecated,
+        reason = "ring has no post-quantum key exchange, but the other provider takes minutes to build"
+    )]
+    let ring = rustls::crypto::ring::default_provider();
+    let tls = HttpsConnectorBuilder::new().with_provider_and_native_roots(ring)?.https_only().enable_http1();
+    let Some(proxy) = Matcher::from_env().intercept(&url.0).filter(|_| !url.is_loopback()) else {
+        return Ok(through(tls.wrap_connector(tcp)));
+    };
+    let tunnel = proxy.basic_auth().cloned().into_iter().fold(Tunnel::new(proxy.uri().clone(), tcp), Tunnel::with_auth);
+    Ok(through(tls.wrap_connector(tunnel)))
+}
+
+fn through(connector: impl Connect + Clone + Send + Sync + 'static) -> Transport {
+    let client = Client::builder(TokioExecutor::new()).build(connector);
+    Box::new(move |request| client.request(request))
+}

@@ -1,0 +1,185 @@
+//! Keeps an index in step with a folder. It looks rather than listens, which works on shared and mounted folders too.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, TryRecvError};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+
+use tokio::sync::watch;
+use walkdir::WalkDir;
+
+use super::index::{Document, Index};
+use crate::platform::file_stamp;
+
+const EXTENSIONS: [&str; 7] = ["md", "markdown", "mdx", "txt", "text", "rst", "adoc"];
+const FILE_BYTES: u64 = 16 << 20;
+
+/// It rests this long between looks, or so many times as long as a look takes if that is longer.
+const REST: Duration = Duration::from_secs(1);
+const REST_PER_LOOK: u32 = 30;
+
+/// Searches wait while one batch is written.
+const BATCH_BYTES: usize = 256 << 10;
+
+const LOG_INTERVAL: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Default)]
+pub struct Status {
+    /// Whether the first pass is over.
+    pub is_ready: bool,
+    pub failure: Option<String>,
+    pub skipped: Vec<String>,
+    /// Of the files that the latest pass with any work had to read.
+    pub read: usize,
+    pub to_read: usize,
+}
+
+impl Status {
+    pub fn progress(&self) -> String {
+        format!("{} of {} files", self.read, self.to_read)
+    }
+}
+
+pub struct Follower {
+    pub id: String,
+    pub folder: PathBuf,
+    pub index: Arc<Mutex<Index>>,
+    pub report: watch::Sender<Status>,
+    pub ended: Receiver<()>,
+}
+
+/// What one look finds, by file name.
+#[derive(Default)]
+struct Look {
+    files: HashMap<String, (PathBuf, String)>,
+    skipped: BTreeMap<String, String>,
+}
+
+/// The stamp that a file had when it could not be read, and the reason. It is tried again once it changes.
+type Unreadable = HashMap<String, (String, String)>;
+
+impl Follower {
+    pub fn run(self) {
+        let mut unreadable = Unreadable::new();
+        loop {
+            let started = Instant::now();
+            let mut look = self.look();
+            let rest = REST.max(started.elapsed() * REST_PER_LOOK);
+            unreadable.retain(|name, (stamp, _)| look.files.get(name).is_some_and(|(_, now)| now == stamp));
+            let failure = self.catch_up(&look, &mut unreadable).err().map(|error| error.to_string());
+            look.skipped.extend(unreadable.iter().map(|(name, (_, why))| (name.clone(), why.clone())));
+            self.publish(look.skipped, failure);
+            if self.ended.recv_timeout(rest) == Err(RecvTimeoutError::Disconnected) {
+                return;
+            }
+        }
+    }
+
+    fn index(&self) -> MutexGuard<'_, Index> {
+        self.index.lock().expect("nothing panics under this lock")
+    }
+
+    fn look(&self) -> Look {
+        let mut look = Look::default();
+        let name_of = |path: &Path| match path.strip_prefix(&self.folder) {
+            Ok(inside) if inside != "" => inside.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
+            _ => path.display().to_string(),
+        };
+        let is_shown =
+            |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+        for entry in WalkDir::new(&self.folder).into_iter().filter_entry(is_shown) {
+            let (path, found) = match entry {
+                Ok(entry) if entry.file_type().is_dir() || entry.depth() == 0 => continue,
+                Ok(entry) => (entry.path().to_owned(), stamp(entry.path())),
+                Err(error) => {
+                    let why = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
+                    (error.path().unwrap_or(&self.folder).into(), Err(why))
+                }
+            };
+            match found {
+                Ok(stamp) => drop(look.files.insert(name_of(&path), (path, stamp))),
+                Err(why) => drop(look.skipped.insert(name_of(&path), why)),
+            }
+        }
+        look
+    }
+
+    fn catch_up(&self, look: &Look, unreadable: &mut Unreadable) -> rusqlite::Result<()> {
+        let indexed = self.index().stamps();
+        let mut gone: Vec<_> = indexed.keys().filter(|&name| !look.files.contains_key(name)).cloned().collect();
+        let is_new = |name: &String, stamp| indexed.get(name) != Some(stamp) && !unreadable.contains_key(name);
+        let mut changed: Vec<_> = look.files.iter().filter(|(name, (_, stamp))| is_new(name, stamp)).collect();
+        changed.sort();
+        drop(indexed);
+
+        let (mut batch, mut bytes, mut logged) = (Vec::new(), 0, Instant::now());
+        for (read, &(name, (path, stamp))) in (1..).zip(&changed) {
+            match read_text(path) {
+                Ok(text) => {
+                    bytes += text.len();
+                    batch.push(Document::new(name.clone(), stamp.clone(), &text));
+                }
+                Err(why) => {
+                    unreadable.insert(name.clone(), (stamp.clone(), why));
+                    gone.push(name.clone());
+                }
+            }
+            self.report.send_modify(|status| (status.read, status.to_read) = (read, changed.len()));
+            if bytes >= BATCH_BYTES {
+                bytes = 0;
+                self.index().change(&[], batch.drain(..))?;
+                if self.ended.try_recv() == Err(TryRecvError::Disconnected) {
+                    return Ok(());
+                }
+            }
+            if logged.elapsed() >= LOG_INTERVAL {
+                logged = Instant::now();
+                tracing::info!(knowledge = self.id, "indexing: {}", self.report.borrow().progress());
+            }
+        }
+        if !changed.is_empty() || !gone.is_empty() {
+            self.index().change(&gone, batch)?;
+            tracing::info!(knowledge = self.id, read = changed.len(), removed = gone.len(), "the index is up to date");
+        }
+        Ok(())
+    }
+
+    /// Logs what is news.
+    fn publish(&self, skipped: BTreeMap<String, String>, failure: Option<String>) {
+        let mut skipped: Vec<_> = skipped.into_iter().map(|(name, why)| format!("{name}: {why}")).collect();
+        skipped.sort();
+        self.report.send_modify(|status| {
+            for news in skipped.iter().filter(|line| status.skipped.binary_search(line).is_err()) {
+                tracing::warn!(knowledge = self.id, "skipped {news}");
+            }
+            if let Some(failure) = failure.as_ref().filter(|_| failure != status.failure) {
+                tracing::error!(knowledge = self.id, "cannot write the index: {failure}");
+            }
+            (status.is_ready, status.skipped, status.failure) = (true, skipped, failure);
+        });
+    }
+}
+
+/// The stamp of a document, or why the file is none.
+fn stamp(path: &Path) -> Result<String, String> {
+    match fs::symlink_metadata(path).map_err(|error| error.to_string())? {
+        // It could lead to what was never meant to be served.
+        file if file.is_symlink() => Err("it is a link".into()),
+        file if !file.is_file() || !is_text(path) => Err("it is not text or Markdown".into()),
+        file if file.len() > FILE_BYTES => Err(format!("it is over {} MiB", FILE_BYTES >> 20)),
+        file => Ok(file_stamp(&file)),
+    }
+}
+
+fn is_text(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+}
+
+fn read_text(path: &Path) -> Result<String, String> {
+    match encoding_rs::UTF_8.decode(&fs::read(path).map_err(|error| error.to_string())?) {
+        (text, _, false) if !text.contains('\0') => Ok(text.into_owned()),
+        _ => Err("it is neither UTF-8 nor UTF-16 with a byte order mark".into()),
+    }
+}

@@ -1,0 +1,82 @@
+//! The documents of one knowledge base, ready to be searched.
+
+use std::path::Path;
+use std::sync::{Arc, LazyLock, Mutex, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use agentwire_fixtures::HANDBOOK;
+use tokio::sync::watch;
+use tokio::time::timeout;
+
+use super::follower::{Follower, Status};
+use super::index::{Document, Index};
+use super::search::Hit;
+use crate::StartError;
+use crate::engine::{Context, Halt};
+
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
+
+static HANDBOOK_INDEX: LazyLock<Mutex<Index>> = LazyLock::new(|| {
+    let pages = HANDBOOK.iter().map(|&(name, text)| Document::new(name.into(), String::new(), text));
+    Mutex::new(Index::in_memory(pages).expect("the handbook can be indexed"))
+});
+
+/// The handbook, unless it has a folder.
+pub struct Library(Option<Folder>);
+
+struct Folder {
+    index: Arc<Mutex<Index>>,
+    status: watch::Receiver<Status>,
+    /// Dropping it ends the follower.
+    _alive: mpsc::Sender<()>,
+}
+
+impl Library {
+    pub fn handbook() -> Self {
+        Self(None)
+    }
+
+    /// Keeps the index in the file `database` in step with `folder`, from a thread of its own.
+    pub fn of_folder(id: &str, folder: &Path, database: &Path) -> Result<Self, StartError> {
+        let index = Arc::new(Mutex::new(Index::open(database)?));
+        let ((report, status), (alive, ended)) = (watch::channel(Status::default()), mpsc::channel());
+        let follower = Follower { id: id.into(), folder: folder.into(), index: Arc::clone(&index), report, ended };
+        thread::Builder::new().name("agentwire-index".into()).spawn(|| follower.run()).map_err(StartError::Thread)?;
+        Ok(Self(Some(Folder { index, status, _alive: alive })))
+    }
+
+    /// An answer from half of the documents could be wrong, so a question waits for the first pass over them.
+    pub async fn wait_until_indexed(&self, context: &Context) -> Result<(), Halt> {
+        let Some(mut status) = self.status() else { return Ok(()) };
+        while timeout(PROGRESS_INTERVAL, status.wait_for(|status| status.is_ready)).await.is_err() {
+            let progress = status.borrow().progress();
+            context.remark(&format!("Indexing: {progress}.")).await?;
+        }
+        status.borrow().failure.clone().map_or(Ok(()), |failure| Err(unusable(failure)))
+    }
+
+    pub(super) fn status(&self) -> Option<watch::Receiver<Status>> {
+        self.0.as_ref().map(|folder| folder.status.clone())
+    }
+
+    /// Each with its reason.
+    pub fn skipped(&self) -> Vec<String> {
+        self.status().map(|status| status.borrow().skipped.clone()).unwrap_or_default()
+    }
+
+    pub async fn search(&self, question: String) -> Result<Vec<Hit>, Halt> {
+        let own = self.0.as_ref().map(|folder| Arc::clone(&folder.index));
+        let searching = tokio::task::spawn_blocking(move || {
+            let index = own.as_deref().unwrap_or_else(|| &HANDBOOK_INDEX);
+            index.lock().expect("nothing panics under this lock").search(&question)
+        });
+        searching.await.map_err(unusable)?.map_err(unusable)
+    }
+}
+
+fn unusable(cause: impl std::fmt::Display) -> Halt {
+    Halt::Failed(format!(
+        "The index cannot be used: {cause}. To build it anew, stop the host and delete `knowledge` in its data folder."
+    ))
+}
