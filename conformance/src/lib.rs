@@ -19,6 +19,7 @@ mod drive;
 mod generate;
 mod host;
 mod process;
+mod puppet;
 pub mod report;
 mod runner;
 mod snapshot;

@@ -3,6 +3,7 @@
 mod catalogue;
 mod client;
 mod output;
+mod puppet;
 mod run;
 mod snapshot;
 mod spec;
@@ -35,6 +36,8 @@ enum Command {
     Replay(run::Replay),
     /// Checks a client: runs a command against staged hosts.
     Client(client::Client),
+    /// Plays scripts as an ACP agent or a model endpoint, for a host that cannot play them itself.
+    Puppet(puppet::Puppet),
     /// Lists the requirements.
     List(catalogue::List),
     /// Explains a requirement: what it demands, why, and how it is checked.
@@ -71,6 +74,7 @@ impl Command {
             Command::Run(run) => run.execute().await,
             Command::Replay(replay) => replay.execute().await,
             Command::Client(client) => client.execute().await,
+            Command::Puppet(puppet) => puppet.execute().await,
             Command::List(list) => list.execute(),
             Command::Explain(explain) => explain.execute(),
             Command::Snapshot(snapshot) => snapshot.execute().await,
