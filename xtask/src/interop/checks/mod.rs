@@ -17,6 +17,7 @@ mod curl;
 mod examples;
 mod lint;
 mod openapi;
+mod opencode;
 mod powershell;
 mod requests;
 mod schemathesis;
@@ -32,4 +33,5 @@ checks! {
     powershell: "A PowerShell script drives the reference",
     console: "The console passes its type checker, and does its job in headless Chromium",
     examples: "The chat bridge and the shell hook pass their tests under `agentwire exec`",
+    opencode: "opencode, on a scripted model, asks before it acts and streams its tool calls",
 }
