@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::Library;
+use super::index::Index;
 
 const DOCUMENTS: usize = 10_000;
 const QUESTIONS: usize = 500;
@@ -22,11 +23,11 @@ impl Words {
     }
 }
 
-async fn indexed(folder: &Path, database: &Path) -> (Library, usize, Duration) {
+async fn indexed(folder: &Path, database: &Path) -> (usize, Duration) {
     let started = Instant::now();
     let library = Library::of_folder("benchmark", folder, database).unwrap();
     let read = library.status().unwrap().wait_for(|status| status.is_ready).await.unwrap().read;
-    (library, read, started.elapsed())
+    (read, started.elapsed())
 }
 
 #[tokio::test]
@@ -43,21 +44,33 @@ async fn ten_thousand_documents() {
     }
 
     let database = data.path().join("index.db");
-    let (_, read, took) = indexed(folder.path(), &database).await;
+    let (read, took) = indexed(folder.path(), &database).await;
     println!("first start: {read} files read in {took:.1?}");
-    let (library, read, took) = indexed(folder.path(), &database).await;
+    let (read, took) = indexed(folder.path(), &database).await;
     println!("restart: {read} files read, ready in {took:.1?}");
     assert_eq!(read, 0);
 
-    let (mut times, mut found) = (Vec::new(), 0);
+    let index = Index::open(&database).unwrap();
+    let (mut elapsed, mut worked, mut found) = (Vec::new(), Vec::new(), 0);
     for (file, question) in questions {
-        let started = Instant::now();
-        let hits = library.search(question).await.unwrap();
-        times.push(started.elapsed());
+        let (before, started) = (cpu_time(), Instant::now());
+        let hits = index.search(&question).unwrap();
+        elapsed.push(started.elapsed());
+        worked.push(cpu_time() - before);
         found += usize::from(hits.iter().any(|hit| hit.file == file));
     }
-    times.sort();
-    let [median, p95, worst] = [50, 95, 100].map(|percent| times[(QUESTIONS - 1) * percent / 100]);
-    println!("search: median {median:.1?}, 95th percentile {p95:.1?}, worst {worst:.1?}");
+    for (what, mut times) in [("elapsed", elapsed), ("on the CPU", worked)] {
+        times.sort();
+        let [median, p95, worst] = [50, 95, 100].map(|percent| times[(QUESTIONS - 1) * percent / 100]);
+        println!("a search, {what}: median {median:.1?}, 95th percentile {p95:.1?}, worst {worst:.1?}");
+    }
     println!("the document that a question was taken from is among its hits {found} times in {QUESTIONS}");
+}
+
+/// This thread's, which other work on the machine does not inflate. It is 0 except on Linux.
+fn cpu_time() -> Duration {
+    // The kernel brings the count up to date when it schedules.
+    std::thread::yield_now();
+    let counts = fs::read_to_string("/proc/thread-self/schedstat").unwrap_or_default();
+    Duration::from_nanos(counts.split(' ').next().and_then(|nanos| nanos.parse().ok()).unwrap_or(0))
 }

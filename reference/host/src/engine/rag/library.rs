@@ -65,7 +65,7 @@ impl Library {
         self.status().map(|status| status.borrow().skipped.clone()).unwrap_or_default()
     }
 
-    pub async fn search(&self, question: String) -> Result<Vec<Hit>, Halt> {
+    pub(super) async fn search(&self, question: String) -> Result<Vec<Hit>, Halt> {
         let own = self.0.as_ref().map(|folder| Arc::clone(&folder.index));
         let searching = tokio::task::spawn_blocking(move || {
             let index = own.as_deref().unwrap_or_else(|| &HANDBOOK_INDEX);

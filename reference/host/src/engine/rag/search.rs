@@ -11,7 +11,10 @@ use super::terms::Question;
 const HITS: i64 = 4;
 
 /// About so many passages are scored, and a term that is in more is common.
-const CANDIDATES: i64 = 1500;
+const CANDIDATES: i64 = 1000;
+
+/// A term that is in this many passages is left out altogether, unless the question has no better one.
+const EVERYWHERE: i64 = 4000;
 
 /// A passage that scores less than this share of the best is left out.
 const WORTH_SHOWING: f64 = 0.4;
@@ -30,6 +33,9 @@ impl Index {
             known.extend(Some((self.count(&term)?, term)).filter(|&(count, _)| count > 0));
         }
         known.sort();
+        if known.first().is_some_and(|&(count, _)| count < EVERYWHERE) {
+            known.retain(|&(count, _)| count < EVERYWHERE);
+        }
         let mut total = 0;
         let is_rare = |(count, _): &&(i64, String)| {
             total += count;
@@ -50,10 +56,10 @@ impl Index {
         if hits.is_empty() { self.best(&any(&terms), None) } else { Ok(hits) }
     }
 
-    /// The passages that have a term, counted only until it proves common.
+    /// The passages that have a term, counted no further than matters.
     fn count(&self, term: &str) -> Result<i64> {
         let sql = "SELECT count(*) FROM (SELECT 1 FROM terms WHERE terms MATCH ? LIMIT ?)";
-        self.sql.prepare_cached(sql)?.query_row(params![query(&[term.into()], ""), CANDIDATES + 1], |row| row.get(0))
+        self.sql.prepare_cached(sql)?.query_row(params![query(&[term.into()], ""), EVERYWHERE], |row| row.get(0))
     }
 
     fn best(&self, ranked_by: &str, among: Option<&str>) -> Result<Vec<Hit>> {
