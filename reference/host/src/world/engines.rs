@@ -154,6 +154,7 @@ impl CommandLine {
 
 /// Where an OpenAI-compatible endpoint takes its chat completions.
 #[derive(Clone, Debug)]
+#[cfg_attr(not(feature = "engines"), allow(dead_code))]
 pub struct ChatUrl(pub(crate) Uri);
 
 impl FromStr for ChatUrl {
