@@ -8,14 +8,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::limits::{SCRIPT_OUTPUT_BYTES, SCRIPT_STEPS};
+use crate::winclaw::LINE_SEPARATORS;
 use crate::words::words;
 
 /// What begins the line that holds a script.
 pub const PREFIX: &str = "#script ";
 
 /// One thing that a scripted agent does.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr, strum::VariantNames)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Step {
     /// Adds text to the answer.
     Say(String),
@@ -94,21 +96,12 @@ pub struct Repeat {
 }
 
 impl Step {
+    /// The key of each step in JSON.
+    pub const NAMES: &[&str] = <Self as strum::VariantNames>::VARIANTS;
+
     /// The step's key in JSON.
     pub fn name(&self) -> &'static str {
-        match self {
-            Step::Say(_) => "say",
-            Step::Think(_) => "think",
-            Step::Tool(_) => "tool",
-            Step::Ask(_) => "ask",
-            Step::Approve(_) => "approve",
-            Step::Takeover(_) => "takeover",
-            Step::Await(_) => "await",
-            Step::Sleep(_) => "sleep",
-            Step::Echo(_) => "echo",
-            Step::Fail(_) => "fail",
-            Step::Repeat(_) => "repeat",
-        }
+        self.into()
     }
 }
 
@@ -153,5 +146,9 @@ pub fn parse(json: &str) -> Result<Vec<Step>, ScriptError> {
 
 /// The line that makes a scripted host play `steps`.
 pub fn line(steps: &[Step]) -> String {
-    format!("{PREFIX}{}", serde_json::to_string(steps).expect("steps are plain JSON"))
+    let line = format!("{PREFIX}{}", serde_json::to_string(steps).expect("steps are plain JSON"));
+    // It stays one line for Python's `splitlines` and JavaScript's `.` too.
+    LINE_SEPARATORS
+        .iter()
+        .fold(line, |line, &separator| line.replace(separator, &format!("\\u{:04x}", separator as u32)))
 }
