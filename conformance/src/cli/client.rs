@@ -57,13 +57,14 @@ impl Client {
     /// The command that shows a finding again.
     fn repeat(&self, api: Api, only: &[String]) -> String {
         let usual = Options::default();
-        let mut words = vec![env!("CARGO_PKG_NAME").to_owned(), "client".into(), format!("--{}", api.slug())];
+        let mut words = vec![super::program(), "client".into(), format!("--{}", api.slug())];
         words.extend(only.iter().flat_map(|id| ["--only".into(), id.clone()]));
         for (flag, time, usual) in
             [("--timeout", *self.timeout, usual.timeout), ("--silence", *self.silence, usual.silence)]
         {
             words.extend([flag.to_owned(), format_duration(time).to_string()].into_iter().filter(|_| time != usual));
         }
+        words.extend(self.output.strict.then(|| "--strict".to_owned()));
         words.push("--".into());
         shell_words::join(words.iter().chain(&self.command))
     }

@@ -17,6 +17,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Parser;
 
 use crate::process::interruption;
+use crate::report::visible;
 
 /// Wrong usage, a host that cannot be reached, or a run in which nothing ran.
 const UNUSABLE: u8 = 2;
@@ -63,7 +64,8 @@ pub fn main() -> ExitCode {
         })
     });
     result.unwrap_or_else(|error| {
-        anstream::eprintln!("error: {error:#}");
+        // It may quote a host.
+        anstream::eprintln!("error: {}", visible(&format!("{error:#}")).replace('\n', "\n  | "));
         ExitCode::from(UNUSABLE)
     })
 }
@@ -81,6 +83,11 @@ impl Command {
             Command::Spec(spec) => spec.execute(),
         }
     }
+}
+
+/// This program as it was called, which works again where its bare name may not.
+fn program() -> String {
+    std::env::args_os().next().map_or(env!("CARGO_PKG_NAME").into(), |name| name.to_string_lossy().into_owned())
 }
 
 /// Reads a file that a person may have saved, and names it in any error.

@@ -28,6 +28,9 @@ pub struct OutputFlags {
     /// Write this run's failures and skips as a baseline, and judge the run by it.
     #[arg(long, value_name = "FILE", conflicts_with = "baseline")]
     write_baseline: Option<PathBuf>,
+    /// Give every requirement a line, not just every section.
+    #[arg(short, long)]
+    verbose: bool,
     /// Write the report as JSON; `-` is standard output.
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -65,15 +68,15 @@ impl OutputFlags {
 
         let files: [(_, Render); 3] =
             [(&self.json, Report::json), (&self.junit, Report::junit), (&self.html, Report::html)];
+        let text = if self.verbose { report.terminal_in_full() } else { report.terminal() };
         if files.iter().any(|(path, _)| path.as_deref().is_some_and(is_standard_output)) {
-            anstream::eprint!("{}", report.terminal());
+            anstream::eprint!("{text}{}", annotations(&report));
         } else {
-            super::print(&report.terminal());
-            tell_github(&report)?;
+            super::print(&(text + &annotations(&report)));
         }
-        for (path, render) in files {
-            path.as_deref().map(|path| write(path, &render(&report))).transpose()?;
-        }
+        // One file that cannot be written costs no other.
+        let written = files.map(|(path, render)| path.as_deref().map_or(Ok(()), |path| write(path, &render(&report))));
+        written.into_iter().chain([summarise_job(&report)]).collect::<Result<()>>()?;
         ensure!(report.has_run(), "nothing ran; each skip above says what it needs");
         Ok(if report.is_success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
@@ -92,10 +95,12 @@ pub fn write(path: &Path, text: &str) -> Result<()> {
     written.with_context(|| format!("cannot write {}", path.display()))
 }
 
-fn tell_github(report: &Report) -> Result<()> {
-    if env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
-        super::print(&report.github_annotations());
-    }
+fn annotations(report: &Report) -> String {
+    let is_on_github = env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true");
+    if is_on_github { report.github_annotations() } else { String::new() }
+}
+
+fn summarise_job(report: &Report) -> Result<()> {
     if let Some(path) = env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) {
         let summary = fs::OpenOptions::new().create(true).append(true).open(path);
         summary

@@ -65,17 +65,19 @@ async fn execute(
     replayed: Option<String>,
 ) -> Result<ExitCode> {
     let baseline = output.baseline(|id| Requirement::find(id).is_some())?;
-    let mut report = crate::run(subject.subject()?, Options { strict: output.strict, ..options.clone() }).await?;
+    let options = Options { strict: output.strict, ..options };
+    let mut report = crate::run(subject.subject()?, options.clone()).await?;
     for finding in report.results.iter_mut().flat_map(|verdict| &mut verdict.findings) {
         finding.replay = finding.replay.take().or(replayed.clone());
         finding.repeat = Some(repeat(finding, subject, &options));
+        finding.needs_fresh_host = subject.uses_up_the_host();
     }
     output.deliver(report, baseline)
 }
 
 /// The command that shows a finding again.
 fn repeat(finding: &Finding, subject: &SubjectFlags, options: &Options) -> String {
-    let mut words = vec![env!("CARGO_PKG_NAME").to_owned()];
+    let mut words = vec![super::program()];
     if let Some(file) = &finding.replay {
         words.extend(["replay".into(), file.clone()]);
     } else {
@@ -86,5 +88,6 @@ fn repeat(finding: &Finding, subject: &SubjectFlags, options: &Options) -> Strin
             words.extend(["--seed".into(), options.seed.to_string(), "--cases".into(), options.cases.to_string()]);
         }
     }
+    words.extend(options.strict.then(|| "--strict".to_owned()));
     shell_words::join(words.into_iter().chain(subject.words()))
 }

@@ -34,7 +34,7 @@ pub struct SubjectFlags {
     timeout: Duration,
 
     /// Give this agent (an id or a name) a few harmless turns. May be repeated.
-    #[arg(long = "agent", value_name = "NAME", conflicts_with = "spawn", help_heading = PERMISSION)]
+    #[arg(long = "agent", value_name = "NAME", help_heading = PERMISSION)]
     agents: Vec<String>,
     /// Run a few harmless WinClaw tasks.
     #[arg(long, help_heading = PERMISSION)]
@@ -68,6 +68,11 @@ impl SubjectFlags {
             progress: true,
             ..Options::default()
         })
+    }
+
+    /// Whether a run uses the host up and leaves it running, so that the next needs a new one.
+    pub fn uses_up_the_host(&self) -> bool {
+        self.disposable && self.spawn.is_none()
     }
 
     /// The flags again, for a command that repeats a part of the run.

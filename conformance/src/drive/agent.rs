@@ -58,6 +58,11 @@ impl Cx {
         Ok(reply.succeeds()?.parse::<AgentList>()?.0)
     }
 
+    /// Sends a change of settings to an agent whose last delivery has ended, but which may be busy for a moment yet.
+    pub async fn send_change(&self, change: Request) -> Checked<Reply> {
+        self.when_ready(async || self.send(change.clone()).await, |reply| reply.status == 409).await
+    }
+
     fn handle(&self, agent: openbot::Agent) -> Agent {
         Agent { cx: self.clone(), id: agent.id, name: agent.name, routines: agent.routines }
     }
@@ -194,7 +199,7 @@ impl Agent {
     }
 
     pub async fn set(&self, settings: Value) -> Checked<AgentSettings> {
-        self.cx.call(self.change(settings)).await?.parse()
+        self.cx.under(settings::REPLY).send_change(self.change(settings)).await?.succeeds()?.parse()
     }
 
     /// Starts a new chat. An agent may be busy for a moment after its last delivery has ended.

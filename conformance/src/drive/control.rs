@@ -35,6 +35,9 @@ impl Cx {
     pub async fn ask_control<T: DeserializeOwned>(&self, action: Action) -> Checked<T> {
         let needs = format!("needs a control API whose `{}` works", action.name());
         let Some(endpoint) = self.run.host.endpoints().control.clone() else { return skip(needs) };
+        if self.run.control_hangs.get() {
+            return skip("needs a control API that replies");
+        }
         let exchange = self.record(endpoint.request(Method::POST, ACTIONS_PATH).json(&action));
         let reply = async {
             let mut response = wire::send(exchange).await?;
@@ -46,7 +49,10 @@ impl Cx {
         let cause = match tokio::time::timeout(self.run.options.timeout, reply).await {
             Ok(Ok(reply)) => return Ok(reply),
             Ok(Err(error)) => error.to_string(),
-            Err(_) => "no reply".to_owned(),
+            Err(_) => {
+                self.run.control_hangs.set(true);
+                "no reply".to_owned()
+            }
         };
         self.ensure_alive().await?;
         self.run.unsettled.set(true);
@@ -59,8 +65,12 @@ impl Cx {
 
     /// Ends the host and starts it again on the same data.
     pub async fn restart(&self, ending: Ending) -> Checked {
-        self.run.host.end(ending).await;
-        self.start_again(ending).await
+        if self.run.host.end(ending).await || ending == Ending::Kill {
+            return self.start_again(ending).await;
+        }
+        self.start_again(Ending::Kill).await?;
+        self.doubt_restart("needs a host that exits on SIGTERM");
+        Ok(())
     }
 
     /// Starts a host that has been ended.

@@ -28,7 +28,10 @@ pub async fn every_route_takes(cx: &Cx, vary: impl Fn(Request) -> Request) -> Ch
             reply => reply.succeeds(),
         }
     };
-    send(agent.change(json!({ "providerAccountId": null }))).await?;
+    // An agent may be busy for a moment after the last check's turn.
+    let change = agent.change(json!({ "providerAccountId": null }));
+    cx.send_change(change.clone()).await?;
+    send(change).await?;
     work(cx, &agent, &send).await?;
 
     if !cx.plays(&[Step::Ask(question()), approve("")]) {

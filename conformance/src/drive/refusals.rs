@@ -106,6 +106,7 @@ pub async fn every_route_refuses(
 ) -> Checked {
     let is_live = cx.run.options.disposable
         && match cx.lease_suited(1, Spend::Requests(TURNS), Some(|agent, _| !agent.routines.is_empty())).await {
+            Err(Stop::Skip(_)) => false,
             Err(Stop::Starved(_)) if !cx.run.host.is_launched() => false,
             leased => leased.map(|()| true)?,
         };

@@ -7,6 +7,7 @@ use agentwire_spec::requirements::winclaw::{event, stream};
 use agentwire_spec::winclaw::{self, EVENTS, Event, LINE_SEPARATORS, Lines, Mender, ReadError, TaskEvent};
 use serde::Deserialize;
 use serde_json::Value;
+use tokio::time::Instant;
 
 use crate::runner::{Checked, Cx};
 use crate::wire::{Exchange, Response};
@@ -21,6 +22,8 @@ pub struct Stream {
     lines: Lines,
     mender: Mender,
     bytes: usize,
+    /// When the last of them came.
+    pub last_bytes: Instant,
     /// Whether the last line that counts was a `data` line.
     after_data: bool,
     has_seen_event: bool,
@@ -40,6 +43,7 @@ impl Stream {
             lines,
             mender,
             bytes: 0,
+            last_bytes: Instant::now(),
             after_data: false,
             has_seen_event: false,
             events,
@@ -63,7 +67,8 @@ impl Stream {
         };
         cx.point_at(&exchange);
         cx.within(cx.run.turn_timeouts(), expected, read).await??;
-        if let Some(Err(_)) = self.end {
+        // Where the connection's end is the reply's, a death looks like any other end.
+        if self.end.as_ref().is_some_and(|end| end.is_err() || self.last().is_none()) {
             cx.ensure_alive().await?;
         }
         cx.point_at(&exchange);
@@ -74,6 +79,7 @@ impl Stream {
         match self.response.chunk().await {
             Ok(Some(bytes)) => {
                 self.bytes += bytes.len();
+                self.last_bytes = Instant::now();
                 self.lines.push(&bytes);
             }
             Ok(None) => {
@@ -83,7 +89,7 @@ impl Stream {
             Err(error) => self.end = Some(Err(error)),
         }
         cx.point_at(&self.exchange);
-        if self.bytes > STREAM_BYTES {
+        if self.is_too_long() {
             return Err(cx
                 .under(stream::ENDING)
                 .miss("the stream to end", format!("that it goes on past {STREAM_BYTES} bytes")));
@@ -116,11 +122,25 @@ impl Stream {
             cx.note(stream::ENCODING, "`charset=utf-8` on a stream that is not ASCII", "none");
         }
         match serde_json::from_str::<Value>(&self.mender.mend(data)) {
-            Ok(document) if document["type"].is_string() => self.take_event(&document),
+            Ok(document) if document["type"].is_string() => self.take_event(&self.excuse_echoes(document)),
             _ => Err(cx
                 .under(stream::DATA_LINES)
                 .miss("a JSON object with a `type` in each `data` line", format!("{line:?}"))),
         }
+    }
+
+    /// An id of the wrong type that only comes back as it was sent is the request's fault, and not the event's.
+    fn excuse_echoes(&self, mut event: Value) -> Value {
+        if event["type"] == "task"
+            && let Ok(Value::Object(sent)) = serde_json::from_slice(&self.exchange.request.body)
+        {
+            for (field, value) in sent.iter().filter(|(_, value)| !value.is_string() && !value.is_null()) {
+                if event[field] == *value {
+                    event[field] = value.to_string().into();
+                }
+            }
+        }
+        event
     }
 
     fn declares_utf8(&self) -> bool {
@@ -165,6 +185,11 @@ impl Stream {
         self.has_seen_event = true;
         self.events.extend((event != Event::Unknown).then_some(event));
         Ok(())
+    }
+
+    /// Whether it is longer than the suite will read.
+    pub fn is_too_long(&self) -> bool {
+        self.bytes > STREAM_BYTES
     }
 
     /// The `done` or `error` event, once it has come.

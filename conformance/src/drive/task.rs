@@ -1,6 +1,7 @@
 //! WinClaw's tasks: starting one, following it to its end, and cancelling it.
 
 use std::cell::Cell;
+use std::pin::pin;
 use std::rc::Rc;
 
 use agentwire_spec::requirements::winclaw::{cancel, conversation, event, host, request, stream};
@@ -10,6 +11,7 @@ use agentwire_spec::winclaw::{CancelReply, DoneEvent, EVENT_STREAM, Event, TaskE
 use agentwire_spec::{JSON, Requirement, Route, Wire};
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
+use tokio::time::timeout;
 
 use super::{ECHO_TURNS, Reply, Stream, say};
 use crate::runner::{A_FEW, Checked, Cx, Given, skip};
@@ -20,6 +22,7 @@ use crate::wire::{self, Exchange, Request, Response};
 pub struct Tasks {
     started: Cell<usize>,
     plain: OnceCell<Checked<Rc<Transcript>>>,
+    take_turns: OnceCell<bool>,
 }
 
 /// A task that has run to `done`.
@@ -94,16 +97,20 @@ impl Cx {
 
     /// Sends a request and waits for the head of its reply, which `promise` says will come.
     pub async fn post(&self, request: Request, promise: Requirement) -> Checked<(Rc<Exchange>, Response)> {
-        let exchange = self.record(request);
-        let head = wire::send(exchange.clone());
-        let response =
-            self.under(promise).reach(&exchange, self.run.turn_timeouts(), "the head of a reply", head).await?;
-        Ok((exchange, response))
+        let post = async || {
+            let exchange = self.record(request.clone());
+            let head = wire::send(exchange.clone());
+            let response =
+                self.under(promise).reach(&exchange, self.run.turn_timeouts(), "the head of a reply", head).await?;
+            Ok((exchange, response))
+        };
+        // A host that runs one task at a time may still be winding up the last.
+        self.when_ready(post, |(_, response)| matches!(response.status.as_u16(), 429 | 503)).await
     }
 
     /// Reads the body of a refusal, which is free, so that a report can show it.
     async fn keep_as_evidence(&self, response: &mut Response) {
-        let _ = tokio::time::timeout(self.run.options.timeout / 20, response.body(1 << 16)).await;
+        let _ = timeout(self.run.options.timeout / 20, response.body(1 << 16)).await;
     }
 
     /// Starts a task. If the host refuses it, that is charged to the requirement under test.
@@ -219,9 +226,28 @@ impl Cx {
     pub async fn hold_task_after(&self, steps: &[Step], too_late: &str, fields: Value) -> Checked<(Stream, TaskEvent)> {
         let for_ever = Step::Sleep(self.run.options.timeout.as_millis() as u64 * 12);
         let task = self.scripted_task(&[steps, &[for_ever, say(too_late)]].concat(), fields)?;
-        let mut stream = self.open_under(task, stream::LIVE).await?;
+        let mut stream = self.open_under(task, stream::LIVE).await.given(&[host::ANSWERS])?;
         let ids = stream.ids().await?;
         Ok((stream, ids))
+    }
+
+    /// Whether the host runs one task at a time, which the page leaves open: while one is held it refuses another, or
+    /// starts it only once the first is cancelled. Whatever goes wrong here is for the checks to find.
+    pub async fn tasks_take_turns(&self) -> bool {
+        let a_while = self.run.options.timeout / 3;
+        let find_out = async || {
+            let (_held, ids) = timeout(a_while, self.hold_task("", json!({}))).await.ok()?.ok()?;
+            let mut second = pin!(self.refusal(self.harmless_task(json!({}))));
+            let meanwhile = timeout(a_while, &mut second).await;
+            let _ = timeout(a_while, self.send_cancel(&ids.request_id)).await;
+            Some(match meanwhile {
+                Ok(outcome) => {
+                    matches!(outcome.ok()?, Refusal::Status(_) | Refusal::Unclear(503) | Refusal::ErrorEvent)
+                }
+                Err(_) => timeout(a_while, second).await.ok()?.ok()? == Refusal::Ran,
+            })
+        };
+        *self.run.tasks.take_turns.get_or_init(async || find_out().await.unwrap_or(false)).await
     }
 
     pub async fn send_cancel(&self, request_id: &str) -> Checked<Reply> {

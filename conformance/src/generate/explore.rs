@@ -9,6 +9,7 @@ use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use tokio::time::Instant;
 
 use super::Replay;
 use crate::runner::{Checked, Cx, Miss, Stop, renew, skip};
@@ -61,6 +62,10 @@ where
         for (case, result) in batch.into_iter().zip(results) {
             match with_agents(cx, result, async || attempt(&values(&case)).await).await {
                 Ok(()) => passed += 1,
+                // One list of steps is enough for a requirement.
+                Err(Stop::Miss(miss)) if cx.run.ledger.borrow().has_steps(miss.requirement) => {
+                    return Err(Stop::Miss(miss));
+                }
                 Err(Stop::Miss(miss)) => return Err(Stop::Miss(Box::new(shrink(cx, case, *miss, &attempt).await))),
                 Err(blocked @ Stop::Blocked(_)) => return Err(blocked),
                 Err(reason) => untried = Some(reason),
@@ -120,18 +125,20 @@ async fn with_agents(cx: &Cx, result: Checked, again: impl AsyncFn() -> Checked)
     }
 }
 
-/// Finds a shorter and simpler case with the same miss. When agents or tries run out, the best so far stands.
+/// Finds a shorter and simpler case with the same miss. When agents, tries or time run out, the best so far stands.
 async fn shrink<T>(cx: &Cx, mut case: Vec<T>, mut best: Miss, attempt: &impl AsyncFn(&[T::Value]) -> Checked) -> Miss
 where
     T: ValueTree<Value: Serialize>,
 {
     let json = |steps: &[T::Value]| steps.iter().map(|step| serde_json::json!(step)).collect::<Vec<_>>();
     best.finding.steps = Some(json(&values(&case)));
-    let mut tries = 0;
+    let (mut tries, mut last_try) = (0, Instant::now());
     // `None` when nothing more can be tried.
     let mut still_fails = async |steps: Vec<T::Value>| {
         tries += 1;
-        if tries > if cx.run.patience.is_tried() { SLOW_TRIES } else { TRIES }
+        let has_time = cx.run.patience.shrink_for(std::mem::replace(&mut last_try, Instant::now()).elapsed());
+        if !has_time
+            || tries > if cx.run.patience.is_tried() { SLOW_TRIES } else { TRIES }
             || cx.run.outage(best.requirement.api()).is_some()
         {
             return None;

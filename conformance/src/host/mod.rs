@@ -4,7 +4,7 @@ mod endpoints;
 mod launcher;
 mod spawn;
 
-use std::cell::{Ref, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 use std::time::Duration;
 
 use agentwire_spec::control::ReadyLine;
@@ -13,16 +13,22 @@ pub use endpoints::Endpoints;
 pub use launcher::{Ending, Launcher, Running, Subject};
 pub use spawn::Spawn;
 use tempfile::TempDir;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
+use crate::runner::AGAIN;
 use crate::wire::Secrets;
 
-/// The least time that a host gets to start, however short the timeout for replies.
-const START_TIME: Duration = Duration::from_secs(30);
+/// The least time that a host gets for its first start, however short the timeout for replies.
+const FIRST_START: Duration = Duration::from_secs(30);
 
 pub struct Host {
     subject: Subject,
     patience: Duration,
+    /// How long its first start took.
+    start_time: Cell<Option<Duration>>,
+    /// What it has failed to do in time, and is not waited for at length again.
+    is_slow_to_start: Cell<bool>,
+    is_slow_to_stop: Cell<bool>,
     pub secrets: Secrets,
     endpoints: RefCell<Endpoints>,
     // Declared before its folder, so that it is killed before that is removed.
@@ -33,8 +39,18 @@ pub struct Host {
 impl Host {
     /// Finds the host, after launching it if that is the suite's job.
     pub async fn open(subject: Subject, patience: Duration) -> Result<Self> {
-        let (secrets, endpoints, running, folder) = Default::default();
-        let host = Self { subject, patience, secrets, endpoints, running, folder };
+        let (start_time, is_slow_to_start, is_slow_to_stop, secrets, endpoints, running, folder) = Default::default();
+        let host = Self {
+            subject,
+            patience,
+            start_time,
+            is_slow_to_start,
+            is_slow_to_stop,
+            secrets,
+            endpoints,
+            running,
+            folder,
+        };
         match &host.subject {
             Subject::Running(ready) => host.locate(ready).await?,
             Subject::Launched(_) => host.renew().await?,
@@ -66,17 +82,31 @@ impl Host {
         else {
             return Err(anyhow!("the suite did not launch this host"));
         };
-        let running = launcher.launch(&folder, START_TIME.max(self.patience)).await?;
+        let allowed = match self.start_time.get() {
+            None => FIRST_START.max(self.patience),
+            Some(usual) if self.is_slow_to_start.get() => 3 * usual + self.patience / AGAIN,
+            Some(usual) => 3 * usual + 2 * self.patience,
+        };
+        let began = Instant::now();
+        let launched = launcher.launch(&folder, allowed).await;
+        self.start_time.set(self.start_time.get().or(Some(began.elapsed())));
+        self.is_slow_to_start.set(self.is_slow_to_start.get() || began.elapsed() >= allowed);
+        let running = launched?;
         let ready = running.ready().clone();
         self.running.replace(Some(running));
-        self.locate(&ready).await
+        self.locate(&ready).await.map_err(|error| match self.last_words() {
+            Some(words) => anyhow!("{error:#}\n{words}"),
+            None => error,
+        })
     }
 
     /// Ends the host, with a kill if it does not stop in time. Tells whether it ended in the way that was asked.
     pub async fn end(&self, ending: Ending) -> bool {
         let Some(mut running) = self.running.take() else { return true };
-        let as_asked = matches!(timeout(self.patience, running.end(ending)).await, Ok(Ok(())));
+        let is_in_vain = ending == Ending::Stop && self.is_slow_to_stop.get();
+        let as_asked = !is_in_vain && matches!(timeout(self.patience, running.end(ending)).await, Ok(Ok(())));
         if !as_asked {
+            self.is_slow_to_stop.set(true);
             let _ = timeout(self.patience, running.end(Ending::Kill)).await;
         }
         as_asked

@@ -22,6 +22,8 @@ use crate::process::Group;
 const FOLDER_PLACEHOLDER: &str = "{dir}";
 const FOLDER_VARIABLE: &str = "AGENTWIRE_DATA_DIR";
 const LONGEST_LINE: u64 = 1 << 20;
+/// How long a process that has ended, or been killed, gets to close its pipes.
+const LAST_OUTPUT: Duration = Duration::from_secs(1);
 const TAIL_BYTES: usize = 8192;
 const TAIL_LINES: usize = 20;
 
@@ -57,9 +59,9 @@ impl Spawn {
                 return Ok(Box::new(process));
             }
             Ok(Err(cause)) => cause,
-            Err(_) => anyhow!("it printed no ready line within {}", humantime::format_duration(patience)),
+            Err(_) => anyhow!("it printed no ready line within {:.0?} (see --timeout)", patience),
         };
-        let _ = timeout(Duration::from_secs(1), process.gone()).await;
+        let _ = timeout(LAST_OUTPUT, process.gone()).await;
         let last_words = process.last_words().map_or(String::new(), |words| format!("\n{words}"));
         Err(anyhow!("`{}` did not start: {cause:#}{last_words}", self.0[0]))
     }
@@ -77,7 +79,9 @@ async fn ready_line(output: &mut BufReader<impl AsyncRead + Unpin>) -> Result<Re
         let mut line = Vec::new();
         let length = output.take(LONGEST_LINE).read_until(b'\n', &mut line).await?;
         ensure!(length > 0, "its output ended without a ready line");
-        if let Ok(Value::Object(fields)) = serde_json::from_slice(&line)
+        // Output with no line ending of its own, such as a prompt or a byte order mark, may stand before it.
+        let start = line.iter().position(|&byte| byte == b'{').unwrap_or(0);
+        if let Ok(Value::Object(fields)) = serde_json::from_slice(&line[start..])
             && (fields.contains_key("automationDir") || fields.contains_key("winclawUrl"))
         {
             return serde_json::from_value(fields.into()).context("its ready line is malformed");
@@ -120,20 +124,20 @@ impl Running for Process {
 
     fn end(&mut self, ending: Ending) -> LocalBoxFuture<'_, Result<()>> {
         Box::pin(async move {
-            match ending {
-                Ending::Stop => self.group.terminate()?,
-                Ending::Kill => self.group.kill(),
+            if ending == Ending::Stop {
+                self.group.terminate()?;
+                return self.gone().await;
             }
-            self.gone().await
+            self.group.kill();
+            // What has left the group, such as a build daemon, may hold the pipes for ever.
+            timeout(LAST_OUTPUT, self.gone()).await.unwrap_or(Ok(()))
         })
     }
 
     fn last_words(&mut self) -> Option<String> {
         let mut tail = self.tail.lock().expect("no holder panics");
-        // A full buffer begins in the middle of a line, and so perhaps of a token that could then not be masked.
-        let cut_lines = usize::from(tail.len() == TAIL_BYTES);
         let text = String::from_utf8_lossy(tail.make_contiguous());
-        let lines: Vec<&str> = text.lines().skip(cut_lines).collect();
+        let lines: Vec<&str> = text.lines().collect();
         let tail = lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n");
         let words = [
             self.group.exit_status().map(|status| format!("The host has ended with {status}.")),

@@ -13,10 +13,12 @@ pub struct Baseline(BTreeMap<String, Outcome>);
 
 /// A line of a baseline that cannot be read.
 #[derive(Debug, thiserror::Error)]
-#[error("line {line}: expected `fail ID` or `skip ID`, found `{text}`")]
-pub struct BaselineError {
-    line: usize,
-    text: String,
+#[allow(missing_docs)]
+pub enum BaselineError {
+    #[error("line {line}: expected `fail ID` or `skip ID`, found `{text}`")]
+    Malformed { line: usize, text: String },
+    #[error("line {line}: `{id}` is listed both as a failure and as a skip")]
+    Contradiction { line: usize, id: String },
 }
 
 impl FromStr for Baseline {
@@ -24,14 +26,17 @@ impl FromStr for Baseline {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let mut entries = BTreeMap::new();
-        for (line, text) in (1..).zip(text.lines()) {
+        for (line, text) in (1..).zip(text.replace("\r\n", "\n").split(['\n', '\r'])) {
             let words: Vec<&str> = text.split('#').next().unwrap_or_default().split_whitespace().collect();
-            match words[..] {
+            let (id, outcome) = match words[..] {
                 [] => continue,
-                ["fail", id] => entries.insert(id.to_owned(), Outcome::Fail),
-                ["skip", id] => entries.insert(id.to_owned(), Outcome::Skip),
-                _ => return Err(BaselineError { line, text: text.trim().to_owned() }),
+                ["fail", id] => (id, Outcome::Fail),
+                ["skip", id] => (id, Outcome::Skip),
+                _ => return Err(BaselineError::Malformed { line, text: text.trim().chars().take(100).collect() }),
             };
+            if entries.insert(id.to_owned(), outcome).is_some_and(|earlier| earlier != outcome) {
+                return Err(BaselineError::Contradiction { line, id: id.to_owned() });
+            }
         }
         Ok(Self(entries))
     }
@@ -54,7 +59,9 @@ impl Report {
                     continue;
                 }
                 (Some(_), Outcome::Pass) => "It passes now: take it out of the baseline.".to_owned(),
-                (_, Outcome::Skip) => format!("It is no longer tried: it {}.", verdict.untried.join(", and ")),
+                (_, Outcome::Skip) => {
+                    format!("The baseline has no such skip, and it {}.", verdict.untried.join(", and "))
+                }
                 _ => continue,
             };
             verdict.objection = Some(objection);

@@ -36,8 +36,15 @@ impl Report {
                             }
                         }
                         @if !failures.is_empty() {
-                            p { "The run fails on:" }
-                            ul { @for Verdict { requirement, .. } in failures { li { a href={ "#" (requirement) } { code { (requirement) } } } } }
+                            nav.fail {
+                                b { "The run fails on" }
+                                @for verdict in failures {
+                                    p {
+                                        a href={ "#" (verdict.requirement) } { code { (verdict.requirement) } } " "
+                                        (prose(verdict.objection.as_ref().unwrap_or(&verdict.sentence)))
+                                    }
+                                }
+                            }
                         }
                     }
                     main {
@@ -58,15 +65,19 @@ fn row(verdict: &Verdict) -> Markup {
             summary {
                 span.outcome { (verdict.outcome) }
                 span {
-                    code { (verdict.requirement) } " " span.muted { (verdict.level) @if verdict.known { ", known" } }
-                    br;
-                    @for (index, part) in verdict.sentence.split('`').enumerate() {
-                        @if index % 2 == 1 { code { (part) } } @else { (part) }
+                    code.id { (verdict.requirement) } span.muted { (verdict.level) }
+                    @if verdict.known { span.muted { "known" } }
+                    @match (verdict.outcome, verdict.need()) {
+                        (Outcome::Skip, Some(need)) => span.muted { (need) },
+                        (Outcome::Pass, Some(_)) => span.muted { "in part" },
+                        _ => {}
                     }
+                    br;
+                    (prose(&verdict.sentence))
                 }
             }
             div.body {
-                @if let Some(objection) = &verdict.objection { p { b { (objection) } } }
+                @if let Some(objection) = &verdict.objection { p { b { (prose(objection)) } } }
                 @for it in &verdict.findings { (finding(it)) }
                 dl {
                     @for check in &verdict.passed { dt { "Passed" } dd { (check) } }
@@ -78,16 +89,25 @@ fn row(verdict: &Verdict) -> Markup {
     }
 }
 
+/// Text with its `code` set apart.
+fn prose(text: &str) -> Markup {
+    html! {
+        @for (index, part) in visible(text).split('`').enumerate() {
+            @if index % 2 == 1 { code { (part) } } @else { (part) }
+        }
+    }
+}
+
 fn finding(finding: &Finding) -> Markup {
     html! {
-        dl {
+        dl.finding {
             dt { "Check" } dd { (finding.check) }
             dt { "Expected" } dd { (visible(&finding.expected)) }
             dt { "Found" } dd { (visible(&finding.found)) }
             @for (number, step) in (1..).zip(finding.steps.iter().flatten()) {
                 dt { "Step " (number) } dd { code { (visible(&step.to_string())) } }
             }
-            @if let Some(command) = &finding.repeat { dt { "Repeat" } dd { code { (visible(command)) } } }
+            @if let Some(command) = &finding.repeat { dt { "Repeat" } dd { code.command { (visible(command)) } @if finding.needs_fresh_host { " " span.muted { "(on a fresh host)" } } } }
         }
         @if let Some((last, earlier)) = finding.exchanges.split_last() {
             @if !earlier.is_empty() {

@@ -1,6 +1,7 @@
 //! What a run found, as data, and the forms in which people and CI systems read it.
 
 mod baseline;
+mod explanation;
 mod github;
 mod html;
 mod junit;
@@ -104,6 +105,9 @@ pub struct Finding {
     /// The command that shows it again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repeat: Option<String>,
+    /// Whether that command needs another host than the one that this run has used up.
+    #[serde(skip)]
+    pub needs_fresh_host: bool,
 }
 
 /// A request and its reply as they went over the wire, shortened and without tokens.
@@ -141,7 +145,8 @@ impl Report {
     /// Makes each skip that no baseline foresaw fail the run.
     pub fn forbid_skips(&mut self) {
         for verdict in self.results.iter_mut().filter(|verdict| verdict.outcome == Outcome::Skip && !verdict.known) {
-            verdict.objection.get_or_insert_with(|| "--no-skips allows no skip".into());
+            let needs = verdict.untried.join(", and ");
+            verdict.objection.get_or_insert(format!("--no-skips allows no skip, and it {needs}."));
         }
     }
 
@@ -196,11 +201,16 @@ impl Verdict {
         self.requirement.rsplit_once('.').map_or(&self.requirement, |(section, _)| section)
     }
 
+    /// What it would take to try more of it. Of several answers, the shortest tends to be the nearest.
+    fn need(&self) -> Option<String> {
+        self.untried.iter().min_by_key(|need| need.len()).map(|need| one_line(need))
+    }
+
     /// The gist in one line.
     fn headline(&self) -> String {
         let finding =
             self.findings.first().map(|finding| format!("expected {}, found {}", finding.expected, finding.found));
-        visible(&self.objection.clone().or(finding).unwrap_or_else(|| self.untried.join("; "))).replace('\n', " ")
+        one_line(&self.objection.clone().or(finding).unwrap_or_else(|| self.untried.join("; ")))
     }
 }
 
@@ -210,11 +220,19 @@ impl fmt::Display for Outcome {
     }
 }
 
-/// Spells out the characters with which a host's text could steer a terminal or break a document.
+/// Spells out the characters with which a host's text could steer a terminal or a CI runner, or break a document.
 pub(crate) fn visible(text: &str) -> String {
     let steers = |c: char| {
         (c.is_control() && c != '\n' && c != '\t')
             || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
     };
-    text.chars().map(|c| if steers(c) { c.escape_unicode().to_string() } else { c.to_string() }).collect()
+    let text: String =
+        text.chars().map(|c| if steers(c) { c.escape_unicode().to_string() } else { c.to_string() }).collect();
+    // GitHub and Azure take these for a command anywhere in a line.
+    text.replace("##[", r"##\u{5b}").replace("##vso[", r"##vso\u{5b}")
+}
+
+/// The same on one line, where it cannot pass for a line of the report.
+fn one_line(text: &str) -> String {
+    visible(text).replace('\n', r"\n")
 }

@@ -1,14 +1,20 @@
-//! The report as text for a terminal.
+//! The report as text for a terminal. It ends with what matters most, since that is where the eye lands.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 
 use anstream::adapter::strip_str;
 use anstyle::{AnsiColor, Style};
 
-use super::{Evidence, Finding, Outcome, Report, Verdict, visible};
+use super::{Outcome, Report, Verdict, one_line};
 
-const BOLD: Style = Style::new().bold();
-const DIM: Style = Style::new().dimmed();
+pub(super) const BOLD: Style = Style::new().bold();
+pub(super) const DIM: Style = Style::new().dimmed();
+/// With more results than this, a line stands for a section.
+const SCREENFUL: usize = 40;
+/// Where lists of ids are wrapped.
+const COLUMNS: usize = 110;
 
 fn colour(outcome: Outcome) -> Style {
     match outcome {
@@ -20,43 +26,116 @@ fn colour(outcome: Outcome) -> Style {
 }
 
 impl Report {
-    /// The report with ANSI colours: a line for each requirement, what went wrong, and the totals.
+    /// The report with ANSI colours: an overview, what was not tried, what went wrong, and the totals.
     pub fn terminal(&self) -> String {
-        let mut text = String::new();
-        self.write(&mut text).expect("a string takes any text");
-        text
+        self.render(self.results.len() <= SCREENFUL)
     }
 
-    fn write(&self, out: &mut String) -> fmt::Result {
-        writeln!(out, "{BOLD}{}{BOLD:#} {DIM}(agentwire-conformance {}){DIM:#}\n", self.title(), self.suite)?;
+    /// The same with a line for each requirement, however many there are.
+    pub fn terminal_in_full(&self) -> String {
+        self.render(true)
+    }
+
+    fn render(&self, in_full: bool) -> String {
+        let mut out = format!("{BOLD}{}{BOLD:#} {DIM}(agentwire-conformance {}){DIM:#}\n\n", self.title(), self.suite);
+        let overview = match in_full {
+            true => self.each_requirement(&mut out),
+            false => self.each_section(&mut out).and_then(|()| self.skips(&mut out)),
+        };
+        let rest = overview.and_then(|()| self.misses(&mut out)).and_then(|()| self.conclusion(&mut out));
+        rest.expect("a string takes any text");
+        out
+    }
+
+    fn each_requirement(&self, out: &mut String) -> fmt::Result {
         let width = self.results.iter().map(|verdict| verdict.requirement.len()).max().unwrap_or(0);
         for verdict in &self.results {
             let (style, id) = (colour(verdict.outcome), &verdict.requirement);
-            let remark = match (verdict.outcome, verdict.untried.first()) {
-                (Outcome::Fail, _) if verdict.known => "known".to_owned(),
-                (Outcome::Pass, Some(needs)) => format!("in part; the rest {needs}"),
-                (Outcome::Skip, Some(needs)) => needs.clone(),
-                _ => String::new(),
-            };
-            match remark.as_str() {
-                "" => writeln!(out, "{style}{}{style:#}  {id}", verdict.outcome)?,
-                _ => writeln!(
-                    out,
-                    "{style}{}{style:#}  {id:width$}  {DIM}{}{DIM:#}",
-                    verdict.outcome,
-                    visible(&remark).replace('\n', " ")
-                )?,
+            write!(out, "{style}{}{style:#}  ", verdict.outcome)?;
+            match (verdict.outcome, verdict.need()) {
+                (Outcome::Fail, _) if verdict.known => writeln!(out, "{id:width$}  {DIM}known{DIM:#}")?,
+                (Outcome::Pass, Some(need)) => writeln!(out, "{id:width$}  {DIM}in part; the rest {need}{DIM:#}")?,
+                (Outcome::Skip, Some(need)) => writeln!(out, "{id:width$}  {DIM}{need}{DIM:#}")?,
+                _ => writeln!(out, "{id}")?,
             }
         }
-        // Failures go last, where the eye lands.
-        let warnings =
-            self.results.iter().filter(|verdict| verdict.outcome == Outcome::Warn && !verdict.fails_the_run());
-        for verdict in warnings.chain(self.results.iter().filter(|verdict| verdict.fails_the_run())) {
-            let style = colour(if verdict.fails_the_run() { Outcome::Fail } else { verdict.outcome });
-            writeln!(out, "\n{style}{} {}{style:#} ({})", verdict.outcome, verdict.requirement, verdict.level)?;
-            out.push_str(&indent(&verdict.explain()?, "  "));
+        Ok(())
+    }
+
+    fn each_section(&self, out: &mut String) -> fmt::Result {
+        let width = self.sections().map(|(section, _)| section.len()).max().unwrap_or(0);
+        for (section, verdicts) in self.sections() {
+            let with = |outcome: Outcome| verdicts.iter().filter(move |verdict| verdict.outcome == outcome);
+            let gravest = [Outcome::Fail, Outcome::Warn, Outcome::Pass].into_iter().find(|&it| with(it).count() > 0);
+            let (gravest, passed) = (gravest.unwrap_or(Outcome::Skip), with(Outcome::Pass).count());
+            let style = colour(gravest);
+            write!(out, "{style}{gravest}{style:#}  {section:width$}  {passed:2} of {:2}", verdicts.len())?;
+            let in_part = with(Outcome::Pass).filter(|verdict| verdict.need().is_some()).count();
+            let counts = [(in_part, "in part"), (with(Outcome::Skip).count(), "skipped")];
+            let counts: Vec<_> =
+                counts.iter().filter(|it| it.0 > 0).map(|(count, what)| format!("{count} {what}")).collect();
+            if !counts.is_empty() {
+                write!(out, "  {DIM}{}{DIM:#}", counts.join(", "))?;
+            }
+            for outcome in [Outcome::Warn, Outcome::Fail].into_iter().filter(|&it| with(it).count() > 0) {
+                let name = |verdict: &Verdict| {
+                    let known = if verdict.known { " (known)" } else { "" };
+                    format!("{}{known}", &verdict.requirement[section.len() + 1..])
+                };
+                let (style, names) = (colour(outcome), with(outcome).map(name).collect::<Vec<_>>());
+                write!(out, "  {style}{outcome}: {}{style:#}", names.join(", "))?;
+            }
+            writeln!(out)?;
         }
-        let style = colour(if self.is_success() { Outcome::Pass } else { Outcome::Fail });
+        Ok(())
+    }
+
+    /// The skips by what they need, beginning with the need that holds back most.
+    fn skips(&self, out: &mut String) -> fmt::Result {
+        let mut by_need = BTreeMap::<String, Vec<&str>>::new();
+        for verdict in self.results.iter().filter(|verdict| verdict.outcome == Outcome::Skip) {
+            by_need.entry(verdict.need().unwrap_or_default()).or_default().push(&verdict.requirement);
+        }
+        let mut by_need: Vec<_> = by_need.into_iter().collect();
+        by_need.sort_by_key(|(_, ids)| Reverse(ids.len()));
+        if !by_need.is_empty() {
+            writeln!(out)?;
+        }
+        for (need, ids) in by_need {
+            writeln!(out, "skip  {need}")?;
+            wrapped(&ids).iter().try_for_each(|line| writeln!(out, "      {DIM}{line}{DIM:#}"))?;
+        }
+        Ok(())
+    }
+
+    fn misses(&self, out: &mut String) -> fmt::Result {
+        let missed = |outcome| self.results.iter().filter(move |verdict| verdict.outcome == outcome && !verdict.known);
+        for verdict in missed(Outcome::Warn).chain(missed(Outcome::Fail)) {
+            let style = colour(verdict.outcome);
+            writeln!(
+                out,
+                "\n{style}{} {}{style:#} {DIM}({}){DIM:#}",
+                verdict.outcome, verdict.requirement, verdict.level
+            )?;
+            for line in verdict.explanation().lines() {
+                writeln!(out, "{}{line}", if line.is_empty() { "" } else { "  " })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// What fails the run, and the totals.
+    fn conclusion(&self, out: &mut String) -> fmt::Result {
+        let failures: Vec<&Verdict> = self.results.iter().filter(|verdict| verdict.fails_the_run()).collect();
+        let (red, width) = (colour(Outcome::Fail), failures.iter().map(|it| it.requirement.len()).max().unwrap_or(0));
+        if !failures.is_empty() {
+            writeln!(out, "\n{BOLD}The run fails on:{BOLD:#}")?;
+        }
+        for verdict in failures {
+            let why = verdict.objection.as_ref().unwrap_or(&verdict.sentence);
+            writeln!(out, "  {red}{:width$}{red:#}  {}", verdict.requirement, one_line(why))?;
+        }
+        let style = if self.is_success() { colour(Outcome::Pass) } else { red };
         let seed = self.seed.map_or(String::new(), |seed| format!(", seed {seed}"));
         writeln!(out, "\n{style}{}{style:#} in {:.1} s{seed}", self.totals(), self.seconds)
     }
@@ -68,46 +147,13 @@ impl fmt::Display for Report {
     }
 }
 
-impl Verdict {
-    /// All that is known of a verdict that is not a pass, without colours.
-    pub(super) fn plain_explanation(&self) -> String {
-        strip_str(&self.explain().expect("a string takes any text")).to_string()
-    }
-
-    fn explain(&self) -> Result<String, fmt::Error> {
-        let mut out = format!("{}\n", self.sentence);
-        if let Some(objection) = &self.objection {
-            writeln!(out, "{BOLD}{objection}{BOLD:#}")?;
+fn wrapped(words: &[&str]) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in words {
+        match lines.last_mut().filter(|line| line.len() + 2 + word.len() <= COLUMNS) {
+            Some(line) => *line = format!("{line}  {word}"),
+            None => lines.push((*word).to_owned()),
         }
-        for finding in &self.findings {
-            // A warning is brief: the exchange that shows it, and not what led up to it.
-            explain_finding(&mut out, finding, if self.outcome == Outcome::Warn { 1 } else { 3 })?;
-        }
-        Ok(out)
     }
-}
-
-fn explain_finding(out: &mut String, finding: &Finding, exchanges: usize) -> fmt::Result {
-    writeln!(out, "\n{BOLD}check{BOLD:#}     {}", finding.check)?;
-    writeln!(out, "{BOLD}expected{BOLD:#}  {}", indent(&visible(&finding.expected), "          ").trim())?;
-    writeln!(out, "{BOLD}found{BOLD:#}     {}", indent(&visible(&finding.found), "          ").trim())?;
-    for (number, step) in (1..).zip(finding.steps.iter().flatten()) {
-        let step: String = step.to_string().chars().take(400).collect();
-        writeln!(out, "{BOLD}step {number:<4}{BOLD:#} {}", visible(&step))?;
-    }
-    for Evidence { request, response } in &finding.exchanges[finding.exchanges.len().saturating_sub(exchanges)..] {
-        let response = if response.is_empty() { "(nothing)" } else { response };
-        write!(out, "\n{}{}", indent(&visible(request), "  > "), indent(&visible(response), "  < "))?;
-    }
-    if let Some(detail) = &finding.detail {
-        write!(out, "\n{}", indent(&visible(detail), "  | "))?;
-    }
-    if let Some(command) = &finding.repeat {
-        writeln!(out, "\n{BOLD}repeat{BOLD:#}    {}", visible(command))?;
-    }
-    Ok(())
-}
-
-fn indent(text: &str, margin: &str) -> String {
-    text.lines().map(|line| format!("{margin}{line}").trim_end().to_owned() + "\n").collect()
+    lines
 }

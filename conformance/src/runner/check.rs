@@ -55,6 +55,15 @@ pub enum Stop {
 }
 
 impl Stop {
+    /// The broken requirement that is behind it, if one is.
+    pub fn cause(&self) -> Option<Requirement> {
+        match self {
+            Stop::Miss(miss) => Some(miss.requirement),
+            Stop::Blocked(requirement) => Some(*requirement),
+            Stop::Skip(_) | Stop::Starved(_) => None,
+        }
+    }
+
     /// Adds to it, if it is a miss.
     pub fn amend(mut self, amend: impl FnOnce(&mut Miss)) -> Self {
         if let Stop::Miss(miss) = &mut self {

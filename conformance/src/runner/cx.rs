@@ -3,11 +3,13 @@
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::fmt::Debug;
+use std::pin::pin;
 use std::rc::Rc;
 use std::time::Duration;
 
-use agentwire_spec::Requirement;
-use tokio::time::{Instant, sleep, timeout_at};
+use agentwire_spec::requirements::ShownBy;
+use agentwire_spec::{Level, Requirement};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::check::{Check, Checked, Miss, Stop};
 use super::needs::{Spend, Suits};
@@ -21,6 +23,9 @@ use crate::wire::{Exchange, Request};
 const EVIDENCE: usize = 5;
 /// How many characters of a value a finding quotes.
 const QUOTED: usize = 300;
+/// A moment is this fraction of the timeout.
+const MOMENT: u32 = 20;
+const LAST_ROUNDS: usize = 10;
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
 #[derive(Clone)]
@@ -39,6 +44,9 @@ struct Attempt {
     exchanges: RefCell<VecDeque<Rc<Exchange>>>,
     witnesses: RefCell<Vec<Requirement>>,
     gave_work: Cell<bool>,
+    last_request: Cell<Option<Instant>>,
+    /// What it would take for a loss across its restart to be the fault of the host.
+    doubt: Cell<Option<&'static str>>,
 }
 
 impl Cx {
@@ -49,7 +57,17 @@ impl Cx {
     /// Runs `body` with agents and evidence of its own, and gives the last exchange as a sample.
     pub async fn attempt(&self, body: impl AsyncFnOnce(&Cx) -> Checked) -> Checked<Option<Evidence>> {
         let cx = Self::new(self.run.clone(), self.check);
-        let result = body(&cx).await;
+        let result = match (body(&cx).await, cx.attempt.doubt.get()) {
+            (Err(Stop::Miss(miss)), Some(needs)) if miss.requirement.shown_by == ShownBy::Spawn => {
+                Err(Stop::Skip(needs.into()))
+            }
+            (result, _) => result,
+        };
+        if let (Err(stop), Some(since)) = (&result, cx.attempt.last_request.get())
+            && stop.cause().is_some_and(|requirement| requirement.level == Level::Must)
+        {
+            self.run.patience.waste(since);
+        }
         let leases = cx.attempt.leases.take();
         if result.is_err() && cx.attempt.gave_work.get() {
             leases.iter().for_each(Lease::spoil);
@@ -67,6 +85,13 @@ impl Cx {
 
     /// The same, with a preference other than the one that the check declares.
     pub async fn lease_suited(&self, count: usize, spend: Spend, suits: Option<Suits>) -> Checked {
+        let requests = spend.at_least();
+        if requests > self.run.allowance() {
+            return Err(Stop::Skip(match requests > self.run.hourly_limit() {
+                true => "needs a higher hourly limit".into(),
+                false => "needs --disposable".into(),
+            }));
+        }
         let pool = self.run.pool.borrow().clone();
         let leases = pool.lease(count, spend, suits, &self.run.target).await;
         self.attempt.leases.borrow_mut().extend(leases.ok_or(Stop::Starved(count))?);
@@ -90,8 +115,14 @@ impl Cx {
         }
     }
 
+    /// Declares that a restart was harsher than meant. What outlives it counts, but to blame a loss it `needs` more.
+    pub fn doubt_restart(&self, needs: &'static str) {
+        self.attempt.doubt.set(Some(needs));
+    }
+
     /// Opens the record of a request.
     pub fn record(&self, request: Request) -> Rc<Exchange> {
+        self.attempt.last_request.set(Some(Instant::now()));
         self.attempt
             .gave_work
             .set(self.attempt.gave_work.get() || request.route.is_some_and(|route| route.spends_limit));
@@ -124,7 +155,7 @@ impl Cx {
     fn describe(&self, expected: &str, found: &str) -> Miss {
         let secrets = &self.run.host.secrets;
         let quote = |text: &str| {
-            let text = secrets.mask(text);
+            let text = secrets.mask(&text[..text.floor_char_boundary(16 * QUOTED)]);
             text.char_indices().nth(QUOTED).map_or(text.clone(), |(end, _)| format!("{}…", &text[..end]))
         };
         let finding = Finding {
@@ -167,7 +198,17 @@ impl Cx {
     /// Gives `work` this many timeouts to bring about what is `expected`.
     pub async fn within<T>(&self, timeouts: u32, expected: &str, work: impl Future<Output = T>) -> Checked<T> {
         let wait = self.run.patience.wait(self.requirement, timeouts);
-        timeout_at(wait.deadline(), work).await.map_err(|_| self.late(wait, expected))
+        let mut work = pin!(work);
+        if let Ok(done) = timeout_at(wait.deadline(), &mut work).await {
+            return Ok(done);
+        }
+        // If it is the suite that was held up, what has arrived meanwhile takes a few rounds of the runtime to be read.
+        for _ in 0..LAST_ROUNDS {
+            if let Ok(done) = timeout(Duration::from_millis(1), &mut work).await {
+                return Ok(done);
+            }
+        }
+        Err(self.late(wait, expected))
     }
 
     /// Polls until `look` sees what is `expected`, for at most the time of a turn.
@@ -185,6 +226,22 @@ impl Cx {
             }
             sleep(pause).await;
             pause = LONGEST_PAUSE.min(pause * 2);
+        }
+    }
+
+    /// Tries again for a moment while the outcome `is_early`, as when a host is still winding up its last turn.
+    pub async fn when_ready<T>(
+        &self,
+        mut work: impl AsyncFnMut() -> Checked<T>,
+        is_early: impl Fn(&T) -> bool,
+    ) -> Checked<T> {
+        let end = Instant::now() + self.run.options.timeout / MOMENT;
+        loop {
+            let is_last = Instant::now() >= end;
+            match work().await? {
+                outcome if is_last || !is_early(&outcome) => return Ok(outcome),
+                _ => sleep(LONGEST_PAUSE / 10).await,
+            }
         }
     }
 

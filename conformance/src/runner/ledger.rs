@@ -87,14 +87,28 @@ impl Ledger {
         self.misses.iter().any(|entry| entry.miss.requirement == requirement)
     }
 
+    /// Whether generated steps have been found that break `requirement`.
+    pub fn has_steps(&self, requirement: Requirement) -> bool {
+        self.misses.iter().any(|entry| entry.miss.requirement == requirement && entry.miss.finding.steps.is_some())
+    }
+
     /// Whether a miss of `requirement` has stopped some check.
     pub fn is_in_the_way(&self, requirement: Requirement) -> bool {
         self.misses.iter().any(|entry| entry.fatal && entry.miss.requirement == requirement)
     }
 
-    /// Whether one of the requirement's own checks found it broken.
+    /// Whether one of the requirement's own checks found it broken, or ran into a deadline that it had missed before.
     pub fn is_broken(&self, requirement: Requirement) -> bool {
-        self.misses.iter().any(|entry| entry.check.requirement == requirement && entry.miss.requirement == requirement)
+        let stopped_itself = |(check, ending): &(&Check, Ending)| {
+            check.requirement == requirement && matches!(ending, Ending::StoppedBy(by) if *by == requirement)
+        };
+        let is_own = |entry: &Entry| entry.check.requirement == requirement && entry.miss.requirement == requirement;
+        self.misses.iter().any(is_own) || self.endings.iter().any(stopped_itself)
+    }
+
+    /// The requirements on whose word the misses so far rest.
+    pub fn witnesses(&self) -> Vec<Requirement> {
+        self.misses.iter().flat_map(|entry| entry.miss.witnesses.iter().copied()).collect()
     }
 
     /// The broken requirement, if any, that makes a miss worthless as evidence.
@@ -107,8 +121,8 @@ impl Ledger {
         let mut misses: Vec<&Entry> =
             self.misses.iter().filter(|entry| entry.miss.requirement == requirement).collect();
         // Its own checks show a fault most plainly, and saved steps let it be repeated.
-        misses.sort_by_key(|entry| {
-            (entry.check.requirement != requirement, entry.miss.finding.steps.is_none(), entry.check.name)
+        misses.sort_by_key(|Entry { check, miss: Miss { finding, .. }, .. }| {
+            (check.requirement != requirement, finding.steps.is_none(), finding.exchanges.len(), check.name)
         });
         for Entry { check, miss, .. } in misses {
             match self.discredit(miss) {

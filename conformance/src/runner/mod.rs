@@ -13,12 +13,15 @@ mod schedule;
 use std::rc::Rc;
 
 use agentwire_spec::Requirement;
+use agentwire_spec::control::{Model, Target};
+use agentwire_spec::script::Step;
 pub(crate) use check::checks;
 pub use check::{Check, Checked, Given, Miss, Stop, skip};
 pub use cx::Cx;
 pub use ledger::Obstacle;
 pub use needs::Needs;
 pub use options::{Options, selects, selects_id};
+pub use patience::AGAIN;
 pub use run::A_FEW;
 pub use schedule::renew;
 use tokio::time::Instant;
@@ -65,9 +68,40 @@ pub async fn perform(
     let host = Host::open(subject, options.timeout).await.map_err(RunError::Unreachable)?;
     checks.retain(|check| host.endpoints().of(check.requirement.api()).is_some());
     let run = Rc::new(Run::new(options, host));
-    schedule::run_all(&run, &checks).await?;
+    check_target(&run.target).map_err(RunError::Usage)?;
+    schedule::meet(&run).await?;
+    schedule::run_all(&run, &checks).await;
+    if run.options.replay.is_none() {
+        schedule::run_all(&run, &unheard_witnesses(&run, &checks)).await;
+    }
     run.host.end(if run.patience.is_tried() { Ending::Kill } else { Ending::Stop }).await;
     Ok((run, checks))
+}
+
+/// The checks that `--only` left out, but whose failure would explain a miss. Without them a part of the run would
+/// blame what the whole does not.
+fn unheard_witnesses(run: &Run, tried: &[&'static Check]) -> Vec<&'static Check> {
+    let witnesses = run.ledger.borrow().witnesses();
+    let is_unheard = |check: &&Check| witnesses.contains(&check.requirement) && !tried.iter().any(|it| it.is(check));
+    crate::checks::all().filter(is_unheard).collect()
+}
+
+/// A mistake here would be charged to the host.
+fn check_target(target: &Target) -> Result<(), String> {
+    let is_step = |name: &&String| *name == "secret" || Step::NAMES.contains(&name.as_str());
+    if let Some(name) = target.unplayable_steps.iter().find(|name| !is_step(name)) {
+        return Err(format!("the target's `unplayableSteps` has `{name}`; the steps are {}", Step::NAMES.join(", ")));
+    }
+    if target.hourly_limit == Some(0) {
+        return Err("the target's `hourlyLimit` has to be at least 1".into());
+    }
+    match target.models.iter().find(|it| it.default_effort.as_ref().is_some_and(|effort| !it.efforts.contains(effort)))
+    {
+        Some(Model { model, .. }) => {
+            Err(format!("the target's model `{model}` has a `defaultEffort` that its `efforts` lack"))
+        }
+        None => Ok(()),
+    }
 }
 
 fn wanted_checks(options: &Options) -> Result<Vec<&'static Check>, RunError> {

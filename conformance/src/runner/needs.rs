@@ -40,6 +40,16 @@ pub enum Spend {
     Everything,
 }
 
+impl Spend {
+    /// The requests that an agent has to accept for it. A check that uses one up may count on a handful.
+    pub fn at_least(self) -> usize {
+        match self {
+            Spend::Requests(requests) => requests,
+            Spend::Everything => 4,
+        }
+    }
+}
+
 /// When a check runs. A fault that leaks from one agent to another then disturbs only checks of its own kind.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Phase {

@@ -8,15 +8,26 @@ use tokio::time::Instant;
 
 /// A real agent gets this many timeouts for a turn.
 pub const REAL_TURN: u32 = 4;
-/// Once a wait has been in vain, the run ends this many timeouts after that wait began.
-const GRACE: u32 = 5;
+/// Once a wait has been in vain, the run ends this many timeouts after that wait began. That leaves room for a reply
+/// of one API and a real turn of the other to be missed.
+const GRACE: f64 = 5.2;
+/// A host can also waste time and miss no deadline, with errors that are slow to come or streams that run away. Once
+/// that and shrinking have taken this many timeouts, the run gets [`LAST_CALL`] more.
+const WASTE: u32 = 3;
+const LAST_CALL: u32 = 1;
+/// The timeouts that a run spends on shrinking its failures.
+const SHRINKING: u32 = 2;
 /// Waits for something that the host is already known not to do are this many times shorter.
-const AGAIN: u32 = 10;
+pub const AGAIN: u32 = 10;
 
 pub struct Patience {
     timeout: Duration,
     missed: RefCell<Vec<Requirement>>,
     give_up_at: Cell<Option<Instant>>,
+    wasted: Cell<Duration>,
+    /// Up to when waste has been counted, since checks that run side by side waste the same time.
+    counted_to: Cell<Instant>,
+    shrinking: Cell<Duration>,
 }
 
 /// A wait on behalf of one requirement.
@@ -39,7 +50,8 @@ pub enum Late {
 
 impl Patience {
     pub fn new(timeout: Duration) -> Self {
-        Self { timeout, missed: RefCell::default(), give_up_at: Cell::default() }
+        let (missed, give_up_at, wasted, shrinking) = Default::default();
+        Self { timeout, missed, give_up_at, wasted, counted_to: Cell::new(Instant::now()), shrinking }
     }
 
     /// Begins a wait of `timeouts` times the timeout.
@@ -47,7 +59,26 @@ impl Patience {
         Wait { patience: self, requirement, began: Instant::now(), span: self.timeout * timeouts }
     }
 
-    /// Whether the host has missed a deadline.
+    /// Records that the time from `since` until now has brought only a failure.
+    pub fn waste(&self, since: Instant) {
+        let now = Instant::now();
+        self.wasted.set(self.wasted.get() + (now - since.max(self.counted_to.replace(now))));
+        if self.wasted.get() + self.shrinking.get() >= self.timeout * WASTE {
+            self.give_up_by(now + self.timeout * LAST_CALL);
+        }
+    }
+
+    /// Records time that was spent on shrinking, and tells whether there is any left.
+    pub fn shrink_for(&self, took: Duration) -> bool {
+        self.shrinking.set(self.shrinking.get() + took);
+        self.shrinking.get() < self.timeout * SHRINKING && !self.is_over()
+    }
+
+    fn give_up_by(&self, end: Instant) {
+        self.give_up_at.set(Some(self.give_up_at.get().map_or(end, |earlier| earlier.min(end))));
+    }
+
+    /// Whether the host has missed a deadline, or wasted as much time.
     pub fn is_tried(&self) -> bool {
         self.give_up_at.get().is_some()
     }
@@ -76,9 +107,7 @@ impl Wait<'_> {
             return Late::GivenUp;
         }
         self.patience.missed.borrow_mut().push(self.requirement);
-        if !self.patience.is_tried() {
-            self.patience.give_up_at.set(Some(self.began + self.patience.timeout * GRACE));
-        }
+        self.patience.give_up_by(self.began + self.patience.timeout.mul_f64(GRACE));
         Late::Missed(self.span)
     }
 }

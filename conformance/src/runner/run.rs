@@ -17,7 +17,7 @@ use crate::drive::{Catalogue, Tasks};
 use crate::host::Host;
 use crate::snapshot::Tapes;
 
-pub const GIVEN_UP: &str = "needs a host that keeps its deadlines: the run was cut short";
+pub const GIVEN_UP: &str = "needs a host that fails less slowly: the run was cut short";
 
 /// The requests that each agent gets, and the tasks, on a host that is not disposable.
 pub const A_FEW: usize = 10;
@@ -35,19 +35,35 @@ pub struct Run {
     pub tasks: Tasks,
     pub tapes: Tapes,
     pub in_flight: Semaphore,
-    /// Why an API can be tried no further on this host.
+    /// Why an API can be tried no further. That outlasts the host, so that a death is reported once.
     outages: RefCell<Vec<(Api, Stop)>>,
     /// Whether a check that had the host to itself broke off, and may have left it in any state.
     pub unsettled: Cell<bool>,
+    /// Whether the control API has left an action without a reply.
+    pub control_hangs: Cell<bool>,
 }
 
 impl Run {
     pub fn new(mut options: Options, host: Host) -> Self {
         options.disposable |= host.is_launched();
         let target = options.target.clone().or(host.endpoints().ready.target.clone()).unwrap_or_default();
-        let (ledger, pool, catalogue, tasks, tapes, outages, unsettled) = Default::default();
+        let (ledger, pool, catalogue, tasks, tapes, outages, unsettled, control_hangs) = Default::default();
         let (patience, in_flight) = (Patience::new(options.timeout), Semaphore::new(IN_FLIGHT));
-        Self { options, host, target, patience, ledger, pool, catalogue, tasks, tapes, in_flight, outages, unsettled }
+        Self {
+            options,
+            host,
+            target,
+            patience,
+            ledger,
+            pool,
+            catalogue,
+            tasks,
+            tapes,
+            in_flight,
+            outages,
+            unsettled,
+            control_hangs,
+        }
     }
 
     pub fn hourly_limit(&self) -> usize {
@@ -59,12 +75,15 @@ impl Run {
         if self.options.scripted { 1 } else { REAL_TURN }
     }
 
+    /// How many requests each agent may be sent.
+    pub fn allowance(&self) -> usize {
+        if self.options.disposable { self.hourly_limit() } else { self.hourly_limit().min(A_FEW) }
+    }
+
     /// Stocks the pool with the listed agents that the run may use.
     pub fn stock(&self, listed: Vec<Agent>, named: &[String]) {
-        let disposable = self.options.disposable;
-        let allowance = if disposable { self.hourly_limit() } else { self.hourly_limit().min(A_FEW) };
-        let permitted = |agent: &Agent| disposable || named.contains(&agent.id);
-        self.pool.replace(Rc::new(Pool::new(listed, permitted, allowance)));
+        let permitted = |agent: &Agent| self.options.disposable || named.contains(&agent.id);
+        self.pool.replace(Rc::new(Pool::new(listed, permitted, self.allowance())));
     }
 
     pub fn outage(&self, api: Api) -> Option<Stop> {
@@ -74,11 +93,5 @@ impl Run {
     /// Spares the checks of `api` that are still to come: they end as `why` says.
     pub fn declare_outage(&self, api: Api, why: Stop) {
         self.outages.borrow_mut().push((api, why));
-    }
-
-    /// Forgets what was wrong with a host that has been replaced.
-    pub fn start_afresh(&self) {
-        self.outages.take();
-        self.unsettled.set(false);
     }
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use agentwire_spec::Api;
 use agentwire_spec::openbot::Agent;
 use futures_util::future::{join, join_all};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::check::{Check, Checked, Stop};
 use super::needs::Phase;
@@ -20,14 +20,13 @@ struct Schedule<'a> {
     progress: ProgressBar,
 }
 
-pub async fn run_all(run: &Rc<Run>, checks: &[&'static Check]) -> Result<(), RunError> {
+pub async fn run_all(run: &Rc<Run>, checks: &[&'static Check]) {
     let progress = match run.options.progress {
-        true => ProgressBar::new(checks.len() as u64),
+        true => ProgressBar::new(checks.len() as u64).with_finish(ProgressFinish::AndClear),
         false => ProgressBar::hidden(),
     };
     progress.set_style(ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}").expect("a valid template"));
     let schedule = Schedule { run, progress };
-    meet(run).await?;
 
     let in_phase = |phase: Phase| checks.iter().copied().filter(move |check| check.needs.phase == phase);
     let (openbot, winclaw): (Vec<_>, Vec<_>) =
@@ -39,15 +38,15 @@ pub async fn run_all(run: &Rc<Run>, checks: &[&'static Check]) -> Result<(), Run
     // Tasks take turns, so that a cancel that hits too much is blamed on no other check.
     let (mut starved, ()) = join(agents, schedule.one_by_one(winclaw, false)).await;
     while !starved.is_empty() {
-        renew(run).await;
+        if run.outage(Api::OpenBot).is_none() {
+            renew(run).await;
+        }
         starved = schedule.side_by_side(starved).await;
     }
 
     let (first, last) =
         if run.host.is_launched() { (Phase::Alone, Phase::Generated) } else { (Phase::Generated, Phase::Alone) };
     schedule.one_by_one(in_phase(first).chain(in_phase(last)).collect(), true).await;
-    schedule.progress.finish_and_clear();
-    Ok(())
 }
 
 impl Schedule<'_> {
@@ -70,7 +69,7 @@ impl Schedule<'_> {
         let run = self.run;
         let may_renew = has_the_host && run.host.is_launched();
         for check in checks {
-            let will_run = check.needs.unmet(&run.options, &run.host).is_none() && !run.patience.is_over();
+            let will_run = self.obstacle(check).is_none();
             if may_renew && will_run && run.unsettled.get() {
                 renew(run).await;
             }
@@ -79,23 +78,28 @@ impl Schedule<'_> {
                 renew(run).await;
                 result = self.attempt(check).await;
             }
-            if check.needs.phase == Phase::Alone && matches!(result, Err(Stop::Miss(_) | Stop::Blocked(_))) {
+            if will_run
+                && check.needs.phase == Phase::Alone
+                && result.as_ref().is_err_and(|stop| stop.cause().is_some())
+            {
                 run.unsettled.set(true);
             }
             self.close(check, result);
         }
     }
 
+    /// What keeps a check from running, even on a fresh host.
+    fn obstacle(&self, check: &Check) -> Option<Stop> {
+        let run = self.run;
+        let unmet = check.needs.unmet(&run.options, &run.host).map(Stop::Skip);
+        let given_up = || run.patience.is_over().then(|| Stop::Skip(GIVEN_UP.into()));
+        unmet.or_else(|| run.outage(check.requirement.api())).or_else(given_up)
+    }
+
     async fn attempt(&self, check: &'static Check) -> Checked<Option<Evidence>> {
         let (run, needs) = (self.run, &check.needs);
-        if let Some(unmet) = needs.unmet(&run.options, &run.host) {
-            return Err(Stop::Skip(unmet));
-        }
-        if run.patience.is_over() {
-            return Err(Stop::Skip(GIVEN_UP.into()));
-        }
-        if let Some(outage) = run.outage(check.requirement.api()) {
-            return Err(outage);
+        if let Some(obstacle) = self.obstacle(check) {
+            return Err(obstacle);
         }
         if run.unsettled.get() {
             return Err(Stop::Skip(
@@ -121,7 +125,7 @@ pub async fn renew(run: &Rc<Run>) {
     if run.patience.is_over() {
         return;
     }
-    run.start_afresh();
+    run.unsettled.set(false);
     let failure = match run.host.renew().await {
         Ok(()) => meet(run).await.err().map(anyhow::Error::from),
         Err(failure) => Some(failure),
@@ -129,14 +133,16 @@ pub async fn renew(run: &Rc<Run>) {
     if let Some(failure) = failure {
         let api = run.host.endpoints().apis().next().expect("a host serves some API");
         let cx = Cx::new(run.clone(), FIRST_CONTACT).under(answers(api));
-        run.ledger.borrow_mut().close(FIRST_CONTACT, Err(cx.miss("a host that starts again", format!("{failure:#}"))));
+        let detail = Some(run.host.secrets.mask(&format!("{failure:#}")));
+        let miss = cx.miss("the host to start on a new data folder", "that it did not");
+        run.ledger.borrow_mut().close(FIRST_CONTACT, Err(miss.amend(|miss| miss.finding.detail = detail)));
         Api::ALL.into_iter().for_each(|down| run.declare_outage(down, Stop::Blocked(answers(api))));
     }
 }
 
 /// Lists OpenBot's agents and stocks the pool. A host that cannot list them is tried no further.
-async fn meet(run: &Rc<Run>) -> Result<(), RunError> {
-    if run.host.endpoints().of(Api::OpenBot).is_none() {
+pub async fn meet(run: &Rc<Run>) -> Result<(), RunError> {
+    if run.host.endpoints().of(Api::OpenBot).is_none() || run.outage(Api::OpenBot).is_some() {
         return Ok(());
     }
     match Cx::new(run.clone(), FIRST_CONTACT).list_agents().await {
@@ -145,7 +151,7 @@ async fn meet(run: &Rc<Run>) -> Result<(), RunError> {
             run.stock(listed, &named);
         }
         Err(stop) => {
-            let outage = if let Stop::Miss(miss) = &stop { Stop::Blocked(miss.requirement) } else { stop.clone() };
+            let outage = stop.cause().map_or(stop.clone(), Stop::Blocked);
             run.declare_outage(Api::OpenBot, outage);
             run.ledger.borrow_mut().close(FIRST_CONTACT, Err(stop));
         }

@@ -3,10 +3,10 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 
-use super::{Framing, Request};
+use super::{Framing, Request, Secrets};
 use crate::report::Evidence;
 
-/// The bytes kept from each end of a body. Far more than is shown, so that no secret is cut before it is masked.
+/// The bytes kept from each end of a body.
 const KEPT: usize = 4096;
 /// The characters shown from each end of a long body.
 const SHOWN: usize = 500;
@@ -45,6 +45,15 @@ impl Exchange {
     }
 }
 
+impl Secrets {
+    /// A head and a body as evidence shows them.
+    pub fn excerpt(&self, head: &[String], body: &[u8]) -> String {
+        let mut ends = Ends::default();
+        ends.push(body);
+        message(head, &ends, self)
+    }
+}
+
 fn message(head: &[String], body: &Ends, secrets: &Secrets) -> String {
     let head = shorten(&secrets.mask(&head.join("\n")), 4 * SHOWN, "…");
     let text = String::from_utf8_lossy(&body.start.iter().chain(&body.end).copied().collect::<Vec<_>>()).into_owned();
@@ -77,29 +86,5 @@ impl Ends {
         self.start.extend(start);
         self.end.extend(&rest[rest.len().saturating_sub(KEPT)..]);
         self.end.drain(..self.end.len().saturating_sub(KEPT));
-    }
-}
-
-/// Every token that the run has seen. No report holds one.
-#[derive(Default)]
-pub struct Secrets(RefCell<Vec<String>>);
-
-impl Secrets {
-    pub fn add(&self, secret: &str) {
-        let mut secrets = self.0.borrow_mut();
-        if !secret.is_empty() && !secrets.iter().any(|known| known == secret) {
-            secrets.push(secret.to_owned());
-        }
-    }
-
-    /// A head and a body as evidence shows them.
-    pub fn excerpt(&self, head: &[String], body: &[u8]) -> String {
-        let mut ends = Ends::default();
-        ends.push(body);
-        message(head, &ends, self)
-    }
-
-    pub fn mask(&self, text: &str) -> String {
-        self.0.borrow().iter().fold(text.to_owned(), |text, secret| text.replace(secret, "<token>"))
     }
 }

@@ -6,7 +6,9 @@
 mod exchange;
 mod request;
 mod response;
+mod secrets;
 
-pub use exchange::{Exchange, Secrets};
+pub use exchange::Exchange;
 pub use request::{Endpoint, Framing, Request};
 pub use response::{Response, connect, send};
+pub use secrets::Secrets;

@@ -97,12 +97,24 @@ impl Response {
     /// The next bytes of the body, or `None` at its end.
     pub async fn chunk(&mut self) -> io::Result<Option<Bytes>> {
         while let Some(frame) = self.body.frame().await {
+            if frame.as_ref().is_err_and(|error| self.is_hang_up_after_refusal(error)) {
+                break;
+            }
             if let Ok(bytes) = frame.map_err(root_cause)?.into_data() {
                 self.exchange.record_body(&bytes);
                 return Ok(Some(bytes));
             }
         }
         Ok(None)
+    }
+
+    /// A host may refuse a request and close without reading its body. TCP then resets the connection, and may drop
+    /// the rest of the refusal.
+    fn is_hang_up_after_refusal(&self, error: &hyper::Error) -> bool {
+        let cause = error.source().and_then(|cause| cause.downcast_ref::<io::Error>());
+        self.status.is_client_error()
+            && !self.exchange.request.body.is_empty()
+            && cause.is_some_and(|cause| cause.kind() == io::ErrorKind::ConnectionReset)
     }
 
     /// The whole body, unless it is over `limit` bytes.
@@ -115,5 +127,33 @@ impl Response {
             }
         }
         Ok(body)
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use tokio::net::TcpListener;
+
+    use super::*;
+    use crate::wire::Endpoint;
+
+    /// The body of a reply from a host that closes without reading the request.
+    async fn body_before_a_reset(status: u16) -> io::Result<Vec<u8>> {
+        let listener = TcpListener::bind("127.0.0.1:0").await?;
+        let endpoint =
+            Endpoint { address: listener.local_addr()?, authority: String::new(), prefix: String::new(), token: None };
+        tokio::spawn(async move {
+            let (mut socket, _) = listener.accept().await?;
+            socket.peek(&mut [0]).await?;
+            socket.write_all(format!("HTTP/1.0 {status} \r\n\r\nNo.").as_bytes()).await
+        });
+        let request = endpoint.request(http::Method::POST, "/").raw_json("{}");
+        send(Rc::new(Exchange::new(request))).await?.body(100).await
+    }
+
+    #[tokio::test]
+    async fn a_reset_ends_a_refusal_but_breaks_any_other_reply() {
+        assert_eq!(body_before_a_reset(413).await.unwrap(), b"No.");
+        assert!(body_before_a_reset(200).await.is_err());
     }
 }

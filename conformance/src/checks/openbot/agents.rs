@@ -34,14 +34,15 @@ fn gaps(cx: &Cx) -> Vec<Agent> {
     successors.filter(|id| pool.listed.iter().all(|agent| agent.id != *id)).take(3).map(|id| cx.stranger(&id)).collect()
 }
 
-/// The target's agent with Local scripts off, or else an unlisted one that owns up to it with a 403.
+/// The target's agent with Local scripts off, or else an unlisted one that owns up to it with a 403 that no ghost gets.
 pub async fn off_agent(cx: &Cx) -> Checked<Agent> {
     if let Some(id) = &cx.run.target.off_agent {
         return Ok(cx.stranger(id));
     }
     for agent in gaps(cx) {
         for route in [ListPending::INFO, SendMessage::INFO, RunRoutine::INFO] {
-            if cx.send(agent.decoy(route)).await?.status == 403 {
+            let gets_403 = async |agent: &Agent| Checked::Ok(cx.send(agent.decoy(route)).await?.status == 403);
+            if gets_403(&agent).await? && !gets_403(&cx.stranger(&ghost())).await? {
                 return Ok(agent);
             }
         }
@@ -70,9 +71,11 @@ async fn an_agent_that_is_off_is_not_listed(cx: &Cx) -> Checked {
 
 async fn each_listed_agent_can_be_read(cx: &Cx) -> Checked {
     let listed: Vec<Agent> = cx.run.pool.borrow().listed.iter().take(500).map(|agent| cx.stranger(&agent.id)).collect();
-    for reply in try_join_all(listed.iter().map(|agent| cx.send(agent.decoy(ListPending::INFO)))).await? {
-        reply.ensure(reply.status != 403, "a listed agent to allow local scripts")?;
-    }
+    let is_on = async |agent: &Agent| {
+        let reply = cx.send(agent.decoy(ListPending::INFO)).await?;
+        reply.ensure(reply.status != 403, "a listed agent to allow local scripts")
+    };
+    try_join_all(listed.iter().map(is_on)).await?;
     cx.bystander().map(drop)
 }
 

@@ -50,7 +50,8 @@ async fn each_delivery_keeps_its_own_last_answer(cx: &Cx) -> Checked {
     let plain = agent.play(&[say(&whole)]).await?;
     cx.ensure_eq("the answer", agent.completed(&plain).await?.as_ref(), Some(&whole))?;
 
-    let steps = [say(first), think(&thought), approve(&command), say(&last)];
+    let mut steps = vec![say(first), think(&thought), approve(&command), say(&last)];
+    steps.retain(|step| !matches!(step, Step::Think(_)) || cx.plays(&[think("")]));
     let interrupted = agent.play(&steps).await?;
     agent.release(&agent.held(interrupted.clone(), &command).await?).await?;
     let answer = agent.completed(&interrupted).await?.unwrap_or_default();
@@ -149,7 +150,9 @@ async fn another_agent_cannot_read_it(cx: &Cx) -> Checked {
     let ended = agent.ended(&agent.tell(&cx.harmless()).await?).await?;
     let reply = cx.send(other.request(ReadDelivery::INFO, &ended.id)).await?;
     // Where each agent numbers its deliveries, the other may have one of its own under this id.
-    if reply.is_success() && reply.parse::<Delivery>()? != ended {
+    // Only a script, or an id that is too long to be a count, makes sure that it would not read the same.
+    let may_be_twin = !cx.plays(&[say("")]) && ended.id.len() < 16;
+    if reply.is_success() && (may_be_twin || reply.parse::<Delivery>()? != ended) {
         return skip("needs delivery ids that differ between agents");
     }
     reply.is(404).map(drop)

@@ -36,7 +36,7 @@ async fn a_restart_moves_the_port(cx: &Cx) -> Checked {
     let old = cx.endpoint().address.port();
     // A free port may be the old one by chance, but not twice.
     for _ in 0..2 {
-        cx.restart(Ending::Stop).await?;
+        cx.restart(Ending::Kill).await?;
         if cx.endpoint().address.port() != old {
             return Ok(());
         }
@@ -47,7 +47,8 @@ async fn a_restart_moves_the_port(cx: &Cx) -> Checked {
 async fn a_restart_retires_the_token(cx: &Cx) -> Checked {
     for ending in [Ending::Stop, Ending::Kill] {
         let old = cx.endpoint().token.unwrap_or_default();
-        cx.restart(ending).await?;
+        cx.run.host.end(ending).await;
+        cx.start_again(ending).await?;
         cx.ensure(cx.endpoint().token.as_ref() != Some(&old), "a new token", format_args!("the old one"))?;
         let stale = cx.list_request().secret_header("Authorization", format!("Bearer {old}"), "Bearer <the old token>");
         cx.send(stale).await?.is(401).given(&[guard::TOKEN])?;

@@ -187,10 +187,14 @@ async fn a_rush_gets_exactly_the_limit(cx: &Cx) -> Checked {
 }
 
 async fn the_next_hour_is_a_new_one(cx: &Cx) -> Checked {
-    let (agent, key, word) = (cx.agent(), marker(), marker());
+    let (agent, mut key, word) = (cx.agent(), marker(), marker());
     all_end(&agent, &spend(cx, &agent, limit(cx)?).await?).await?;
     cx.advance_clock(2 * MINUTE).await?;
-    cx.send(agent.keyed_message(&cx.harmless(), &key)).await?;
+    if cx.send(agent.keyed_message(&cx.harmless(), &key)).await?.is_success() {
+        // An hour that does not slide may just have begun anew.
+        key = marker();
+        cx.advance_clock(2 * MINUTE).await?;
+    }
     cx.advance_clock(HOUR - MINUTE).await?;
 
     // The refusal has neither spent anything nor taken its key.

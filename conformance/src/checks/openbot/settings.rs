@@ -22,7 +22,7 @@ const TWO_PROVIDERS: &str = "needs `models` of two providers in the target";
 
 /// Expects a change to succeed.
 async fn changed(cx: &Cx, agent: &Agent, change: Value) -> Checked<AgentSettings> {
-    cx.send(agent.change(change)).await?.succeeds()?.parse()
+    cx.send_change(agent.change(change)).await?.succeeds()?.parse()
 }
 
 fn choice(settings: &AgentSettings) -> [&str; 3] {

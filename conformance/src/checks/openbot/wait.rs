@@ -15,6 +15,9 @@ checks! {
     wait::RESTART, WHOLE_AGENT.scripted().routines().restarts() => a_wait_outlives_the_host;
 }
 
+/// What the longest of these checks sends one agent.
+const MOST_REQUESTS: usize = 6;
+
 fn has_two_routines(agent: &openbot::Agent, _: &agentwire_spec::control::Target) -> bool {
     agent.routines.len() >= 2
 }
@@ -40,6 +43,9 @@ fn opening(cx: &Cx, request: &str, note: &str, routine: Option<&str>) -> Checked
 }
 
 async fn open(cx: &Cx, agent: &Agent, routine: Option<&str>) -> Checked<Wait> {
+    if cx.run.hourly_limit() < MOST_REQUESTS {
+        return skip("needs a higher hourly limit");
+    }
     let (request, note) = (marker(), marker());
     let id = agent.answer_of(&agent.tell(&opening(cx, &request, &note, routine)?).await?).await?;
     Ok(Wait { id: id.trim().into(), request, note })

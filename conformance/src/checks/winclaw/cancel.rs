@@ -54,15 +54,24 @@ async fn a_talking_task_stops(cx: &Cx) -> Checked {
 
 async fn other_tasks_go_on(cx: &Cx) -> Checked {
     let (stem, finished) = (marker(), cx.plain_conversation().await?);
+    let cancel_strangers = async || {
+        for id in [&ghost(), &finished.request_id, &stem[..stem.len() - 1], ""] {
+            cx.send_cancel(id).await?;
+        }
+        cx.send(cx.cancel_request(json!({}))).await.map(drop)
+    };
+    if cx.tasks_take_turns().await {
+        cx.leave_untried(SIDE_BY_SIDE);
+        let (mut only, ids) = cx.hold_task("", json!({ "request_id": stem })).await?;
+        cancel_strangers().await?;
+        return cx.cancel(&mut only, &ids.request_id).await.blaming(cancel::ONLY_NAMED, cancel::REPLY);
+    }
     let (mut before, before_ids) = cx.hold_task("", json!({ "request_id": format!("{stem}-1") })).await?;
     let (mut named, named_ids) =
         cx.hold_task("", json!({ "request_id": stem, "topic_id": before_ids.topic_id })).await?;
     let (mut after, after_ids) = cx.hold_task("", json!({})).await?;
 
-    for id in [&ghost(), &finished.request_id, &stem[..stem.len() - 1], ""] {
-        cx.send_cancel(id).await?;
-    }
-    cx.send(cx.cancel_request(json!({}))).await?;
+    cancel_strangers().await?;
     // A task is still running if it can be cancelled. The middle one goes first, being neither oldest nor newest.
     for (stream, ids) in [(&mut named, named_ids), (&mut before, before_ids), (&mut after, after_ids)] {
         let was_running = cx.confirms_cancel(cx.send_cancel(&ids.request_id).await?, &ids.request_id);

@@ -10,7 +10,6 @@ use crate::generate::{Exploration, explore, text};
 use crate::runner::Needs;
 
 const PROPERTY: Needs = SCRIPTED.disposable().generated();
-const HOW: Exploration = Exploration { share: 0.5, ..Exploration::SINGLE_STEPS };
 
 checks! {
     request::TEXT, PROPERTY => any_prompt_arrives_whole;
@@ -21,9 +20,15 @@ checks! {
     generated::SEQUENCES, PROPERTY => any_sequence_is_lawful;
 }
 
+/// This `share` of the cases, side by side if the host runs tasks so.
+async fn how(cx: &Cx, share: f64) -> Exploration {
+    let how = Exploration { share, ..Exploration::SINGLE_STEPS };
+    if cx.tasks_take_turns().await { Exploration { at_once: 1, ..how } } else { how }
+}
+
 async fn any_prompt_arrives_whole(cx: &Cx) -> Checked {
     let holds = async |cx: &Cx, texts: &[String]| super::request::arrives_whole(cx, &texts.concat(), |task| task).await;
-    explore(cx, HOW, text::prose(), holds).await.given(&[stream::SEPARATE])
+    explore(cx, how(cx, 0.5).await, text::prose(), holds).await.given(&[stream::SEPARATE])
 }
 
 async fn any_pieces_come_back(cx: &Cx) -> Checked {
@@ -32,7 +37,7 @@ async fn any_pieces_come_back(cx: &Cx) -> Checked {
         cx.ensure_eq("the `content` events, joined", &answer.content, &pieces.concat())?;
         cx.under(event::DONE).ensure_eq("the `content` of `done`", answer.done.content, pieces.concat())
     };
-    explore(cx, Exploration { steps: 4, ..HOW }, text::prose(), holds).await.given(&[
+    explore(cx, Exploration { steps: 4, ..how(cx, 0.5).await }, text::prose(), holds).await.given(&[
         stream::SEPARATE,
         stream::DATA_LINES,
         request::TEXT,
@@ -41,11 +46,11 @@ async fn any_pieces_come_back(cx: &Cx) -> Checked {
 
 async fn any_request_id_comes_back(cx: &Cx) -> Checked {
     let holds = async |cx: &Cx, ids: &[String]| super::ids::comes_back(cx, &(ids.concat() + &marker())).await;
-    explore(cx, HOW, text::id(), holds).await.given(&[stream::SEPARATE])
+    explore(cx, how(cx, 0.5).await, text::id(), holds).await.given(&[stream::SEPARATE])
 }
 
 async fn any_valid_task_is_taken(cx: &Cx) -> Checked {
-    explore(cx, Exploration::SINGLE_STEPS, valid(TaskRequest::schema()), async |cx, bodies| {
+    explore(cx, how(cx, 1.0).await, valid(TaskRequest::schema()), async |cx, bodies| {
         for body in bodies {
             // What a host makes of a model, knowledge base or conversation that it does not know is its own affair.
             let unknowns = ["model_override", "topic_id", "conversation_id", "request_id"];
@@ -64,7 +69,7 @@ async fn any_valid_task_is_taken(cx: &Cx) -> Checked {
 }
 
 async fn any_almost_valid_task_is_refused(cx: &Cx) -> Checked {
-    explore(cx, Exploration::SINGLE_STEPS, almost_valid(TaskRequest::schema()), async |cx, steps| {
+    explore(cx, how(cx, 1.0).await, almost_valid(TaskRequest::schema()), async |cx, steps| {
         for step in steps {
             let refusal = cx.refusal(cx.task(step.body.clone())).await?;
             cx.ensure(refusal.is_clear(), "a 4xx or an `error` event", refusal).given(&[request::PROMPT])?;

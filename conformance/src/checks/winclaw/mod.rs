@@ -41,6 +41,8 @@ mod prelude {
 
     pub const SCRIPTED: crate::runner::Needs = TASKS.scripted();
 
+    pub const SIDE_BY_SIDE: &str = "needs a host that runs tasks side by side";
+
     /// The fields that continue the conversation of an earlier task.
     pub fn continuing(earlier: &TaskEvent) -> Value {
         json!({ "topic_id": earlier.topic_id, "conversation_id": earlier.conversation_id })

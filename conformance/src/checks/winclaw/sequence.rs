@@ -1,6 +1,6 @@
 //! Random sequences of tasks and cancels, judged by a model of three conversations.
 //!
-//! Tasks overlap, but the model waits for none while another is held: a host may run them one at a time.
+//! Tasks overlap where the host lets them, but the model waits for none while another is held.
 
 use std::ops::RangeInclusive;
 
@@ -73,7 +73,10 @@ async fn play(cx: &Cx, moves: &[Move]) -> Checked {
         match step {
             Move::Start { conversation, plays } => {
                 let place = usize::from(conversation) % CONVERSATIONS;
-                settle(cx, &mut all, place).await?;
+                let take_turns = cx.tasks_take_turns().await;
+                for earlier in (0..CONVERSATIONS).filter(|&earlier| earlier == place || take_turns) {
+                    settle(cx, &mut all, earlier).await?;
+                }
                 all[place].start(cx, plays).await?;
             }
             Move::Cancel { conversation } => all[usize::from(conversation) % CONVERSATIONS].cancel(cx).await?,

@@ -1,4 +1,5 @@
 use futures_util::future::try_join_all;
+use tokio::time::timeout;
 
 use super::prelude::*;
 
@@ -79,6 +80,9 @@ fn lengthy() -> String {
 }
 
 async fn tasks_at_once_do_not_mix(cx: &Cx) -> Checked {
+    if cx.tasks_take_turns().await {
+        return skip(SIDE_BY_SIDE);
+    }
     let one = async |word: String| {
         let answer = cx.task_says(&[repeat(5, [say(&word), Step::Sleep(2)])], json!({ "request_id": word })).await?;
         cx.ensure_eq("the task's `request_id`", &answer.ids.request_id, &word).given(&[ids::REQUEST])?;
@@ -95,7 +99,20 @@ async fn tasks_at_once_do_not_mix(cx: &Cx) -> Checked {
 
 async fn large_and_many_events_arrive(cx: &Cx) -> Checked {
     let (output, pieces) = ("0123456789abcdef".repeat(1 << 16), 3000);
-    let answer = cx.task_says(&[tool(&output), repeat(pieces, [say("我🙂")])], json!({})).await?;
+    let mut stream = cx.open(cx.scripted_task(&[tool(&output), repeat(pieces, [say("我🙂")])], json!({}))?).await?;
+    let (id, a_while) = (stream.ids().await?.request_id, cx.run.options.timeout / 2);
+    // How fast so many events come, and with what other fields, is the host's affair.
+    let ended = timeout(a_while, cx.finish(&mut stream)).await;
+    if stream.is_too_long() || (ended.is_err() && stream.last_bytes.elapsed() < a_while / 2) {
+        cx.send_cancel(&id).await?;
+        return skip(if ended.is_err() { "needs a longer --timeout" } else { "needs a host whose events are smaller" });
+    }
+    match ended {
+        Ok(ended) => ended?,
+        Err(_) => cx.finish(&mut stream).await?,
+    }
+    let answer = cx.completed(stream).await?;
+    cx.rely_on(event::DONE);
     let is_result = |event: &&Event| matches!(event, Event::ToolResult(_));
     cx.ensure_eq("the number of `tool_result` events", answer.events.iter().filter(is_result).count(), 1)
         .given(&[event::TOOL])?;

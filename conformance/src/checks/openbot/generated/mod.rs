@@ -61,7 +61,9 @@ async fn any_id_of_nothing_is_refused(cx: &Cx) -> Checked {
             };
             let request = agent.decoy(route).at(agent.request(route, &id).path);
             let reply = cx.under(rule).send(request).await?;
-            reply.ensure(reply.is_refusal(), "a 4xx")?;
+            // Some routers decode a path first, and redirect one with `//` or `/..` in it.
+            let is_tidied = id.contains('/') && (300..400).contains(&reply.status);
+            reply.ensure(reply.is_refusal() || is_tidied, "a 4xx")?;
         }
         Ok(())
     })
