@@ -12,6 +12,7 @@ macro_rules! checks {
     };
 }
 
+mod actionlint;
 mod console;
 mod curl;
 mod examples;
@@ -25,6 +26,7 @@ mod typescript;
 
 checks! {
     lint: "Every Python, JavaScript, TypeScript and shell file passes its linter and type checker",
+    actionlint: "actionlint accepts the workflows and the action",
     openapi: "openapi-spec-validator accepts the OpenAPI documents",
     typescript: "Types generated from those documents compile in a client that drives the reference",
     schemathesis: "Schemathesis finds no fault in the reference",
