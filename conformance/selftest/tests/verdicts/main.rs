@@ -1,0 +1,9 @@
+//! The suite as its users meet it: on hosts that are legal but unusual, on hosts that are out of control, with each
+//! step of permission, and from the command line.
+
+#[cfg(unix)]
+mod command_line;
+mod legal;
+mod permission;
+mod support;
+mod unruly;
