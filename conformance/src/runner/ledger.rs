@@ -3,6 +3,7 @@
 use agentwire_spec::{Level, Requirement};
 
 use super::check::{Check, Checked, Miss, Stop};
+use crate::drive::answers;
 use crate::report::{Evidence, Finding, Outcome, Verdict};
 
 /// More findings than this about one requirement say nothing new.
@@ -97,13 +98,10 @@ impl Ledger {
         self.misses.iter().any(|entry| entry.fatal && entry.miss.requirement == requirement)
     }
 
-    /// Whether one of the requirement's own checks found it broken, or ran into a deadline that it had missed before.
+    /// Whether one of the requirement's own checks found it broken. That a host answers is every check's business.
     pub fn is_broken(&self, requirement: Requirement) -> bool {
-        let stopped_itself = |(check, ending): &(&Check, Ending)| {
-            check.requirement == requirement && matches!(ending, Ending::StoppedBy(by) if *by == requirement)
-        };
-        let is_own = |entry: &Entry| entry.check.requirement == requirement && entry.miss.requirement == requirement;
-        self.misses.iter().any(is_own) || self.endings.iter().any(stopped_itself)
+        let is_judge = |check: &Check| check.requirement == requirement || requirement == answers(requirement.api());
+        self.misses.iter().any(|entry| entry.miss.requirement == requirement && is_judge(entry.check))
     }
 
     /// The requirements on whose word the misses so far rest.

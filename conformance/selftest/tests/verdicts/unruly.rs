@@ -144,7 +144,8 @@ async fn a_line_that_never_ends() {
 
 #[tokio::test]
 async fn a_control_api_that_hangs_is_not_judged() {
-    let report = verdict(only(Api::WinClaw, hanging(|call| call.port == Port::Control))).await;
+    let options = Options { only: vec!["winclaw.history".into()], timeout: SHORT, ..scripted() };
+    let report = launched(hanging(|call| call.port == Port::Control), options).await;
     assert_outcome(&report, Outcome::Fail, &[]);
     let history = ["winclaw.history.messages", "winclaw.history.errors", "winclaw.history.details"];
     assert_outcome(&report, Outcome::Skip, &history);

@@ -100,7 +100,7 @@ async fn tasks_at_once_do_not_mix(cx: &Cx) -> Checked {
 async fn large_and_many_events_arrive(cx: &Cx) -> Checked {
     let (output, pieces) = ("0123456789abcdef".repeat(1 << 16), 3000);
     let mut stream = cx.open(cx.scripted_task(&[tool(&output), repeat(pieces, [say("我🙂")])], json!({}))?).await?;
-    let (id, a_while) = (stream.ids().await?.request_id, cx.run.options.timeout / 2);
+    let (id, a_while) = (stream.ids().await?.request_id, cx.run.options.timeout.mul_f64(0.9));
     // How fast so many events come, and with what other fields, is the host's affair.
     let ended = timeout(a_while, cx.finish(&mut stream)).await;
     if stream.is_too_long() || (ended.is_err() && stream.last_bytes.elapsed() < a_while / 2) {
