@@ -7,8 +7,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::field::{LengthLimit, NOT_BLANK};
+use crate::limits::TASK_BODY_VALUES;
 use crate::requirements::{openbot, winclaw};
-use crate::{Api, Refusal, Requirement, Route, Schema, Wire, characters, surrogates};
+use crate::{Api, Refusal, Requirement, Route, Schema, Wire, characters, has_more_values, surrogates};
 
 /// The media type of every request body.
 pub const JSON: &str = "application/json";
@@ -30,6 +31,10 @@ pub fn decode<R: Route<Request: Wire>>(content_type: Option<&[u8]>, body: &[u8])
     }
     if body.len() > api.body_limit() {
         let message = format!("The body is over the limit of {} bytes.", api.body_limit());
+        return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, size, message));
+    }
+    if has_more_values(body, TASK_BODY_VALUES) {
+        let message = format!("The body is over the limit of {TASK_BODY_VALUES} JSON values.");
         return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, size, message));
     }
     let value = parse(api, body).map_err(|cause| Refusal::new(StatusCode::BAD_REQUEST, json, cause))?;

@@ -17,6 +17,7 @@ mod route;
 mod schema;
 pub mod script;
 mod surrogates;
+mod values;
 pub mod winclaw;
 mod words;
 
@@ -27,4 +28,5 @@ pub use refusal::Refusal;
 pub use requirements::{Level, Requirement};
 pub use route::{ReplyKind, Route, RouteInfo};
 pub use schema::{Schema, Wire};
+pub use values::has_more_values;
 pub use words::UnknownWord;

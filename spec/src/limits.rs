@@ -67,6 +67,8 @@ limits! {
     Some(Api::WinClaw), Party::Client => {
         /// The body of any request to the reference. The vendor states no limit.
         TASK_BODY_BYTES: usize = 8 << 20, "bytes";
+        /// The JSON values in such a body, at any depth.
+        TASK_BODY_VALUES: usize = 250_000, "values";
     }
     Some(Api::WinClaw), Party::Host => {
         /// One line of an event stream, as our readers accept it.

@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use agentwire_spec::has_more_values;
 use anyhow::ensure;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -13,6 +14,7 @@ use crate::runner::Check;
 
 const FORMAT: u64 = 1;
 const MOST_STEPS: usize = 1000;
+const MOST_VALUES: usize = 250_000;
 
 /// The concrete steps of a failed case. They name no id or address, so they play on any host.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -49,6 +51,7 @@ impl FromStr for Replay {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> anyhow::Result<Self> {
+        ensure!(!has_more_values(text.as_bytes(), MOST_VALUES), "it is over the limit of {MOST_VALUES} JSON values");
         let document: Value = serde_json::from_str(text)?;
         let format = document["format"].as_u64();
         ensure!(

@@ -2,10 +2,12 @@
 
 mod player;
 
+use std::fmt;
+
 pub use player::{Effect, Player, Response};
 use schemars::JsonSchema;
+use serde::de::{Deserializer as _, IgnoredAny, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::limits::{SCRIPT_OUTPUT_BYTES, SCRIPT_STEPS};
 use crate::winclaw::LINE_SEPARATORS;
@@ -137,11 +139,32 @@ pub fn find(input: &str) -> Option<Result<Vec<Step>, ScriptError>> {
 
 /// The steps in a JSON array.
 pub fn parse(json: &str) -> Result<Vec<Step>, ScriptError> {
-    let values: Vec<Value> = serde_json::from_str(json).map_err(|error| ScriptError::NotAnArray(error.to_string()))?;
-    let step = |(number, value)| {
-        serde_json::from_value(value).map_err(|error| ScriptError::Malformed { number, cause: error.to_string() })
-    };
-    (1..).zip(values).map(step).collect()
+    serde_json::from_str::<Vec<IgnoredAny>>(json).map_err(|error| ScriptError::NotAnArray(error.to_string()))?;
+    let mut steps = Vec::new();
+    serde_json::Deserializer::from_str(json).deserialize_seq(Collect(&mut steps)).map_err(|error| {
+        // The JSON is sound by now, but a second key in a step reads as a fault of syntax.
+        let hint = if error.is_syntax() { "; a step is an object with one key" } else { "" };
+        ScriptError::Malformed { number: steps.len() + 1, cause: format!("{error}{hint}") }
+    })?;
+    Ok(steps)
+}
+
+/// Keeps the steps before a faulty one, and so its number. A tree of JSON would take a hundred times the text's room.
+struct Collect<'a>(&'a mut Vec<Step>);
+
+impl<'de> Visitor<'de> for Collect<'_> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("an array of steps")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut steps: A) -> Result<(), A::Error> {
+        while let Some(step) = steps.next_element()? {
+            self.0.push(step);
+        }
+        Ok(())
+    }
 }
 
 /// The line that makes a scripted host play `steps`.
