@@ -6,16 +6,20 @@ use std::num::NonZeroUsize;
 use agentwire_spec::limits::HOURLY_REQUESTS;
 use agentwire_spec::openbot::{AccountId, Effort, SettingsRequest};
 use agentwire_spec::{NonBlank, Patch};
-use regex::Regex;
+use regex::RegexBuilder;
 use toml::Spanned;
 
 use super::catalogue::{Account, Model, Provider};
 use super::entries::*;
 use super::source::Source;
-use super::{Agent, Catalogue, ConfigError, Declared, Knowledge, Reply, Settings, World};
+use super::{Agent, Catalogue, ConfigError, Declared, Knowledge, Reply, Routine, Settings, World};
 use crate::engine::SCRIPTED;
 
 const MOST_AGENTS: usize = 10_000;
+
+/// The memory that the agents may take once `count` has multiplied them, and that the compiled patterns share.
+const AGENT_BYTES: usize = 64 << 20;
+const PATTERN_BYTES: usize = 32 << 20;
 
 pub fn read(source: &Source<'_>) -> Result<World, ConfigError> {
     let config: Config = source.parse()?;
@@ -29,6 +33,7 @@ pub fn read(source: &Source<'_>) -> Result<World, ConfigError> {
         false => World::demo().catalogue,
     };
     let agents = reader.agents(&config.agents, &catalogue)?;
+    let pattern_bytes = PATTERN_BYTES / config.replies.len().max(1);
     source.check_ids("knowledge base", config.knowledge.iter().map(|entry| entry.id.clone()))?;
     Ok(World {
         knowledge: config
@@ -41,7 +46,11 @@ pub fn read(source: &Source<'_>) -> Result<World, ConfigError> {
         agents,
         catalogue,
         has_own_providers,
-        replies: config.replies.into_iter().map(|entry| reader.reply(entry)).collect::<Result<_, _>>()?,
+        replies: config
+            .replies
+            .into_iter()
+            .map(|entry| reader.reply(entry, pattern_bytes))
+            .collect::<Result<_, _>>()?,
         engine,
         engines,
         winclaw_admits: config.winclaw_admits,
@@ -130,7 +139,7 @@ impl Reader<'_> {
     }
 
     fn agents(&self, entries: &[AgentEntry], catalogue: &Catalogue) -> Result<Vec<Agent>, ConfigError> {
-        let (mut agents, mut ids) = (Vec::new(), Vec::new());
+        let (mut agents, mut ids, mut bytes) = (Vec::new(), Vec::new(), 0);
         for entry in entries {
             let count = entry.count.map_or(1, NonZeroUsize::get);
             if count > MOST_AGENTS - agents.len() {
@@ -142,6 +151,11 @@ impl Reader<'_> {
             for number in 1..=count {
                 let agent = entry.numbered(number, settings.clone(), workspace.clone());
                 ids.push(Spanned::new(entry.id.span(), agent.id.clone()));
+                bytes += weight(&agent);
+                if bytes > AGENT_BYTES {
+                    let cause = format!("the agents of a world take at most {AGENT_BYTES} bytes");
+                    return Err(self.source.error(entry.id.span(), cause));
+                }
                 agents.push(agent);
             }
         }
@@ -179,9 +193,15 @@ impl Reader<'_> {
         })
     }
 
-    fn reply(&self, entry: ReplyEntry) -> Result<Reply, ConfigError> {
-        let when = Regex::new(entry.when.get_ref());
+    fn reply(&self, entry: ReplyEntry, pattern_bytes: usize) -> Result<Reply, ConfigError> {
+        let when = RegexBuilder::new(entry.when.get_ref()).size_limit(pattern_bytes).build();
         let when = when.map_err(|error| self.source.error(entry.when.span(), error.to_string()))?;
         Ok(Reply { when, steps: entry.steps })
     }
+}
+
+fn weight(agent: &Agent) -> usize {
+    let routine =
+        |routine: &Routine| size_of::<Routine>() + routine.id.len() + routine.name.len() + routine.instruction.len();
+    agent.id.len() + agent.name.len() + agent.routines.iter().map(routine).sum::<usize>()
 }

@@ -96,7 +96,7 @@ impl World {
     /// Reads a config file.
     pub fn load(path: &Path) -> Result<Self, ConfigError> {
         let file = path.display().to_string();
-        match fs::read_to_string(path) {
+        match source::read(path) {
             Ok(text) => Self::parse(&file, &text),
             Err(error) => Err(ConfigError { file, line: None, cause: error.to_string() }),
         }

@@ -1,10 +1,23 @@
 //! Pointing at a line of a config.
 
 use std::collections::HashSet;
+use std::fs::File;
+use std::io::{self, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use toml::Spanned;
+
+const CONFIG_BYTES: usize = 2 << 20;
+
+/// The text of a config file, which may be a pipe.
+pub fn read(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    if File::open(path)?.take(CONFIG_BYTES as u64 + 1).read_to_end(&mut bytes)? > CONFIG_BYTES {
+        return Err(io::Error::other(format!("it is over the limit of {CONFIG_BYTES} bytes")));
+    }
+    io::read_to_string(&*bytes)
+}
 
 /// What is wrong with a config, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -21,11 +34,12 @@ pub struct ConfigError {
 pub struct Source<'a> {
     file: &'a str,
     text: &'a str,
+    line_ends: Vec<usize>,
 }
 
 impl<'a> Source<'a> {
     pub fn new(file: &'a str, text: &'a str) -> Self {
-        Self { file, text }
+        Self { file, text, line_ends: text.match_indices('\n').map(|(at, _)| at).collect() }
     }
 
     /// The folder that the config's paths are relative to.
@@ -44,7 +58,7 @@ impl<'a> Source<'a> {
     }
 
     pub fn error(&self, span: Range<usize>, cause: impl Into<String>) -> ConfigError {
-        let line = 1 + self.text.bytes().take(span.start).filter(|&byte| byte == b'\n').count();
+        let line = 1 + self.line_ends.partition_point(|&end| end < span.start);
         ConfigError { file: self.file.into(), line: Some(line), cause: cause.into() }
     }
 
