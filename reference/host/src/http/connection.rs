@@ -4,6 +4,8 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::TryFutureExt;
+use http_body_util::BodyExt;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -11,27 +13,35 @@ use tokio::io::{self, AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio_util::sync::CancellationToken;
 
+use super::room::Seat;
 use super::{Face, Tap, exchange};
 
 /// How long a connection may idle, or take to send a request's headers.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
 
+const HEADER_BYTES: usize = 64 << 10;
+
 const LINGER_TIME: Duration = Duration::from_secs(10);
 const LINGER_BYTES: u64 = 1 << 30;
 
-pub async fn serve<F: Face>(mut stream: TcpStream, face: Arc<F>, tap: Arc<Tap>, closed: CancellationToken) {
+pub async fn serve<F: Face>(mut stream: TcpStream, seat: Seat, face: Arc<F>, tap: Arc<Tap>, closed: CancellationToken) {
     // Without it, a small event can wait 40 ms for the acknowledgement of the one before.
     let _ = stream.set_nodelay(true);
     let Ok(peer) = stream.peer_addr().map(super::Peer) else { return };
+    let seat = Arc::new(seat);
     {
         let service = service_fn(|mut request: hyper::Request<_>| {
             request.extensions_mut().insert(peer);
-            exchange::respond(&*face, &tap, request)
+            let until_sent = IdleOnDrop(Arc::clone(&seat));
+            // The closure lives as long as the body. Unlike other adapters, this one keeps the body's length.
+            exchange::respond(&*face, &tap, &seat, request)
+                .map_ok(|response| response.map(|body| body.map_err(move |error| (&until_sent, error).1)))
         });
         let mut connection = pin!(
             http1::Builder::new()
                 .timer(TokioTimer::new())
                 .header_read_timeout(HEADER_TIMEOUT)
+                .max_header_size(HEADER_BYTES)
                 .half_close(!F::ENDS_AT_EOF)
                 .serve_connection(TokioIo::new(&mut stream), service)
         );
@@ -42,6 +52,14 @@ pub async fn serve<F: Face>(mut stream: TcpStream, face: Arc<F>, tap: Arc<Tap>, 
         }
     }
     closed.run_until_cancelled(linger(stream)).await;
+}
+
+struct IdleOnDrop(Arc<Seat>);
+
+impl Drop for IdleOnDrop {
+    fn drop(&mut self) {
+        self.0.idle();
+    }
 }
 
 /// Reads on for a while. Closing with a refused body unread would reset the connection, and lose the refusal.

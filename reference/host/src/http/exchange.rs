@@ -11,7 +11,7 @@ use axum::extract::{FromRequest, Request};
 use axum::http::request::Parts;
 use axum::response::Response;
 use bytes::Bytes;
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use http_body_util::BodyExt;
 use hyper::StatusCode;
 use hyper::body::{Body as _, Incoming};
 use hyper::header::{CONNECTION, CONTENT_TYPE, HeaderValue};
@@ -20,6 +20,7 @@ use tower_service::Service;
 use super::Face;
 use super::faults::Faults;
 use super::journal::{Journal, Passage};
+use super::room::Seat;
 use super::spoil::{self, Broken};
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -52,14 +53,20 @@ pub struct Tap {
     pub faults: Faults,
 }
 
-pub async fn respond<F: Face>(face: &F, tap: &Tap, request: Request<Incoming>) -> Result<Response, Broken> {
+pub async fn respond<F: Face>(
+    face: &F,
+    tap: &Tap,
+    seat: &Seat,
+    request: Request<Incoming>,
+) -> Result<Response, Broken> {
     let (head, body) = request.into_parts();
     let (method, uri, has_body) = (head.method.clone(), head.uri.clone(), !body.is_end_stream());
     let admitted = match face.guard(&head) {
-        Ok(()) if has_body => read(F::API, body).await,
+        Ok(()) if has_body => read(F::API, body, seat).await,
         Ok(()) => Ok(Bytes::new()),
         Err(refusal) => Err(refusal),
     };
+    let admitted = admitted.and_then(|body| seat.answer(face.is_stream(&head)).map(|()| body));
     let whole = admitted.as_ref().ok().filter(|body| body.len() <= F::API.body_limit()).cloned();
     // Only what has passed the guards, so that no web page can use up a fault.
     let fault = if F::IS_TAPPED && admitted.is_ok() { tap.faults.spring(&head) } else { None };
@@ -94,7 +101,7 @@ pub async fn respond<F: Face>(face: &F, tap: &Tap, request: Request<Incoming>) -
     }
 }
 
-async fn read(api: Api, body: Incoming) -> Result<Bytes, Refusal> {
+async fn read(api: Api, mut body: Incoming, seat: &Seat) -> Result<Bytes, Refusal> {
     // It is refused in its turn, after the faults that come before size, and for its length alone.
     let over_limit = || Ok(vec![0; api.body_limit() + 1].into());
     if body.size_hint().lower() > api.body_limit() as u64 {
@@ -104,13 +111,23 @@ async fn read(api: Api, body: Incoming) -> Result<Bytes, Refusal> {
         Api::OpenBot => openbot::http::FRAMING,
         Api::WinClaw => winclaw::request::FRAMING,
     };
-    match tokio::time::timeout(BODY_TIMEOUT, Limited::new(body, api.body_limit()).collect()).await {
-        Ok(Ok(whole)) => Ok(whole.to_bytes()),
-        Ok(Err(error)) if error.is::<LengthLimitError>() => over_limit(),
-        Ok(Err(_)) => Err(Refusal::new(StatusCode::BAD_REQUEST, framing, "The body is cut short or badly chunked.")),
-        Err(_) => {
-            let message = format!("The body did not arrive within {} s.", BODY_TIMEOUT.as_secs());
-            Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, framing, message))
+    let broken = |_| Refusal::new(StatusCode::BAD_REQUEST, framing, "The body is cut short or badly chunked.");
+    let reading = async {
+        // Pieces are copied, since each one that was kept would hold on to a whole buffer of the connection.
+        let (mut whole, mut room) = (Vec::new(), seat.upload(0, 0)?);
+        while let Some(frame) = body.frame().await {
+            let piece = frame.map_err(broken)?.into_data().unwrap_or_default();
+            let length = whole.len() + piece.len();
+            if length > api.body_limit() {
+                return over_limit();
+            }
+            room.merge(seat.upload(piece.len(), length)?);
+            whole.extend_from_slice(&piece);
         }
-    }
+        Ok(whole.into())
+    };
+    tokio::time::timeout(BODY_TIMEOUT, reading).await.unwrap_or_else(|_| {
+        let message = format!("The body did not arrive within {} s.", BODY_TIMEOUT.as_secs());
+        Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, framing, message))
+    })
 }

@@ -10,12 +10,16 @@ use tokio::net::{TcpListener, TcpSocket};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::room::Room;
 use super::{Face, Tap, connection};
 use crate::StartError;
 
 const BACKLOG: u32 = 4096;
 
-/// The pause after a failed accept. Most often the process has run out of files, and must wait for some to close.
+/// Left to itself, the system buffers megabytes for each reader that has stalled.
+const SEND_BUFFER_BYTES: u32 = 256 << 10;
+
+/// The pause after a failed accept. Most often something else in the process has used up its files.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
 /// The connections of all a host's listeners.
@@ -25,6 +29,7 @@ pub struct Traffic {
     pub cut: CancellationToken,
     pub connections: TaskTracker,
     pub tap: Arc<Tap>,
+    room: Arc<Room>,
 }
 
 /// A port of 127.0.0.1 that is bound and not yet served.
@@ -40,6 +45,7 @@ impl Port {
             let socket = TcpSocket::new_v4()?;
             // On Unix this only lets a restart take its port back. On Windows it would let a port be stolen.
             socket.set_reuseaddr(cfg!(unix) && port != 0)?;
+            socket.set_send_buffer_size(SEND_BUFFER_BYTES)?;
             socket.bind((Ipv4Addr::LOCALHOST, port).into())?;
             Ok(Self { address: socket.local_addr()?, socket: socket.listen(BACKLOG)? })
         };
@@ -91,14 +97,16 @@ async fn accept<F: Face>(socket: Socket, face: Arc<F>, closed: CancellationToken
         match accepted.await {
             Ok((stream, _)) => {
                 is_failing = false;
-                let serving =
-                    connection::serve(stream, Arc::clone(&face), Arc::clone(&traffic.tap), closed.child_token());
-                traffic.connections.spawn(traffic.cut.child_token().run_until_cancelled_owned(serving));
+                let cut = traffic.cut.child_token();
+                let (seat, tap) = (traffic.room.seat(cut.clone()).await, Arc::clone(&traffic.tap));
+                let serving = connection::serve(stream, seat, Arc::clone(&face), tap, closed.child_token());
+                traffic.connections.spawn(cut.run_until_cancelled_owned(serving));
             }
             Err(error) => {
                 if !std::mem::replace(&mut is_failing, true) {
                     tracing::warn!("cannot accept a connection: {error}");
                 }
+                traffic.room.make_way();
                 tokio::time::sleep(ACCEPT_PAUSE).await;
             }
         }

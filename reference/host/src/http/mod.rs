@@ -6,6 +6,7 @@ mod faults;
 pub mod guard;
 mod journal;
 mod listener;
+mod room;
 mod spoil;
 
 use agentwire_spec::openbot::ErrorReply;
@@ -37,6 +38,11 @@ pub trait Face: Send + Sync + 'static {
     fn guard(&self, head: &Parts) -> Result<(), Refusal>;
 
     fn router(&self) -> &Router;
+
+    /// Whether the reply to a request goes on for as long as its work does.
+    fn is_stream(&self, _head: &Parts) -> bool {
+        false
+    }
 
     /// Words a refusal that comes before the router.
     fn refuse(&self, _head: &Parts, refusal: Refusal) -> Response {

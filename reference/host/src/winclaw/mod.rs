@@ -57,6 +57,10 @@ impl Face for WinClaw {
         &self.router
     }
 
+    fn is_stream(&self, head: &Parts) -> bool {
+        head.uri.path() == StreamTask::INFO.path
+    }
+
     fn refuse(&self, head: &Parts, refusal: Refusal) -> Response {
         refuse(head, refusal)
     }
