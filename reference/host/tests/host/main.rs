@@ -13,6 +13,7 @@ mod engines;
 mod exec;
 mod faults;
 mod folder;
+mod format;
 mod journal;
 #[cfg(all(feature = "cli", feature = "engines"))]
 mod open_port;
