@@ -1,0 +1,14 @@
+//! A person approves what redaction leaves, so it never hides a character at which a shell starts a command.
+
+#![no_main]
+
+#[allow(dead_code)]
+#[path = "../../reference/host/src/rules/redact.rs"]
+mod redact;
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    let mut shown = text.to_owned();
+    redact::redact(&mut shown);
+    let separators = |text: &str| text.matches([';', '&', '|', '`']).collect::<String>();
+    assert_eq!(separators(&shown), separators(text));
+});
