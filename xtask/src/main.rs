@@ -2,11 +2,13 @@
 
 mod cargo;
 mod codegen;
+mod install;
 mod interop;
 mod markdown;
 mod mutants;
 mod process;
 mod reference;
+mod soak;
 mod spec_diff;
 
 use std::ffi::OsString;
@@ -32,6 +34,10 @@ enum Task {
     Interop(interop::Options),
     /// Mutates the reference to see what the suite misses. Slow. Takes the options of cargo-mutants.
     Mutants(PassedOn),
+    /// Tries the reference with kills, failing disks, crowds and huge input.
+    Soak(soak::Options),
+    /// Installs the programs outside the checkout, from git and from their packages, and tries each.
+    InstallCheck,
 }
 
 /// Arguments for the program that a task starts, `--help` among them.
@@ -50,6 +56,8 @@ fn main() -> Result<ExitCode> {
         Task::SpecDiff(options) => spec_diff::run(&options),
         Task::Interop(options) => interop::run(&options),
         Task::Mutants(passed) => mutants::run(passed.arguments),
+        Task::Soak(options) => soak::run(&options),
+        Task::InstallCheck => install::run(),
     }
 }
 

@@ -1,6 +1,7 @@
 //! The tasks that start the reference host.
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use anyhow::Result;
@@ -19,7 +20,12 @@ pub fn serve(arguments: Vec<OsString>) -> Result<ExitCode> {
 
 pub fn conform(arguments: Vec<OsString>) -> Result<ExitCode> {
     let [host, suite] = cargo::build(Profile::Dev, ["agentwire", "agentwire-conformance"])?;
+    cargo::hand_over(Command::new(suite).args(suite_arguments(&host)).args(arguments))
+}
+
+/// What makes the suite judge the reference that is at `host`.
+pub fn suite_arguments(host: &Path) -> [String; 4] {
     let host = shell_words::quote(&host.to_string_lossy()).into_owned();
     let spawn = format!("{host} serve --world conformance --winclaw-port 0 --data-dir {{dir}} --json");
-    cargo::hand_over(Command::new(suite).args(["run", "--scripted", "--spawn", &spawn]).args(arguments))
+    ["run".into(), "--scripted".into(), "--spawn".into(), spawn]
 }
