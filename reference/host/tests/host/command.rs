@@ -1,8 +1,12 @@
 use std::path::Path;
 use std::process::Stdio;
 
-use agentwire::spec::openbot::routes::{ListPending, RunRoutine};
-use serde_json::{Value, json};
+use agentwire::spec::openbot::routes::ListPending;
+#[cfg(unix)]
+use agentwire::spec::openbot::routes::RunRoutine;
+#[cfg(unix)]
+use serde_json::Value;
+use serde_json::json;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 
