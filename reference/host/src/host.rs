@@ -107,7 +107,10 @@ impl Host {
             Arc::new(Controls { core: Arc::clone(&core), door, tap: Arc::clone(&traffic.tap), console_link });
         let actions = controls.offered().map(str::to_owned).collect();
         let control = Control { url: control_port.url(), token: ids::token(), actions };
-        [&control.token, &console_key].into_iter().for_each(|token| traffic.tap.journal.hide(token));
+        [&control.token, &console_key]
+            .into_iter()
+            .chain(access.token())
+            .for_each(|token| traffic.tap.journal.hide(token));
         data_dir.publish_control(&control).map_err(StartError::folder(data_dir.path()))?;
 
         let stopping = CancellationToken::new();

@@ -40,6 +40,10 @@ impl Access {
         kept_token(&file).map(Self::Token).map_err(StartError::folder(&file))
     }
 
+    pub fn token(&self) -> Option<&String> {
+        if let Access::Token(token) = self { Some(token) } else { None }
+    }
+
     pub fn check(&self, head: &Parts) -> Result<(), Refusal> {
         match self {
             Access::Anyone => Ok(()),
