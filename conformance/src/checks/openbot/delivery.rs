@@ -131,7 +131,9 @@ async fn a_cancelled_delivery_never_runs(cx: &Cx) -> Checked {
     agent.release(&held).await?;
     agent.ended_under(cx.requirement, &kept).await?;
     agent.has_had_turns(count + 2).await?;
-    cx.ensure_eq("the status", agent.read(&cancelled).await?.status, DeliveryStatus::Cancelled)
+    cx.ensure_eq("the status", agent.read(&cancelled).await?.status, DeliveryStatus::Cancelled)?;
+    // Nor does it keep the agent busy.
+    agent.clear().await.blaming(delivery::CANCELLED, clear::ACCEPTED)
 }
 
 async fn an_id_of_nothing_gets_404(cx: &Cx) -> Checked {
