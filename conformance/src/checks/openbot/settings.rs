@@ -16,6 +16,7 @@ checks! {
     settings::BUSY, turns(1).scripted().changing() => a_working_agent_keeps_its_provider;
     settings::WHILE_WORKING, turns(1).scripted().changing() => a_working_agent_may_change_its_effort;
     settings::RESTART, turns(0).restarts() => settings_outlive_the_host;
+    settings::RESTART, turns(0).on_agents(2).control(&["local-scripts"]).restarts() => an_agent_that_is_turned_off_stays_off;
 }
 
 const TWO_PROVIDERS: &str = "needs `models` of two providers in the target";
@@ -286,8 +287,21 @@ async fn settings_outlive_the_host(cx: &Cx) -> Checked {
     for (model, effort) in agent.catalogue().await?.contrasts() {
         agent.choose(model, effort).await?;
         let before = agent.settings().await?;
-        cx.restart(Ending::Stop).await?;
-        cx.ensure_eq("the settings after a restart", agent.settings().await?, before)?;
+        // To read them is to write them, which would hide a host that keeps them for one start only.
+        for _ in 0..2 {
+            cx.restart(Ending::Stop).await?;
+        }
+        cx.ensure_eq("the settings after two restarts", agent.settings().await?, before)?;
     }
     Ok(())
+}
+
+async fn an_agent_that_is_turned_off_stays_off(cx: &Cx) -> Checked {
+    // The other one keeps the listener up.
+    let [agent, _] = cx.agents();
+    agent.set_local_scripts(false).await?;
+    cx.restart(Ending::Stop).await?;
+    let reply = cx.send(agent.request(ListPending::INFO, "")).await?;
+    agent.set_local_scripts(true).await?;
+    reply.is(403).given(&[guard::LOCAL_SCRIPTS]).map(drop)
 }
