@@ -10,6 +10,10 @@ checks! {
         .control(&["set-usage-limit", "advance-clock"]) => a_run_waits_for_the_reset;
     run::WAITS_AT_USAGE_LIMIT, turns(1).scripted().suited(|agent, target| routine(&agent.routines, target, false).is_some())
         .control(&["set-usage-limit", "lift-usage-limit"]) => a_run_waits_until_the_limit_is_lifted;
+    run::WAITS_AT_USAGE_LIMIT, turns(1).scripted().suited(|agent, target| routine(&agent.routines, target, false).is_some())
+        .control(&["set-usage-limit"]) => a_reset_comes_by_itself;
+    run::WAITS_AT_USAGE_LIMIT, turns(1).on_agents(2).scripted().routines()
+        .control(&["set-usage-limit", "lift-usage-limit"]) => another_provider_is_not_held;
     run::SKIPS_AT_USAGE_LIMIT, turns(5).scripted().suited(|agent, target| routine(&agent.routines, target, true).is_some())
         .control(&["set-usage-limit", "lift-usage-limit", "agent-history"]) => a_skipping_routine_drops_its_run;
     clear::BUSY, turns(1).scripted().suited(|agent, target| routine(&agent.routines, target, false).is_some())
@@ -66,6 +70,26 @@ async fn a_run_waits_until_the_limit_is_lifted(cx: &Cx) -> Checked {
     let delivery = run_at_the_limit(cx, &agent, &word).await?;
     agent.lift_usage_limit().await?;
     then_runs(cx, &agent, &delivery, &word).await
+}
+
+async fn a_reset_comes_by_itself(cx: &Cx) -> Checked {
+    let (agent, word) = (cx.agent(), marker());
+    let run = run_saying(cx, &agent, false, &word)?;
+    agent.reach_usage_limit(Duration::from_millis(30)).await?;
+    then_runs(cx, &agent, &agent.follow(cx.send(run).await?).await?, &word).await
+}
+
+async fn another_provider_is_not_held(cx: &Cx) -> Checked {
+    let ([spent, other], word) = (cx.agents(), marker());
+    let Some((its, anothers)) = spent.catalogue().await?.across_providers() else {
+        return skip("needs `models` of two providers in the target");
+    };
+    let run = run_saying(cx, &other, false, &word)?;
+    spent.choose(its, None).await?;
+    other.choose(anothers, None).await?;
+    spent.reach_usage_limit(HOUR).await?;
+    then_runs(cx, &other, &other.follow(cx.send(run).await?).await?, &word).await.given(&[settings::APPLIED])?;
+    spent.lift_usage_limit().await
 }
 
 async fn a_skipping_routine_drops_its_run(cx: &Cx) -> Checked {
