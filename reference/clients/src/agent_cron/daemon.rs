@@ -20,6 +20,7 @@ const TICK: Duration = Duration::from_millis(200);
 /// Runs until the process is told to stop.
 pub async fn serve(store: Store, host: WinClaw) -> Result<()> {
     let mut stop = std::pin::pin!(stop_signal()?);
+    store.check_whole()?;
     let _only_daemon = store.become_daemon()?;
     store.close_abandoned_runs()?;
     warn(&format!("agent_cron: running the jobs of {} on {}", store.folder().display(), host.base_url()));

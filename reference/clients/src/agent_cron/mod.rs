@@ -33,7 +33,7 @@ pub fn main() -> ExitCode {
             Command::Job(command) => job_command(command, json).await,
         }
     });
-    match result.map_err(anyhow::Error::from).flatten() {
+    match result.map_err(anyhow::Error::from).flatten().map_err(store::explain) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             console::warn(&format!("agent_cron: {error:#}"));

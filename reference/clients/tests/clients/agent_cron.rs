@@ -232,3 +232,21 @@ async fn a_newer_or_damaged_store_is_refused_untouched() {
         assert!(fs::read(cron.database()).unwrap() == bytes && fs::read_dir(cron.home.path()).unwrap().count() == 1);
     }
 }
+
+#[tokio::test]
+async fn damage_deep_in_a_log_is_found_by_whoever_reads_it() {
+    let answer = json!({ "type": "done", "content": "long".repeat(8192), "assistant_message_id": "m" });
+    let cron = Cron::on(stream(&[STARTED, &format!("data: {answer}\n\n")])).await;
+    cron.add("a", "@yearly", &[]).await;
+    assert_eq!(cron.job(&["run", "a"]).await.code, 0);
+    let mut bytes = fs::read(cron.database()).unwrap();
+    let inside_the_answer = |page: &&mut [u8]| page[4..].windows(4).filter(|word| word == b"long").count() > 1000;
+    bytes.chunks_mut(4096).filter(inside_the_answer).for_each(|page| page.fill(0xff));
+    fs::write(cron.database(), &bytes).unwrap();
+
+    assert_eq!(cron.job(&["list"]).await.code, 0);
+    cron.job(&["logs", "a"]).await.failed(1, "damaged");
+    cron.job(&["remove", "a"]).await.failed(1, "damaged");
+    run(cron.command(&["daemon"]), b"").await.failed(1, "damaged");
+    assert!(fs::read(cron.database()).unwrap() == bytes);
+}

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 pub use runs::Claim;
-use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
 
 const HOME_VARIABLE: &str = "AGENT_CRON_HOME";
 const DATABASE: &str = "agent_cron.db";
@@ -41,8 +41,13 @@ impl Store {
         if !path.exists() {
             create(&folder, &path).with_context(|| format!("cannot create {}", path.display()))?;
         }
-        let db = connect(&path).with_context(|| format!("cannot use {}, which is left as it is", path.display()))?;
+        let db = connect(&path).with_context(|| unusable(&path))?;
         Ok(Self { db, folder })
+    }
+
+    /// Checks every page, which takes as long as the logs are.
+    pub fn check_whole(&self) -> Result<()> {
+        check(&self.db, "PRAGMA quick_check(1)").with_context(|| unusable(&self.folder.join(DATABASE)))
     }
 
     pub fn folder(&self) -> &Path {
@@ -104,25 +109,38 @@ fn create(folder: &Path, path: &Path) -> Result<()> {
 fn connect(path: &Path) -> Result<Connection> {
     let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     db.busy_timeout(BUSY_PATIENCE)?;
-    let number = |pragma| db.pragma_query_value(None, pragma, |row| row.get::<_, i32>(0)).map_err(explain);
+    let number = |pragma| db.pragma_query_value(None, pragma, |row| row.get::<_, i32>(0));
     ensure!(number("application_id")? == APPLICATION, "it is damaged, or it is not agent_cron's");
     let format = number("user_version")?;
     ensure!(
         format <= FORMAT,
         "a newer agent_cron wrote it: it has format {format}, and this one reads format {FORMAT}"
     );
-    let health: String = db.query_row("PRAGMA quick_check(1)", [], |row| row.get(0)).map_err(explain)?;
-    ensure!(format == FORMAT && health == "ok", "it is damaged");
+    ensure!(format == FORMAT, "it is damaged");
+    check(&db, "PRAGMA quick_check(jobs)")?;
+    // A log has no bound, so only the pages that lead to its end are read here. SQLite checks any other as it reads it.
+    let ends = "SELECT (SELECT max(id) FROM runs), (SELECT max(job_id) FROM runs),
+                       (SELECT count(*) FROM runs WHERE running), (SELECT count(*) FROM sqlite_sequence)";
+    db.query_row(ends, [], |_| Ok(()))?;
     // With `EXTRA`, not even a power cut undoes the commit that claims a run.
     db.execute_batch("PRAGMA foreign_keys = ON; PRAGMA synchronous = EXTRA")?;
     Ok(db)
 }
 
-fn explain(error: rusqlite::Error) -> anyhow::Error {
-    match error.sqlite_error_code() {
-        Some(rusqlite::ErrorCode::DatabaseCorrupt | rusqlite::ErrorCode::NotADatabase) => {
-            anyhow::anyhow!("it is damaged")
-        }
-        _ => error.into(),
+fn check(db: &Connection, pragma: &str) -> Result<()> {
+    let health: String = db.query_row(pragma, [], |row| row.get(0))?;
+    ensure!(health == "ok", "it is damaged");
+    Ok(())
+}
+
+fn unusable(path: &Path) -> String {
+    format!("cannot use {}, which is left as it is", path.display())
+}
+
+/// Says of an error in plain words that the file is damaged, if it means that.
+pub fn explain(error: anyhow::Error) -> anyhow::Error {
+    match error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => error.context(format!("{DATABASE} is damaged")),
+        _ => error,
     }
 }
