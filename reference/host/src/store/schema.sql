@@ -39,14 +39,15 @@ CREATE TABLE memories (
     session TEXT
 ) STRICT, WITHOUT ROWID;
 
--- A receipt is kept whole, since it may outlive its pruned delivery.
+-- A receipt is kept whole, since it may outlive its pruned delivery. Keys come in no order, so the receipts stay out of
+-- their index: it is then small enough to be cached, and its pages seldom split.
 CREATE TABLE retry_keys (
     agent       TEXT NOT NULL,
     key         TEXT NOT NULL,
     accepted_at INTEGER NOT NULL,
     receipt     TEXT NOT NULL,
-    PRIMARY KEY (agent, key)
-) STRICT, WITHOUT ROWID;
+    UNIQUE (agent, key)
+) STRICT;
 
 CREATE TABLE waits (agent TEXT NOT NULL, id TEXT NOT NULL, routine_id TEXT, note TEXT NOT NULL, request TEXT NOT NULL) STRICT;
 CREATE INDEX waits_by_agent ON waits (agent);
