@@ -75,6 +75,7 @@ where
             break;
         }
     }
+    cx.run.generated_inputs.update(|inputs| inputs + passed * how.steps);
     match untried {
         Some(reason) if passed == 0 => return Err(reason),
         Some(Stop::Skip(needs)) => cx.leave_untried(needs),

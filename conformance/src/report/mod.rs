@@ -26,6 +26,8 @@ pub struct Report {
     pub apis: BTreeMap<Api, &'static str>,
     /// The seed of the generated cases.
     pub seed: Option<u64>,
+    /// How many generated values the host passed: one for each step of each case.
+    pub generated_inputs: usize,
     /// How long the run took.
     pub seconds: f64,
     /// One verdict for each requirement.
@@ -123,7 +125,14 @@ impl Report {
     /// A report on `apis`.
     pub fn new(apis: &[Api], results: Vec<Verdict>, took: Duration, seed: Option<u64>) -> Self {
         let apis = apis.iter().map(|&api| (api, api.version())).collect();
-        Self { suite: env!("CARGO_PKG_VERSION"), apis, seed, seconds: took.as_millis() as f64 / 1000.0, results }
+        Self {
+            suite: env!("CARGO_PKG_VERSION"),
+            apis,
+            seed,
+            generated_inputs: 0,
+            seconds: took.as_millis() as f64 / 1000.0,
+            results,
+        }
     }
 
     /// The ids of the requirements that have this outcome.

@@ -56,7 +56,8 @@ pub async fn run(subject: Subject, options: Options) -> Result<Report, RunError>
     };
     let verdicts =
         Requirement::all().filter(is_shown).map(|requirement| ledger.verdict(requirement, run.options.strict));
-    Ok(Report::new(&apis, verdicts.collect(), began.elapsed(), Some(run.options.seed)))
+    let report = Report::new(&apis, verdicts.collect(), began.elapsed(), Some(run.options.seed));
+    Ok(Report { generated_inputs: run.generated_inputs.get(), ..report })
 }
 
 /// Performs those of `checks` whose API the host serves, and gives them with the run that is then over.

@@ -41,13 +41,16 @@ pub struct Run {
     pub unsettled: Cell<bool>,
     /// Whether the control API has left an action without a reply.
     pub control_hangs: Cell<bool>,
+    /// The steps of all the generated cases that have passed.
+    pub generated_inputs: Cell<usize>,
 }
 
 impl Run {
     pub fn new(mut options: Options, host: Host) -> Self {
         options.disposable |= host.is_launched();
         let target = options.target.clone().or(host.endpoints().ready.target.clone()).unwrap_or_default();
-        let (ledger, pool, catalogue, tasks, tapes, outages, unsettled, control_hangs) = Default::default();
+        let (ledger, pool, catalogue, tasks, tapes, outages, unsettled, control_hangs, generated_inputs) =
+            Default::default();
         let (patience, in_flight) = (Patience::new(options.timeout), Semaphore::new(IN_FLIGHT));
         Self {
             options,
@@ -63,6 +66,7 @@ impl Run {
             outages,
             unsettled,
             control_hangs,
+            generated_inputs,
         }
     }
 
