@@ -11,6 +11,7 @@ use serde_json::Value;
 #[derive(Clone, Copy)]
 pub enum Profile {
     Dev,
+    Release,
 }
 
 /// A cargo command that runs at the root of the workspace.
@@ -27,6 +28,7 @@ pub fn build<const N: usize>(profile: Profile, binaries: [&str; N]) -> Result<[P
     cargo.args(["build", "--workspace", "--message-format=json-render-diagnostics", "--profile"]);
     cargo.arg(match profile {
         Profile::Dev => "dev",
+        Profile::Release => "release",
     });
     cargo.args(binaries.iter().flat_map(|binary| ["--bin", binary]));
     let output = cargo.stderr(Stdio::inherit()).output().context("cannot start cargo")?;

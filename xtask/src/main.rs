@@ -1,5 +1,6 @@
 //! Project tasks. `cargo xtask --help` lists them.
 
+mod bench;
 mod cargo;
 mod codegen;
 mod install;
@@ -32,6 +33,8 @@ enum Task {
     SpecDiff(spec_diff::Options),
     /// Runs the checks that need other tools, and installs those under target/.
     Interop(interop::Options),
+    /// Measures the release build beside its peers, and says whether each target holds.
+    Bench(bench::Options),
     /// Mutates the reference to see what the suite misses. Slow. Takes the options of cargo-mutants.
     Mutants(PassedOn),
     /// Tries the reference with kills, failing disks, crowds and huge input.
@@ -55,6 +58,7 @@ fn main() -> Result<ExitCode> {
         Task::Codegen(options) => codegen::run(&options),
         Task::SpecDiff(options) => spec_diff::run(&options),
         Task::Interop(options) => interop::run(&options),
+        Task::Bench(options) => bench::run(&options),
         Task::Mutants(passed) => mutants::run(passed.arguments),
         Task::Soak(options) => soak::run(&options),
         Task::InstallCheck => install::run(),

@@ -2,12 +2,13 @@
 
 mod checks;
 mod host;
-mod tools;
+pub mod tools;
 
 use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+pub use checks::schemathesis;
 use clap::builder::{PossibleValue, PossibleValuesParser};
 
 #[derive(clap::Args)]

@@ -11,7 +11,16 @@ use crate::process::Run;
 pub fn check() -> Result<()> {
     shell()?;
     javascript()?;
+    lua()?;
     python()
+}
+
+fn lua() -> Result<()> {
+    for source in files("lua") {
+        let mut server = tools::conda("lua-language-server", "lua-language-server=3.17.1")?;
+        server.arg("--check").arg(source.with_file_name("")).arg("--checklevel=Warning").run()?;
+    }
+    Ok(())
 }
 
 fn shell() -> Result<()> {

@@ -21,11 +21,11 @@ mod openapi;
 mod opencode;
 mod powershell;
 mod requests;
-mod schemathesis;
+pub mod schemathesis;
 mod typescript;
 
 checks! {
-    lint: "Every Python, JavaScript, TypeScript and shell file passes its linter and type checker",
+    lint: "Every Python, JavaScript, TypeScript, Lua and shell file passes its linter and type checker",
     actionlint: "actionlint accepts the workflows and the action",
     openapi: "openapi-spec-validator accepts the OpenAPI documents",
     typescript: "Types generated from those documents compile in a client that drives the reference",

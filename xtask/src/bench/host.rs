@@ -1,0 +1,188 @@
+//! A host of both APIs, ours or another, and the few calls that the rows make to it.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::str::FromStr;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use agentwire_spec::control::{ACTIONS_PATH, ReadyLine};
+use agentwire_spec::openbot::routes::{ListAgents, ReadDelivery, SendMessage};
+use agentwire_spec::openbot::{AUTOMATION_DIR_VARIABLE, AgentList, Delivery, Discovery, MessageReceipt};
+use agentwire_spec::winclaw::BASE_URL_VARIABLE;
+use agentwire_spec::winclaw::routes::StreamTask;
+use agentwire_spec::{JSON, Route, script};
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use ureq::http::Response;
+use ureq::{Agent, Body};
+
+use super::server::Server;
+use super::wrk::Load;
+
+const FOLDER_PLACEHOLDER: &str = "{dir}";
+pub const FOLDER_VARIABLE: &str = "AGENTWIRE_DATA_DIR";
+
+/// The longest wait for any one thing.
+const PATIENCE: Duration = Duration::from_secs(120);
+
+/// The words of a command that starts a host, as the suite's `--spawn` takes them.
+#[derive(Clone)]
+pub struct Launch(Vec<String>);
+
+impl FromStr for Launch {
+    type Err = anyhow::Error;
+
+    fn from_str(command: &str) -> Result<Self> {
+        let words = shell_words::split(command)?;
+        ensure!(!words.is_empty(), "the command is empty");
+        Ok(Self(words))
+    }
+}
+
+impl Launch {
+    /// Our host, with more `options` of `agentwire serve`.
+    pub fn reference(options: &[&str]) -> Result<Self> {
+        let program = super::program("agentwire")?.display().to_string();
+        let serve =
+            [&program, "serve", "--json", "--log", "warn", "--winclaw-port", "0", "--data-dir", FOLDER_PLACEHOLDER];
+        Ok(Self(serve.iter().chain(options).map(|&word| word.into()).collect()))
+    }
+
+    /// Our host with the agents of the conformance world, and an hourly limit that no load reaches.
+    pub fn unlimited() -> Result<Self> {
+        Self::reference(&["--world", "conformance", "--hourly-limit", "100000000"])
+    }
+
+    pub fn command_line(&self) -> String {
+        shell_words::join(&self.0)
+    }
+
+    /// Starts it on a new folder.
+    pub fn start(&self) -> Result<Host> {
+        let folder = super::scratch()?;
+        let host = self.start_in(folder.path())?;
+        Ok(Host { _folder: Some(folder), ..host })
+    }
+
+    /// Returns once the host has listed its agents.
+    pub fn start_in(&self, folder: &Path) -> Result<Host> {
+        let words: Vec<_> =
+            self.0.iter().map(|word| word.replace(FOLDER_PLACEHOLDER, &folder.to_string_lossy())).collect();
+        let mut command = Command::new(&words[0]);
+        let mut server = Server::spawn(command.args(&words[1..]).env(FOLDER_VARIABLE, folder).stdout(Stdio::piped()))?;
+        let mut lines = server.lines().map_while(Result::ok).filter_map(|line| serde_json::from_str(&line).ok());
+        let (automation, winclaw_url, ready) = lines
+            .find_map(|ready: ReadyLine| Some((ready.automation_dir.clone()?, ready.winclaw_url.clone()?, ready)))
+            .context("the host printed no ready line that names both APIs")?;
+        let openbot = Discovery::read(&automation)?;
+        let mut host =
+            Host { server, openbot, agents: Vec::new(), winclaw_url, ready, client: client(), _folder: None };
+        let AgentList(agents) = serde_json::from_str(&host.get(ListAgents::INFO.path)?)?;
+        ensure!(!agents.is_empty(), "the host lists no agent");
+        host.agents = agents.into_iter().map(|agent| agent.id).collect();
+        Ok(host)
+    }
+}
+
+pub struct Host {
+    pub server: Server,
+    pub openbot: Discovery,
+    /// The ids of its agents, of which there is at least one.
+    pub agents: Vec<String>,
+    winclaw_url: String,
+    ready: ReadyLine,
+    client: Agent,
+    _folder: Option<TempDir>,
+}
+
+impl Host {
+    /// A command that finds this host.
+    pub fn command(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
+        command.envs(self.ready.automation_dir.iter().map(|folder| (AUTOMATION_DIR_VARIABLE, folder)));
+        command.env(BASE_URL_VARIABLE, &self.winclaw_url);
+        command
+    }
+
+    /// Its OpenBot API, for wrk.
+    pub fn load(&self) -> Load<'_> {
+        Load { server: &self.server, url: &self.openbot.url, token: &self.openbot.token }
+    }
+
+    pub fn get(&self, path: &str) -> Result<String> {
+        let request = self.client.get(format!("{}{path}", self.openbot.url));
+        Ok(request.header("Authorization", bearer(&self.openbot.token)).call()?.into_body().read_to_string()?)
+    }
+
+    /// Returns the id of the delivery.
+    pub fn send(&self, agent: &str, text: &str) -> Result<String> {
+        let url = format!("{}{}", self.openbot.url, SendMessage::INFO.path_to(&[agent]));
+        let message = json!({ "text": text, "clientMessageId": super::fresh_name() });
+        let receipt: MessageReceipt =
+            serde_json::from_slice(&whole(self.post(&url, &self.openbot.token, &message)?)?)?;
+        Ok(receipt.deliveries.into_iter().next().context("the receipt has no delivery")?.id)
+    }
+
+    /// Sends a message, and returns the id of its delivery once that, and so all before it, has ended.
+    pub fn complete(&self, agent: &str, text: &str) -> Result<String> {
+        let delivery = self.send(agent, text)?;
+        let path = ReadDelivery::INFO.path_to(&[agent, &delivery]);
+        until("the turn to end", || {
+            Ok(serde_json::from_str::<Delivery>(&self.get(&path)?)?.status.has_ended().then_some(()))
+        })?;
+        Ok(delivery)
+    }
+
+    /// Returns once every agent has worked off its queue.
+    pub fn drain(&self) -> Result<()> {
+        self.agents.iter().try_for_each(|agent| self.complete(agent, "Are you done?").map(drop))
+    }
+
+    /// Opens the stream of a WinClaw task.
+    pub fn task(&self, request: &Value) -> Result<Response<Body>> {
+        self.post(&format!("{}{}", self.winclaw_url, StreamTask::INFO.path), "", request)
+    }
+
+    /// Performs a control action, and returns its reply.
+    pub fn perform(&self, action: &Value) -> Result<Vec<u8>> {
+        let control = self.ready.control.as_ref().context("the host has no control API")?;
+        whole(self.post(&format!("{}{ACTIONS_PATH}", control.url), &control.token, action).context(action.to_string())?)
+    }
+
+    fn post(&self, url: &str, token: &str, body: &Value) -> Result<Response<Body>> {
+        let request = self.client.post(url).header("Authorization", bearer(token)).content_type(JSON);
+        Ok(request.send(body.to_string())?)
+    }
+}
+
+/// A client for loopback, to which any status but a success is an error.
+pub fn client() -> Agent {
+    Agent::config_builder().proxy(None).max_redirects(0).timeout_global(Some(PATIENCE)).build().into()
+}
+
+pub fn bearer(token: &str) -> String {
+    format!("Bearer {token}")
+}
+
+pub fn whole(response: Response<Body>) -> Result<Vec<u8>> {
+    Ok(response.into_body().into_with_config().read_to_vec()?)
+}
+
+/// The input that makes an agent play `steps`.
+pub fn script(steps: Value) -> String {
+    format!("{}{steps}", script::PREFIX)
+}
+
+/// Looks until there is something to see.
+pub fn until<T>(expected: &str, mut look: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+    let start = Instant::now();
+    loop {
+        if let Some(seen) = look()? {
+            return Ok(seen);
+        }
+        ensure!(start.elapsed() < PATIENCE, "waited {PATIENCE:?} for {expected}");
+        sleep(start.elapsed() / 50);
+    }
+}
