@@ -297,7 +297,7 @@ fn deliveries() -> Vec<Vec<Fault>> {
             &[delivery::UNKNOWN],
             Front::serving(async |call| {
                 if call.is::<ReadDelivery>()
-                    && call.id(0).starts_with("agent-")
+                    && call.to::<ListPending>(&call.id(0), "").forward().await.is_success()
                     && let Some(owner) = call.state.recall(&call.id(1)).as_str()
                 {
                     return call.with_ids(owner, &call.id(1)).forward().await;
