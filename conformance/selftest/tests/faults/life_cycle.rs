@@ -149,6 +149,7 @@ pub fn faults() -> Vec<Fault> {
                     .insert(1, json!({ "id": "agent-off", "name": "Off", "routines": [] }));
             }),
         ),
+        fault("lists no agent", &[agents::ALLOWED_ONLY], replying::<ListAgents>(|_, list| *list = json!([]))),
         lax("a run for nobody", &[agents::UNKNOWN], |call| {
             let owner = call.id(1).replace("wake", "agent");
             (call.is::<RunRoutine>() && !call.id(0).starts_with("agent-")).then(|| call.with_ids(&owner, &call.id(1)))

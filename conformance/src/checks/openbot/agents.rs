@@ -76,6 +76,10 @@ async fn each_listed_agent_can_be_read(cx: &Cx) -> Checked {
         reply.ensure(reply.status != 403, "a listed agent to allow local scripts")
     };
     try_join_all(listed.iter().map(is_on)).await?;
+    // A host in use may have hidden them all.
+    if listed.is_empty() && cx.run.options.disposable {
+        return Err(cx.miss("an agent in the list, since a host listens only while one allows local scripts", "none"));
+    }
     cx.bystander().map(drop)
 }
 
