@@ -128,7 +128,8 @@ impl Agent {
 
     /// Waits until a delivery asks for approval of a command that holds `word`.
     pub async fn held(&self, delivery: String, word: &str) -> Checked<Held> {
-        let is_it = |approval: &Approval| approval.command.as_ref().is_some_and(|command| command.contains(word));
+        let is_it =
+            |approval: &Approval| approval.proposal.command.as_ref().is_some_and(|command| command.contains(word));
         let pick = |pending: Pending| pending.approvals.into_iter().find(is_it);
         Ok(Held { approval: self.needs_person(&delivery, pending::APPROVAL, pick).await?, delivery })
     }

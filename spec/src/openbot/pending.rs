@@ -77,6 +77,15 @@ pub struct Approval {
     pub thread_id: String,
     /// The turn that waits.
     pub turn_id: String,
+    /// What it would do.
+    #[serde(flatten)]
+    pub proposal: Proposal,
+}
+
+/// What an agent would do, if it may.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Proposal {
     /// At the vendor, `command`, `file-change` or `permissions`.
     pub kind: String,
     /// The command that would run.

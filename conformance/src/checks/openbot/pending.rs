@@ -83,9 +83,9 @@ async fn an_approval_is_shown_whole(cx: &Cx) -> Checked {
     agent.release(&held).await?;
     cx.ensure_eq("`agentId`", &held.approval.agent_id, &agent.id)?;
     cx.ensure(
-        held.approval.command.as_ref().is_some_and(|shown| shown.contains(&command)),
+        held.approval.proposal.command.as_ref().is_some_and(|shown| shown.contains(&command)),
         "the whole command",
-        held.approval.command,
+        held.approval.proposal.command,
     )
 }
 

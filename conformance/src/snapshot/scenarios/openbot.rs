@@ -110,7 +110,10 @@ async fn approval(cx: &Cx) -> Checked {
     let command = "deploy --header 'Authorization: Bearer 0123456789abcdefghijklmnopqrstuvwxyz'";
     let delivery = agent.play(&[approve(command)]).await?;
     let is_ours = |pending: Pending| {
-        pending.approvals.into_iter().find(|it| it.command.as_ref().is_some_and(|it| it.starts_with("deploy --header")))
+        pending
+            .approvals
+            .into_iter()
+            .find(|it| it.proposal.command.as_ref().is_some_and(|it| it.starts_with("deploy --header")))
     };
     let approval = show_pending(cx, &agent, &delivery, is_ours).await?;
     cx.show(agent.decision(&approval.request_id, Decision::Decline)).await?;

@@ -17,6 +17,7 @@ mod voice;
 use std::time::Duration;
 
 use agentwire_spec::Refusal;
+pub use agentwire_spec::openbot::Proposal;
 pub(crate) use choice::{Engines, Site, choose};
 pub use context::Context;
 pub use futures_util::future::BoxFuture;

@@ -13,6 +13,7 @@ use tokio::sync::oneshot;
 
 use super::{Context, Halt, Output, Proposal};
 use crate::ids;
+use crate::rules::redact_proposal;
 
 type Requests = BTreeMap<String, (Approval, oneshot::Sender<Decision>)>;
 
@@ -40,9 +41,10 @@ impl Operator {
 
 impl Context {
     /// Asks the operator for consent to what a task would do. With no decision `within` that time, it is declined.
-    pub async fn ask_operator(&self, proposal: Proposal, within: Duration) -> Result<Decision, Halt> {
+    pub async fn ask_operator(&self, mut proposal: Proposal, within: Duration) -> Result<Decision, Halt> {
         let (id, (respond, response)) = (ids::fresh(), oneshot::channel());
-        let approval = proposal.redacted().shown(id.clone(), PcManager.as_str(), &self.job.turn);
+        redact_proposal(&mut proposal);
+        let approval = self.job.turn.approval(id.clone(), PcManager.as_str(), proposal);
         self.core.operator.open().insert(id.clone(), (approval, respond));
 
         let span = humantime::format_duration(within);

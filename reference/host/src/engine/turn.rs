@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use agentwire_spec::openbot::{Approval, Proposal};
 use serde_json::Value;
 
 use crate::Settings;
@@ -29,6 +30,17 @@ impl Turn {
     /// The input without the earlier requests that a run repeats for the waits that it wakes.
     pub fn request(&self) -> &str {
         &self.input[..self.request_length]
+    }
+
+    /// How a request of this turn for consent is listed.
+    pub(crate) fn approval(&self, request_id: String, agent: &str, proposal: Proposal) -> Approval {
+        Approval {
+            request_id,
+            agent_id: agent.into(),
+            thread_id: self.thread.clone(),
+            turn_id: self.id.clone(),
+            proposal,
+        }
     }
 }
 
@@ -120,18 +132,6 @@ impl Output {
                 Output::ToolResult(result) => result.id.len() + result.name.len() + result.output.len(),
             }
     }
-}
-
-/// An action that needs consent. The fields are those of an [`Approval`](agentwire_spec::openbot::Approval).
-#[derive(Clone, Debug, Default, PartialEq)]
-#[allow(missing_docs)]
-pub struct Proposal {
-    pub kind: String,
-    pub command: Option<String>,
-    pub cwd: Option<String>,
-    pub reason: Option<String>,
-    pub grant_root: Option<String>,
-    pub permissions: Value,
 }
 
 /// The values that answer each question, by its id. A question may be left out.

@@ -27,7 +27,7 @@ use agentwire_spec::{Refusal, Requirement};
 use hyper::StatusCode;
 pub use pending::{Need, Response};
 pub use queue::no_such_delivery;
-pub use redact::redact;
+pub use redact::{redact, redact_proposal};
 pub use state::State;
 pub use tasks::Task;
 use tokio::sync::mpsc;

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use agentwire_spec::openbot::{Approval, BrowserTakeover, Decision, Pending, Prompt, Question};
+use agentwire_spec::openbot::{BrowserTakeover, Decision, Pending, Prompt, Question};
 use agentwire_spec::requirements::openbot::{answer, approval};
 use agentwire_spec::{Refusal, Requirement};
 use hyper::StatusCode;
 use tokio::sync::mpsc;
 
-use super::redact::{has_secret, redact, redact_json};
+use super::redact::{has_secret, redact, redact_proposal};
 use super::state::AgentState;
 use super::{Effect, Job, Result, Rules, conflict};
-use crate::engine::{Answers, Proposal, Turn};
+use crate::engine::{Answers, Proposal};
 use crate::ids;
 
 pub enum Need {
@@ -45,25 +45,10 @@ impl Need {
                     descriptions.chain([header, question]).for_each(redact);
                 }
             }
-            Need::Decision(proposal) => *proposal = std::mem::take(proposal).redacted(),
+            Need::Decision(proposal) => redact_proposal(proposal),
             Need::Takeover { reason } => redact(reason),
         }
         self
-    }
-}
-
-impl Proposal {
-    pub(crate) fn redacted(mut self) -> Self {
-        let Proposal { kind: _, command, cwd, reason, grant_root, permissions } = &mut self;
-        [command, cwd, reason, grant_root].into_iter().flatten().for_each(redact);
-        redact_json(permissions);
-        self
-    }
-
-    pub(crate) fn shown(self, request_id: String, agent: &str, turn: &Turn) -> Approval {
-        let Proposal { kind, command, cwd, reason, grant_root, permissions } = self;
-        let (agent_id, thread_id, turn_id) = (agent.into(), turn.thread.clone(), turn.id.clone());
-        Approval { request_id, agent_id, thread_id, turn_id, kind, command, cwd, reason, grant_root, permissions }
     }
 }
 
@@ -86,7 +71,7 @@ impl AgentState {
                 }),
                 Need::Decision(proposal) => {
                     let agent = self.thread.agent().unwrap_or_default();
-                    pending.approvals.push(proposal.clone().shown(request_id, agent, &job.turn));
+                    pending.approvals.push(job.turn.approval(request_id, agent, proposal.clone()));
                 }
                 Need::Takeover { .. } => {
                     pending.browser_takeovers.push(BrowserTakeover { request_id, requires_open_bot: true })

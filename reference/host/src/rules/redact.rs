@@ -5,6 +5,7 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
+use agentwire_spec::openbot::Proposal;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
@@ -41,7 +42,12 @@ pub fn redact(text: &mut String) {
     }
 }
 
-pub fn redact_json(value: &mut Value) {
+pub fn redact_proposal(Proposal { kind: _, command, cwd, reason, grant_root, permissions }: &mut Proposal) {
+    [command, cwd, reason, grant_root].into_iter().flatten().for_each(redact);
+    redact_json(permissions);
+}
+
+fn redact_json(value: &mut Value) {
     match value {
         Value::String(text) => redact(text),
         Value::Array(items) => items.iter_mut().for_each(redact_json),

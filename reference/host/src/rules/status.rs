@@ -8,7 +8,6 @@ use super::pending::OpenRequest;
 use super::{Need, State};
 use crate::World;
 use crate::activity::Activity;
-use crate::engine::Proposal;
 use crate::store::Thread;
 
 /// What a delivery that has not ended has put out so far.
@@ -59,17 +58,10 @@ impl OpenRequest {
             Need::Answers { questions, secret } => {
                 Attention::Question { id, secret: *secret, questions: questions.clone() }
             }
-            Need::Decision(Proposal { kind, command, cwd, reason, grant_root, permissions }) => {
-                let details: [(&str, Value); _] = [
-                    ("kind", json!(kind)),
-                    ("command", json!(command)),
-                    ("cwd", json!(cwd)),
-                    ("reason", json!(reason)),
-                    ("grantRoot", json!(grant_root)),
-                    ("permissions", json!(permissions)),
-                ];
-                let given = details.into_iter().filter(|(_, value)| !value.is_null());
-                Attention::Approval { id, details: given.map(|(name, value)| (name.into(), value)).collect() }
+            Need::Decision(proposal) => {
+                let Value::Object(mut details) = json!(proposal) else { unreachable!("a struct is an object") };
+                details.retain(|_, value| !value.is_null());
+                Attention::Approval { id, details }
             }
             Need::Takeover { reason } => Attention::Takeover { id, reason: reason.clone() },
         }

@@ -1,6 +1,6 @@
 use agentwire::spec::control::Action;
 use agentwire::spec::openbot::routes::{AnswerPrompt, ChangeSettings};
-use agentwire::spec::openbot::{Decision, DeliveryStatus};
+use agentwire::spec::openbot::{Approval, Decision, DeliveryStatus};
 use serde_json::{Value, json};
 use tempfile::tempdir;
 
@@ -32,10 +32,10 @@ async fn an_approval_shows_the_whole_call_and_a_decision_holds_once() {
     let (host, client) = faked(&folder, "", "tasks.allow = ['execute']").await;
     for (decision, picked) in [(Decision::Accept, "allow_once"), (Decision::Decline, "reject_once")] {
         let delivery = client.send("execute", picked).await;
-        let approval = needed(&client).await.approvals.remove(0);
-        assert_eq!((&*approval.kind, approval.command.as_deref()), ("command", Some("make")));
-        assert_has(&approval.reason.unwrap(), &["bash", "X=1"]);
-        host.perform(Action::Decide { agent: ADA.into(), request: approval.request_id, decision }).await.unwrap();
+        let Approval { request_id: request, proposal, .. } = needed(&client).await.approvals.remove(0);
+        assert_eq!((&*proposal.kind, proposal.command.as_deref()), ("command", Some("make")));
+        assert_has(&proposal.reason.unwrap(), &["bash", "X=1"]);
+        host.perform(Action::Decide { agent: ADA.into(), request, decision }).await.unwrap();
         assert_eq!(client.ended(&delivery).await.answer.unwrap(), picked);
     }
 }
