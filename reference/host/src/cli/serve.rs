@@ -13,7 +13,8 @@ use anyhow::{Context, Result, anyhow};
 
 use super::host_args::HostArgs;
 use super::{DATA_DIR_VARIABLE, DataDirArg};
-use crate::{Host, Options, StartError, platform};
+use crate::platform::{self, Shell};
+use crate::{Host, Options, StartError};
 
 /// The name that the vendor's examples give to the automation folder.
 const EXAMPLE_VARIABLE: &str = "OPENBOT_AUTOMATION";
@@ -72,8 +73,8 @@ fn announce(host: &Host, data_dir: &Path, json: bool) -> Result<()> {
     let text = if json {
         serde_json::to_string(ready)?
     } else {
-        let exports = environment(ready, data_dir).map(|(name, value)| platform::export(name, &value)).join("\n");
-        let first = platform::openbot_get(EXAMPLE_VARIABLE, ListAgents::INFO.path);
+        let exports = environment(ready, data_dir).map(|(name, value)| Shell::NATIVE.export(name, &value)).join("\n");
+        let first = Shell::NATIVE.openbot_get(EXAMPLE_VARIABLE, ListAgents::INFO.path);
         format!(
             "# agentwire is ready; Ctrl-C stops it. Its console: {console}\n# Paste this into another terminal:\n{exports}\n{first}"
         )

@@ -4,7 +4,6 @@
 //! logs and browser histories.
 
 mod files;
-mod run_command;
 mod view;
 
 use std::sync::Arc;

@@ -2,16 +2,19 @@
 
 use std::sync::Arc;
 
-use agentwire_spec::Refusal;
+use agentwire_spec::openbot::routes::RunRoutine;
+use agentwire_spec::{Refusal, Route};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::run_command::RunCommands;
 use crate::control::Controls;
+use crate::platform::Shell;
 use crate::store::Thread;
 
 /// A browser is slow to lay out more. `ctl` shows all of a text.
 const TEXT_BYTES: usize = 32 << 10;
+
+const SAMPLE_RUN: &str = r#"{"payload":"The job has ended."}"#;
 
 #[derive(Deserialize)]
 pub struct Query {
@@ -67,7 +70,9 @@ fn routines(controls: &Controls, agent: &str) -> Vec<Value> {
     let world = &controls.core.world;
     let routines = world.agent_index(agent).into_iter().flat_map(|place| &world.agents[place].routines);
     let described = routines.map(|routine| {
-        let commands = RunCommands::new(controls.door.folder(), agent, &routine.id);
+        let path = RunRoutine::INFO.path_to(&[agent, &routine.id]);
+        let command = |shell: Shell| shell.openbot_post(controls.door.folder(), &path, SAMPLE_RUN);
+        let commands = json!({ "curl": command(Shell::Posix), "powershell": command(Shell::PowerShell) });
         json!({ "id": routine.id, "name": routine.name, "active": routine.active, "commands": commands })
     });
     described.collect()

@@ -108,7 +108,7 @@ async fn the_log_holds_no_secret_and_sigterm_cleans_up() {
 
 #[cfg(unix)]
 #[tokio::test]
-async fn what_serve_prints_can_be_pasted_whatever_the_path() {
+async fn what_serve_prints_can_be_pasted_whatever_the_path_and_the_proxy() {
     let parent = tempfile::tempdir().unwrap();
     let folder = parent.path().join("我的 \"data\" it's $HOME?#%20");
     let mut child = agentwire(&["serve", "--winclaw-port", "0", "--data-dir"]).arg(folder).spawn().unwrap();
@@ -119,6 +119,8 @@ async fn what_serve_prints_can_be_pasted_whatever_the_path() {
     }
     let mut shell = Command::new("sh");
     shell.arg("-ec").arg(pasted + r#""$0" ctl agent-history agent-1"#).arg(env!("CARGO_BIN_EXE_agentwire"));
-    let output = outcome(shell.env("no_proxy", "*")).await.unwrap();
+    let proxy = wiremock::MockServer::start().await;
+    let output = outcome(shell.env("http_proxy", proxy.uri()).env("no_proxy", "").env("NO_PROXY", "")).await.unwrap();
+    assert!(proxy.received_requests().await.unwrap().is_empty());
     assert!(output.contains("Ada") && output.contains("waits"), "{output}");
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::engine::{Context, Site};
-use crate::platform;
+use crate::platform::Shell;
 
 #[derive(Deserialize)]
 #[serde(tag = "name", content = "arguments", rename_all = "snake_case", rename_all_fields = "camelCase")]
@@ -76,6 +76,7 @@ fn opened(wait: &str, routine: Option<String>, me: &str, context: &Context, site
         return json!({ "waitId": wait, "warning": warning });
     };
     let body = json!({ "waitId": wait, "payload": "The job has ended." }).to_string();
-    let command = platform::openbot_post(&site.automation_dir, &RunRoutine::INFO.path_to(&[me, &routine]), &body);
+    let path = RunRoutine::INFO.path_to(&[me, &routine]);
+    let command = Shell::NATIVE.openbot_post(&site.automation_dir, &path, &body);
     json!({ "waitId": wait, "wakeCommand": command, "hint": "You may change the payload. Do not read the files." })
 }

@@ -5,6 +5,7 @@ mod caller;
 pub mod child;
 #[cfg(feature = "engines")]
 mod group;
+mod shell;
 
 use std::fs::{DirBuilder, File};
 use std::io;
@@ -15,6 +16,7 @@ use agentwire_spec::openbot::Discovery;
 pub use caller::socket_owner;
 #[cfg(feature = "engines")]
 pub use group::Group;
+pub use shell::Shell;
 
 /// Creates a folder, if need be, that only this OS user can enter. On Windows it inherits the profile's rights.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
@@ -50,57 +52,6 @@ pub fn stop_requested() -> io::Result<impl Future<Output = ()>> {
     Ok(async move {
         tokio::select! { _ = interrupt.recv() => {}, _ = pause.recv() => {}, _ = close.recv() => {} }
     })
-}
-
-/// PowerShell takes the typographic single quotes for quotes too.
-pub fn quote_for_powershell(text: &str) -> String {
-    let count = |character| if matches!(character, '\'' | '\u{2018}'..='\u{201b}') { 2 } else { 1 };
-    let doubled: String = text.chars().flat_map(|character| std::iter::repeat_n(character, count(character))).collect();
-    format!("'{doubled}'")
-}
-
-/// The line that sets an environment variable in the user's shell: PowerShell on Windows, else a POSIX one.
-#[cfg(feature = "cli")]
-pub fn export(name: &str, value: &str) -> String {
-    match cfg!(windows) {
-        true => format!("$env:{name} = {}", quote_for_powershell(value)),
-        false => format!("export {name}={}", shell_words::quote(value)),
-    }
-}
-
-/// The command for that shell that reads `path` of the OpenBot host whose folder is in the variable `folder`.
-#[cfg(feature = "cli")]
-pub fn openbot_get(folder: &str, path: &str) -> String {
-    match cfg!(windows) {
-        true => format!(r#"curl.exe -sS "$(Get-Content "$env:{folder}\url"){path}" -H "@$env:{folder}\headers""#),
-        false => format!(r#"curl -sS "$(cat "${folder}/url"){path}" -H @"${folder}/headers""#),
-    }
-}
-
-/// The command for the user's shell that posts `json` to `path` of the OpenBot host whose files are in `folder`.
-/// It reads the files when it runs, so it holds no token and outlasts a restart.
-#[cfg(feature = "engines")]
-pub fn openbot_post(folder: &Path, path: &str, json: &str) -> String {
-    use agentwire_spec::JSON;
-    use agentwire_spec::openbot::DiscoveryFile::{self, Headers, Token, Url};
-
-    let quote = |text: &str| match cfg!(windows) {
-        true => format!("'{}'", text.replace('\'', "''")),
-        false => shell_words::quote(text).into_owned(),
-    };
-    let file = |file: DiscoveryFile| quote(&folder.join(file.as_str()).display().to_string());
-    let (url, path, json) = (file(Url), quote(path), quote(json));
-    match cfg!(windows) {
-        true => format!(
-            "Invoke-RestMethod -Method Post -Uri ((Get-Content -LiteralPath {url}) + {path}) -Body {json} \
-             -Headers @{{Authorization = 'Bearer ' + (Get-Content -LiteralPath {})}} -ContentType '{JSON}; charset=utf-8'",
-            file(Token)
-        ),
-        false => format!(
-            r#"curl -sS --noproxy '*' "$(cat {url})"{path} -H @{} -H 'Content-Type: {JSON}' -d {json}"#,
-            file(Headers)
-        ),
-    }
 }
 
 /// Text that changes whenever a file's content or rights do.
