@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use agentwire_spec::Refusal;
 use agentwire_spec::control::{Action, Control, ReadyLine};
@@ -12,7 +12,7 @@ use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::console::{self, Console};
+use crate::console::{Console, Links};
 use crate::control::{ControlApi, Controls};
 use crate::core::{Core, Running};
 use crate::data_dir::DataDir;
@@ -101,13 +101,11 @@ impl Host {
         let traffic = Traffic::default();
         let cut = traffic.cut.clone().drop_guard();
         let door = Door::new(Arc::clone(&core), traffic.clone(), automation_dir).await?;
-        let console_key = ids::token();
-        let console_link = console::link(&console_port.url(), &console_key);
-        let controls =
-            Arc::new(Controls { core: Arc::clone(&core), door, tap: Arc::clone(&traffic.tap), console_link });
+        let console = Links::new(console_port.url(), core.world.is_scripted());
+        let controls = Arc::new(Controls { core: Arc::clone(&core), door, tap: Arc::clone(&traffic.tap), console });
         let actions = controls.offered().map(str::to_owned).collect();
         let control = Control { url: control_port.url(), token: ids::token(), actions };
-        [&control.token, &console_key]
+        [&control.token, &controls.console.key]
             .into_iter()
             .chain(access.token())
             .for_each(|token| traffic.tap.journal.hide(token));
@@ -120,7 +118,7 @@ impl Host {
             listeners: [
                 winclaw_port.serve(WinClaw::new(Arc::clone(&core), access), &traffic),
                 control_port.serve(ControlApi::new(Arc::clone(&controls), control.token.clone()), &traffic),
-                console_port.serve(Console::new(Arc::clone(&controls), console_key), &traffic),
+                console_port.serve(Console::new(Arc::clone(&controls)), &traffic),
             ],
             turns: AbortOnDropHandle::new(tokio::spawn(runner::run(core, engines, jobs, stopping.clone()))),
             writer,
@@ -144,9 +142,9 @@ impl Host {
         }
     }
 
-    /// The link that opens the console in a browser. It holds the console's key.
-    pub fn console_link(&self) -> &str {
-        &self.controls.console_link
+    /// A link that opens the console in a browser. Unless the host is scripted, it does so once.
+    pub fn console_link(&self) -> String {
+        self.controls.console.issue(Instant::now())
     }
 
     /// Does what a person would do in the app, and returns the action's reply.

@@ -1,12 +1,14 @@
 //! The console: a page on which a person watches the host and does what only the app can.
 //!
-//! It has a port of its own, since the control API refuses every page, and a key of its own, since a link gets into
-//! logs and browser histories.
+//! It has a port of its own, since the control API refuses every page, and a key of its own, which opens only what the
+//! page offers.
 
 mod files;
+mod links;
 mod view;
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use agentwire_spec::control::Action;
 use agentwire_spec::requirements::openbot::guard::{HOST, ORIGIN};
@@ -16,28 +18,28 @@ use axum::extract::State;
 use axum::http::request::Parts;
 use axum::routing::any;
 use hyper::StatusCode;
+pub use links::Links;
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::control::{Controls, answer};
 use crate::http::{self, Face, guard};
+
+const ENTRANCE: &str = "/enter";
 
 pub struct Console {
     key: String,
     router: Router,
 }
 
-/// A browser sends a fragment to no server, and leaves it out of `Referer`.
-pub fn link(url: &str, key: &str) -> String {
-    format!("{url}/#key={key}")
-}
-
 impl Console {
-    pub fn new(controls: Arc<Controls>, key: String) -> Self {
+    pub fn new(controls: Arc<Controls>) -> Self {
         let router = files::router()
+            .route(ENTRANCE, any(async |State(controls), call| answer(call, |entry| enter(controls, entry)).await))
             .route("/view", any(async |State(controls), call| answer(call, |query| view::view(controls, query)).await))
             .route("/act", any(async |State(controls), call| answer(call, |action| act(controls, action)).await))
             .fallback(async || http::refuse(http::no_such_path()));
-        Self { key, router: router.with_state(controls) }
+        Self { key: controls.console.key.clone(), router: router.with_state(controls) }
     }
 }
 
@@ -48,7 +50,7 @@ impl Face for Console {
     fn guard(&self, head: &Parts) -> Result<(), Refusal> {
         guard::loopback_host(head, HOST)?;
         guard::own_origin(head, ORIGIN)?;
-        match files::has(head.uri.path()) {
+        match head.uri.path() == ENTRANCE || files::has(head.uri.path()) {
             true => Ok(()),
             false => guard::bearer(head, &self.key),
         }
@@ -59,7 +61,15 @@ impl Face for Console {
     }
 }
 
-/// The key opens only what the page offers.
+#[derive(Deserialize)]
+struct Entry {
+    ticket: String,
+}
+
+async fn enter(controls: Arc<Controls>, Entry { ticket }: Entry) -> Result<Value, Refusal> {
+    controls.console.redeem(&ticket, Instant::now()).map(Value::from)
+}
+
 async fn act(controls: Arc<Controls>, action: Action) -> Result<Value, Refusal> {
     match action {
         Action::LocalScripts { .. }

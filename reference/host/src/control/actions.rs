@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use agentwire_spec::Refusal;
 use agentwire_spec::control::{Action, AgentHistory, ConversationHistory, Json};
@@ -11,6 +11,7 @@ use agentwire_spec::requirements::{openbot, winclaw};
 use hyper::StatusCode;
 use serde_json::{Value, json};
 
+use crate::console::Links;
 use crate::core::{Core, unavailable};
 use crate::http::{Tap, Trap};
 use crate::openbot::Door;
@@ -21,7 +22,7 @@ pub struct Controls {
     pub core: Arc<Core>,
     pub door: Door,
     pub tap: Arc<Tap>,
-    pub console_link: String,
+    pub console: Links,
 }
 
 type Reply = Result<Value, Refusal>;
@@ -82,7 +83,7 @@ impl Controls {
                 self.on(&agent, move |rules, agent| rules.decide(agent, &request, decision)).await
             }
             Action::Journal { last } => Ok(json!(self.tap.journal.latest(last.unwrap_or(usize::MAX)))),
-            Action::Console => Ok(json!(self.console_link)),
+            Action::Console => Ok(json!(self.console.issue(Instant::now()))),
             Action::ClearJournal => {
                 self.tap.journal.clear();
                 Ok(done())

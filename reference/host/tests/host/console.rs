@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-/// The console's URL and key.
+/// The console's URL, and what a link to it holds.
 async fn console(host: &Host) -> (String, String) {
     let link = act(host, json!({ "action": "console" })).await.unwrap();
     let (url, key) = link.as_str().unwrap().split_once("/#key=").unwrap();
@@ -57,4 +57,24 @@ async fn reasoning_and_tool_calls_of_both_apis_are_kept_up_to_a_limit() {
     assert_eq!([&activity[0]["text"], &activity[1]["name"], &activity[1]["output"]], ["ab", "ls", "c"]);
     let activity = &turns(&host, &client, json!({ "conversation": "t" })).await[0]["activity"];
     assert!(activity[1]["kind"] == "more" && activity.to_string().len() < 100_000);
+}
+
+#[tokio::test]
+async fn a_link_works_once_unless_the_host_is_scripted() {
+    for (config, second_use) in [("", 200), ("knowledge = [{ id = 'real', folder = '.' }]", 401)] {
+        let folder = tempfile::tempdir().unwrap();
+        let (host, client) = configured(&folder, config).await;
+        let ((url, ticket), (_, another)) = (console(&host).await, console(&host).await);
+        let enter = |ticket: &str| client.http.post(format!("{url}/enter")).json(&json!({ "ticket": ticket })).send();
+        let clear = |key: &str| {
+            client.http.post(format!("{url}/act")).json(&json!({ "action": "clear-journal" })).bearer_auth(key).send()
+        };
+
+        assert_eq!(enter("wrong").await.unwrap().status(), 401);
+        let key: String = enter(&ticket).await.unwrap().json().await.unwrap();
+        assert_eq!(clear(&key).await.unwrap().status(), 200);
+        assert_eq!(enter(&ticket).await.unwrap().status(), second_use);
+        assert_eq!(clear(&ticket).await.unwrap().status(), second_use);
+        assert_eq!(enter(&another).await.unwrap().status(), 200);
+    }
 }

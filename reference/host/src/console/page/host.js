@@ -3,14 +3,15 @@
 const KEY = "key";
 
 /**
- * Moves the link's key out of the address bar. Unlike a cookie, session storage is closed to other ports.
+ * Trades what the link holds for the key. Unlike a cookie, session storage is closed to other ports.
  */
-export function takeKey() {
-  const key = new URLSearchParams(location.hash.slice(1)).get(KEY);
-  if (key) {
-    sessionStorage.setItem(KEY, key);
-    history.replaceState(null, "", location.pathname);
-  }
+export async function enter() {
+  const ticket = new URLSearchParams(location.hash.slice(1)).get(KEY);
+  if (!ticket) return;
+  history.replaceState(null, "", location.pathname);
+  // After a refusal the tab may still have the key. If not, the next request says what to do.
+  const key = await post("enter", { ticket }).catch(() => null);
+  if (key) sessionStorage.setItem(KEY, String(key));
 }
 
 /**
@@ -23,7 +24,7 @@ export async function post(path, body) {
   const response = await fetch(path, { method: "POST", headers, body: JSON.stringify(body) }).catch(() => {
     throw new Error("The host does not answer. If it was started again, open the new link that it printed.");
   });
-  if (response.status === 401) throw new Error("Open the link that “agentwire ctl console” prints. It holds the key.");
+  if (response.status === 401) throw new Error("This tab has no key. “agentwire ctl console” prints a fresh link.");
   const reply = await response.json();
   if (!response.ok) throw new Error(reply.error);
   return reply;

@@ -3,7 +3,7 @@
 /** @import { Act, Subject, View } from "./types.js" */
 import { showHeading, showTurns } from "./conversation.js";
 import { byId, notify } from "./dom.js";
-import { post, takeKey } from "./host.js";
+import { enter, post } from "./host.js";
 import { showJournal } from "./journal.js";
 import { showRequests } from "./requests.js";
 import { showRoutines } from "./routines.js";
@@ -133,13 +133,13 @@ for (const list of /** @type {const} */ (["turns", "conversations", "entries"]))
 byId("clear-journal").addEventListener("click", () => act({ action: "clear-journal" }));
 shell.addEventListener("change", refresh);
 document.addEventListener("visibilitychange", refresh);
-addEventListener("hashchange", () => {
-  takeKey();
+addEventListener("hashchange", async () => {
+  await enter();
   most.turns = PAGE;
   byId("turns").replaceChildren();
   refresh();
 });
 
 if (navigator.userAgent.includes("Windows")) shell.value = "powershell";
-takeKey();
+await enter();
 follow();
