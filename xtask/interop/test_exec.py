@@ -1,6 +1,7 @@
 """What `agentwire exec` does with a terminal and without one."""
 
 import os
+import signal
 import subprocess
 import sys
 
@@ -36,6 +37,15 @@ def test_at_a_terminal_the_command_reads_the_keyboard_and_gets_ctrl_c_once():
         shown += os.read(terminal, 100)
     os.write(terminal, b"\x03")
     assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 41
+
+
+def test_at_a_terminal_nothing_is_left_running_and_the_rest_of_the_job_is_spared():
+    # `cat` ends only once the sleeper has let go of its input, and by then the bystander would have ended by itself.
+    job = """sleep 60 & agentwire exec -- sh -c "trap '' TERM; sleep 100 &" | cat; kill -USR1 $!; wait $!"""
+    pid, _terminal = pty.fork()
+    if pid == 0:
+        os.execvp("sh", ["sh", "-c", job])
+    assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 128 + signal.SIGUSR1
 
 
 def test_without_one_nothing_is_left_running():

@@ -1,0 +1,27 @@
+use std::ffi::OsStr;
+use std::io;
+use std::process::ExitCode;
+
+use tokio::process::Command;
+use tokio::signal::windows::{CtrlBreak, CtrlC, ctrl_break, ctrl_c};
+
+/// The console sends these to the command too, so this process need only outlive them.
+pub struct Signals {
+    _caught: (CtrlC, CtrlBreak),
+}
+
+impl Signals {
+    pub fn catch() -> io::Result<Self> {
+        Ok(Self { _caught: (ctrl_c()?, ctrl_break()?) })
+    }
+}
+
+/// The search finds `npm.cmd` for `npm`, as a shell does.
+pub fn command(program: &OsStr) -> Command {
+    Command::new(which::which(program).unwrap_or_else(|_| program.into()))
+}
+
+pub async fn run(mut command: Command, _signals: Signals, _mark: &str) -> io::Result<ExitCode> {
+    let code = command.status().await?.code().and_then(|code| u8::try_from(code).ok());
+    Ok(code.map_or(ExitCode::FAILURE, ExitCode::from))
+}
