@@ -18,13 +18,13 @@
 
 #[cfg(feature = "cli")]
 pub mod agent_cron;
-#[cfg(feature = "cli")]
-mod console;
 mod error;
 mod http;
 mod openbot;
 #[cfg(feature = "cli")]
 pub mod openbot_cli;
+#[cfg(feature = "cli")]
+mod terminal;
 mod winclaw;
 
 pub use error::Error;

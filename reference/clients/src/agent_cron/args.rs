@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::job::Kind;
 use super::schedule;
-use crate::console::{duration, not_blank};
+use crate::terminal::{duration, not_blank};
 
 /// Sends tasks to WinClaw on a schedule
 #[derive(Parser)]

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::store::{Claim, Store};
 use super::{run, view};
 use crate::WinClaw;
-use crate::console::warn;
+use crate::terminal::{stop_signal, warn};
 
 /// The longest time between two looks at the store and the clock. A timer would not notice that the machine has slept.
 const TICK: Duration = Duration::from_millis(200);
@@ -102,21 +102,4 @@ impl Daemon {
         }
         self.store_results()
     }
-}
-
-/// Ends at Ctrl-C or the system's request to stop, from this call on.
-pub fn stop_signal() -> Result<impl Future<Output = ()>> {
-    #[cfg(unix)]
-    let (mut interrupt, mut terminate) = {
-        use tokio::signal::unix::{SignalKind, signal};
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
-    };
-    #[cfg(windows)]
-    let (mut interrupt, mut terminate) = (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_close()?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
 }

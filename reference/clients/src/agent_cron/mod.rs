@@ -22,12 +22,12 @@ use job::{Definition, Job};
 use run::Outcome;
 use store::Store;
 
-use crate::{WinClaw, console, http};
+use crate::{WinClaw, http, terminal};
 
 /// Runs the program on this process's arguments.
 pub fn main() -> ExitCode {
     let Cli { command, json } = Cli::parse();
-    let result = console::block_on(async {
+    let result = terminal::block_on(async {
         match command {
             Command::Daemon => daemon::serve(Store::open(&store::folder()?)?, WinClaw::from_env()?).await,
             Command::Job(command) => job_command(command, json).await,
@@ -36,7 +36,7 @@ pub fn main() -> ExitCode {
     match result.map_err(anyhow::Error::from).flatten().map_err(store::explain) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            console::warn(&format!("agent_cron: {error:#}"));
+            terminal::warn(&format!("agent_cron: {error:#}"));
             ExitCode::FAILURE
         }
     }
@@ -62,7 +62,7 @@ async fn job_command(command: JobCommand, json: bool) -> Result<()> {
 }
 
 fn definition(add: Add) -> Result<Definition> {
-    let prompt = console::text_of(add.prompt, TASK_BODY_BYTES)?;
+    let prompt = terminal::text_of(add.prompt, TASK_BODY_BYTES)?;
     ensure!(!prompt.trim().is_empty(), "the prompt is blank");
     let definition = Definition {
         name: add.name,
@@ -81,7 +81,7 @@ fn definition(add: Add) -> Result<Definition> {
 
 async fn run_now(store: &Store, name: &str, json: bool) -> Result<()> {
     let host = WinClaw::from_env()?;
-    let stop = daemon::stop_signal()?;
+    let stop = terminal::stop_signal()?;
     let mut claim = store.claim_now(name, Timestamp::now())?;
     run::perform(&host, &claim.job.definition, &mut claim.run, stop).await;
     // The answer is shown even if it cannot be stored.

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::job::Job;
 use super::run::Run;
 use super::schedule::zone_named;
-use crate::console::{print, visible, warn};
+use crate::terminal::{print, visible, warn};
 
 const NEXT_RUNS: usize = 3;
 

@@ -6,7 +6,7 @@ use agentwire_spec::{NonBlank, Patch};
 use serde_json::Value;
 
 use super::outcome::{Exit, Failure, Outcome};
-use crate::console::visible;
+use crate::terminal::visible;
 use crate::{OpenBot, Reply};
 
 /// The agent that a command names, and its host.

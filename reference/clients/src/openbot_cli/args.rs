@@ -9,7 +9,7 @@ use agentwire_spec::openbot::{Effort, RetryKey, WaitId};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
-use crate::console::{duration, not_blank};
+use crate::terminal::{duration, not_blank};
 
 pub const PROGRAM: &str = "openbot-cli";
 

@@ -8,7 +8,7 @@ use super::agents::Chosen;
 use super::args::{PROGRAM, Request};
 use super::outcome::{Exit, Failure, Outcome};
 use crate::Reply;
-use crate::console::visible;
+use crate::terminal::visible;
 
 pub async fn list(agent: &str) -> Result<Outcome, Failure> {
     let (chosen, pending) = pending_of(agent).await?;

@@ -10,8 +10,8 @@ use agentwire_spec::{NonBlank, characters};
 use super::agents::{Chosen, pick};
 use super::args::{PROGRAM, Wait};
 use super::outcome::{Exit, Failure, Outcome};
-use crate::console::{text_of, visible};
 use crate::openbot::LAST_LOOK;
+use crate::terminal::{text_of, visible};
 use crate::{Error, Reply, Waited, http};
 
 /// How long a `run` that does not wait for the turn keeps trying to hand its message over.

@@ -8,19 +8,19 @@ mod outcome;
 
 use std::process::ExitCode;
 
+use agentwire_spec::openbot::Decision;
 use args::{AgentCommand, Cli, Command, RoutineCommand, Words};
 use clap::CommandFactory;
 use outcome::{Exit, Failure, Outcome};
 
-use crate::console;
-use agentwire_spec::openbot::Decision;
+use crate::terminal;
 
 /// Runs the program on this process's arguments.
 pub fn main() -> ExitCode {
     let words = Words::sort(std::env::args_os().skip(1));
     let json = words.asks_for_json();
     let result = match words.parse() {
-        Ok(cli) => console::block_on(run(cli.command)).unwrap_or_else(|error| Err(Failure::new(Exit::Failed, error))),
+        Ok(cli) => terminal::block_on(run(cli.command)).unwrap_or_else(|error| Err(Failure::new(Exit::Failed, error))),
         Err(error) if json && error.use_stderr() => Err(Failure::usage(&error)),
         Err(error) => error.exit(),
     };

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::args::PROGRAM;
 use crate::Error;
-use crate::console::{self, InputError};
+use crate::terminal::{self, InputError};
 
 /// The vendor's exit codes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,7 +54,7 @@ impl Outcome {
         if self.fields.get("error").is_none_or(Value::is_null) {
             self = self.with("error", sentence);
         }
-        Self { exit, text: console::visible(sentence), ..self }
+        Self { exit, text: terminal::visible(sentence), ..self }
     }
 
     fn into_json(self) -> String {
@@ -112,12 +112,12 @@ pub fn print(result: Result<Outcome, Failure>, json: bool) -> ExitCode {
         Ok(outcome) => outcome,
         Err(failure) if json => Outcome::new("").ending(failure.exit, &failure.message),
         Err(failure) => {
-            console::warn(&format!("{PROGRAM}: {}", failure.message));
+            terminal::warn(&format!("{PROGRAM}: {}", failure.message));
             return ExitCode::from(failure.exit as u8);
         }
     };
     let exit = outcome.exit;
-    match console::print(&if json { outcome.into_json() } else { outcome.text }) {
+    match terminal::print(&if json { outcome.into_json() } else { outcome.text }) {
         Ok(()) => ExitCode::from(exit as u8),
         Err(error) => print(Err(Failure::new(Exit::Failed, format!("cannot write the output: {error}"))), false),
     }

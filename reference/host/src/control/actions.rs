@@ -41,12 +41,24 @@ impl Controls {
         }
         tracing::debug!(action = name, "control");
         match action {
+            Action::Agents => Ok(json!(self.core.state().statuses(&self.core.world))),
             Action::LocalScripts { agent, enabled } => {
                 self.on(&agent, move |rules, agent| rules.set_local_scripts(agent, enabled)).await?;
                 self.follow_agents().await
             }
             Action::Hide { agent } => self.on(&agent, |rules, agent| rules.set_hidden(agent, true)).await,
             Action::Unhide { agent } => self.on(&agent, |rules, agent| rules.set_hidden(agent, false)).await,
+            Action::SendMessage { agent, text } => {
+                let agent = find_agent(&self.core.world, &agent)?;
+                Ok(json!({ "deliveryId": self.core.write(move |rules| rules.send_in_app(agent, &text)).await? }))
+            }
+            Action::NewChat { agent } => self.on(&agent, |rules, agent| rules.new_chat(agent)).await,
+            Action::Decide { agent, request, decision } => {
+                self.on(&agent, move |rules, agent| rules.decide(agent, &request, decision)).await
+            }
+            Action::Answer { agent, request, answers: Json(answers) } => {
+                self.on(&agent, move |rules, agent| rules.answer_in_app(agent, &request, answers)).await
+            }
             Action::Finish { agent, request, answer } => {
                 self.on(&agent, move |rules, agent| rules.finish(agent, &request, answer)).await
             }
@@ -65,29 +77,19 @@ impl Controls {
             Action::LiftUsageLimit { agent } => {
                 self.on(&agent, |rules, agent| Ok(rules.set_usage_limit(agent, Duration::ZERO)?)).await
             }
-            Action::AdvanceClock { by } => self.apply(move |rules| rules.advance_clock(by.into())).await,
-            Action::Prune { older_than } => self.apply(move |rules| rules.prune(older_than.into())).await,
+
             Action::AgentHistory { agent } => self.agent_history(agent).await,
             Action::Conversations => self.core.read(|store| Ok(json!(store.conversations()?))).await,
             Action::ConversationHistory { conversation } => self.conversation_history(conversation).await,
-            Action::Agents => Ok(json!(self.core.state().statuses(&self.core.world))),
-            Action::SendMessage { agent, text } => {
-                let agent = find_agent(&self.core.world, &agent)?;
-                Ok(json!({ "deliveryId": self.core.write(move |rules| rules.send_in_app(agent, &text)).await? }))
-            }
-            Action::NewChat { agent } => self.on(&agent, |rules, agent| rules.new_chat(agent)).await,
-            Action::Answer { agent, request, answers: Json(answers) } => {
-                self.on(&agent, move |rules, agent| rules.answer_in_app(agent, &request, answers)).await
-            }
-            Action::Decide { agent, request, decision } => {
-                self.on(&agent, move |rules, agent| rules.decide(agent, &request, decision)).await
-            }
+            Action::Prune { older_than } => self.apply(move |rules| rules.prune(older_than.into())).await,
             Action::Journal { last } => Ok(json!(self.tap.journal.latest(last.unwrap_or(usize::MAX)))),
-            Action::Console => Ok(json!(self.console.issue(Instant::now()))),
             Action::ClearJournal => {
                 self.tap.journal.clear();
                 Ok(done())
             }
+            Action::Console => Ok(json!(self.console.issue(Instant::now()))),
+
+            Action::AdvanceClock { by } => self.apply(move |rules| rules.advance_clock(by.into())).await,
             Action::NextTurn { agent, steps: Json(steps) } => {
                 self.on(&agent, |rules, agent| rules.plan_turn(Some(agent), steps)).await
             }

@@ -108,12 +108,3 @@ fn build(declared: &Declared, site: &Site) -> Result<Arc<dyn Engine>, StartError
 fn build(_: &Declared, _: &Site) -> Result<Arc<dyn Engine>, StartError> {
     Err(StartError::NoEngines)
 }
-
-impl World {
-    /// Whether nothing real stands behind any turn, so that a test may take liberties such as moving the clock.
-    pub(crate) fn is_scripted(&self) -> bool {
-        self.engine == SCRIPTED
-            && self.named_engines.iter().all(|(name, _)| name == SCRIPTED)
-            && self.knowledge.iter().all(|knowledge| knowledge.folder.is_none())
-    }
-}

@@ -59,7 +59,7 @@ fn is_addressed(head: &Parts, is_ours: impl Fn(&str) -> bool) -> bool {
     sole(head, HOST).is_some_and(&is_ours) && head.uri.authority().is_none_or(|host| is_ours(host.as_str()))
 }
 
-fn is_loopback(authority: &str) -> bool {
+pub fn is_loopback(authority: &str) -> bool {
     let Ok(parsed) = authority.parse::<Authority>() else { return false };
     let address = parsed.host().trim_matches(['[', ']']).parse::<IpAddr>();
     let is_local =

@@ -174,12 +174,3 @@ impl FromStr for ChatUrl {
         }
     }
 }
-
-#[cfg(feature = "engines")]
-impl ChatUrl {
-    pub(crate) fn is_loopback(&self) -> bool {
-        let host = self.0.host().unwrap_or_default();
-        host == "localhost"
-            || host.trim_matches(['[', ']']).parse::<std::net::IpAddr>().is_ok_and(|ip| ip.is_loopback())
-    }
-}

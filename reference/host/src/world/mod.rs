@@ -23,6 +23,8 @@ use regex::Regex;
 pub use shorthand::Shorthand;
 pub use source::ConfigError;
 
+use crate::engine::SCRIPTED;
+
 /// The agents, models and knowledge bases of a host, as a TOML config declares them.
 #[derive(Clone, Debug)]
 pub struct World {
@@ -106,6 +108,13 @@ impl World {
     pub fn parse(file: &str, toml: &str) -> Result<Self, ConfigError> {
         // The parser would keep the CRs inside a string of several lines.
         config::read(&source::Source::new(file, &toml.replace("\r\n", "\n")))
+    }
+
+    /// Whether nothing real stands behind any turn, so that a test may take liberties such as moving the clock.
+    pub(crate) fn is_scripted(&self) -> bool {
+        self.engine == SCRIPTED
+            && self.named_engines.iter().all(|(name, _)| name == SCRIPTED)
+            && self.knowledge.iter().all(|knowledge| knowledge.folder.is_none())
     }
 
     pub(crate) fn is_acp(&self, engine: &str) -> bool {

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use agent_client_protocol_schema::v1::{Error, ErrorCode};
+use agent_client_protocol_schema::v1::{CLIENT_METHOD_NAMES as CLIENT, Error, ErrorCode};
 use agentwire_spec::winclaw::{Lines, Mender, ReadError};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -202,7 +202,7 @@ impl Shared {
     /// Turns down a request that no turn is there for.
     fn dismiss(&self, message: Message) {
         if let (Some(id), Some(method)) = (message.id, message.method) {
-            self.respond(id, super::prompt::unanswered(&method));
+            self.respond(id, unanswered(&method));
         }
     }
 
@@ -211,6 +211,15 @@ impl Shared {
         tail.extend_from_slice(&bytes[bytes.len().saturating_sub(TAIL_BYTES)..]);
         let surplus = tail.len().saturating_sub(TAIL_BYTES);
         tail.drain(..surplus);
+    }
+}
+
+/// The reply to a request that no one will answer.
+pub fn unanswered(method: &str) -> Result<Value, Error> {
+    match method {
+        _ if method == CLIENT.session_request_permission => Ok(json!({ "outcome": { "outcome": "cancelled" } })),
+        _ if method == CLIENT.elicitation_create => Ok(json!({ "action": "cancel" })),
+        _ => Err(Error::method_not_found()),
     }
 }
 

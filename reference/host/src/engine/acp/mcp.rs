@@ -31,19 +31,22 @@ const NAME: &str = "openbot";
 const VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 
 pub struct ToolServer {
-    room: Arc<Room>,
+    desk: Arc<Desk>,
     _listener: Listener,
     _cut: DropGuard,
 }
 
-struct Room {
+struct Desk {
     url: String,
     site: Site,
     holders: Mutex<Vec<Weak<Holder>>>,
 }
 
 /// The right of one process to use the tools as one agent. It ends when dropped.
-pub struct Seat(Arc<Room>, Arc<Holder>);
+pub struct Pass {
+    desk: Arc<Desk>,
+    holder: Arc<Holder>,
+}
 
 struct Holder {
     agent: String,
@@ -54,33 +57,33 @@ struct Holder {
 impl ToolServer {
     pub fn start(site: &Site) -> Result<Self, Halt> {
         let port = Port::bind(0).map_err(|error| Halt::Failed(format!("The agent's tools have no port: {error}.")))?;
-        let room = Arc::new(Room { url: port.url(), site: site.clone(), holders: Mutex::default() });
-        let router = Router::new().route("/", post(serve)).with_state(Arc::clone(&room));
+        let desk = Arc::new(Desk { url: port.url(), site: site.clone(), holders: Mutex::default() });
+        let router = Router::new().route("/", post(serve)).with_state(Arc::clone(&desk));
         let traffic = Traffic::default();
-        let listener = port.serve(Mcp { room: Arc::clone(&room), router }, &traffic);
-        Ok(Self { room, _listener: listener, _cut: traffic.cut.drop_guard() })
+        let listener = port.serve(Mcp { desk: Arc::clone(&desk), router }, &traffic);
+        Ok(Self { desk, _listener: listener, _cut: traffic.cut.drop_guard() })
     }
 
-    pub fn seat(&self, agent: &str) -> Seat {
+    pub fn issue_pass(&self, agent: &str) -> Pass {
         let holder = Arc::new(Holder { agent: agent.into(), token: ids::token(), turn: Mutex::default() });
-        let mut holders = self.room.holders.lock().expect("nothing panics under this lock");
+        let mut holders = self.desk.holders.lock().expect("nothing panics under this lock");
         holders.retain(|holder| holder.strong_count() > 0);
         holders.push(Arc::downgrade(&holder));
-        Seat(Arc::clone(&self.room), holder)
+        Pass { desk: Arc::clone(&self.desk), holder }
     }
 }
 
-impl Seat {
+impl Pass {
     /// The tools act in this turn for as long as the result is kept.
-    pub fn take(&self, context: &Context) -> Arc<Context> {
+    pub fn bind(&self, context: &Context) -> Arc<Context> {
         let context = Arc::new(context.clone());
-        *self.1.turn.lock().expect("nothing panics under this lock") = Arc::downgrade(&context);
+        *self.holder.turn.lock().expect("nothing panics under this lock") = Arc::downgrade(&context);
         context
     }
 
     /// The server as ACP describes one. Every agent can start a command, and most can speak HTTP.
     pub fn server(&self, speaks_http: bool) -> Option<Value> {
-        let (Room { url, site, .. }, token) = (&*self.0, &self.1.token);
+        let (Desk { url, site, .. }, token) = (&*self.desk, &self.holder.token);
         let pair = |name: &str, value: &str| json!({ "name": name, "value": value });
         if speaks_http {
             let headers = [pair("Authorization", &format!("Bearer {token}"))];
@@ -91,7 +94,7 @@ impl Seat {
     }
 }
 
-impl Room {
+impl Desk {
     fn caller(&self, head: &Parts) -> Result<Arc<Holder>, Refusal> {
         let holders = self.holders.lock().expect("nothing panics under this lock");
         let found = holders.iter().filter_map(Weak::upgrade).find(|holder| guard::bearer(head, &holder.token).is_ok());
@@ -100,7 +103,7 @@ impl Room {
 }
 
 struct Mcp {
-    room: Arc<Room>,
+    desk: Arc<Desk>,
     router: Router,
 }
 
@@ -111,7 +114,7 @@ impl Face for Mcp {
     fn guard(&self, head: &Parts) -> Result<(), Refusal> {
         guard::no_origin(head, ORIGIN)?;
         guard::loopback_host(head, HOST)?;
-        self.room.caller(head).map(drop)
+        self.desk.caller(head).map(drop)
     }
 
     fn router(&self) -> &Router {
@@ -119,8 +122,8 @@ impl Face for Mcp {
     }
 }
 
-async fn serve(State(room): State<Arc<Room>>, call: Call) -> Response {
-    let holder = match room.caller(&call.head) {
+async fn serve(State(desk): State<Arc<Desk>>, call: Call) -> Response {
+    let holder = match desk.caller(&call.head) {
         Ok(holder) => holder,
         Err(refusal) => return http::refuse(refusal),
     };
@@ -128,7 +131,7 @@ async fn serve(State(room): State<Arc<Room>>, call: Call) -> Response {
         Ok(request) => match (request.get("id"), request["method"].as_str()) {
             (Some(id), Some(method)) => (
                 StatusCode::OK,
-                match answer(&room, &holder, method, &request["params"]).await {
+                match answer(&desk, &holder, method, &request["params"]).await {
                     Some(result) => json!({ "jsonrpc": "2.0", "id": id, "result": result }),
                     None => json!({ "jsonrpc": "2.0", "id": id, "error": Error::method_not_found() }),
                 },
@@ -140,7 +143,7 @@ async fn serve(State(room): State<Arc<Room>>, call: Call) -> Response {
     http::json(status, http::to_json(&reply))
 }
 
-async fn answer(room: &Room, holder: &Holder, method: &str, params: &Value) -> Option<Value> {
+async fn answer(desk: &Desk, holder: &Holder, method: &str, params: &Value) -> Option<Value> {
     Some(match method {
         "initialize" => json!({
             "protocolVersion": VERSIONS.iter().find(|&&known| params["protocolVersion"] == known).unwrap_or(&VERSIONS[0]),
@@ -152,7 +155,7 @@ async fn answer(room: &Room, holder: &Holder, method: &str, params: &Value) -> O
         "tools/call" => {
             let turn = holder.turn.lock().expect("nothing panics under this lock").upgrade();
             let result = match turn {
-                Some(context) => tools::call(params, &holder.agent, &context, &room.site).await,
+                Some(context) => tools::call(params, &holder.agent, &context, &desk.site).await,
                 None => Err("These tools work only during a turn.".into()),
             };
             let is_error = result.is_err();

@@ -102,13 +102,13 @@ impl Acp {
 
     async fn start(&self, turn: &Turn, context: &Context) -> Result<Session, Halt> {
         let workspace = self.workspace(turn, context)?;
-        let seat = match &turn.origin {
+        let pass = match &turn.origin {
             Origin::Agent { id, .. } => {
-                Some(self.tools.get_or_try_init(async || ToolServer::start(&self.site)).await?.seat(id))
+                Some(self.tools.get_or_try_init(async || ToolServer::start(&self.site)).await?.issue_pass(id))
             }
             Origin::Task(_) => None,
         };
-        Ok(Session::new(Agent::spawn(&self.config, &workspace)?, workspace, seat))
+        Ok(Session::new(Agent::spawn(&self.config, &workspace)?, workspace, pass))
     }
 
     fn workspace(&self, turn: &Turn, context: &Context) -> Result<PathBuf, Halt> {

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use agent_client_protocol_schema::v1::{
-    AGENT_METHOD_NAMES as AGENT, CLIENT_METHOD_NAMES as CLIENT, ContentChunk, Error, MessageId, PermissionOptionKind,
+    AGENT_METHOD_NAMES as AGENT, CLIENT_METHOD_NAMES as CLIENT, ContentChunk, MessageId, PermissionOptionKind,
     RequestPermissionRequest, SessionNotification, SessionUpdate,
 };
 use agentwire_spec::openbot::Decision;
@@ -13,7 +13,7 @@ use futures_util::stream::FuturesUnordered;
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
-use super::agent::{Agent, Message};
+use super::agent::{Agent, Message, unanswered};
 use super::calls::{self, Calls};
 use super::forms;
 use crate::engine::voice::Voice;
@@ -28,15 +28,6 @@ pub const AFTERMATH: Duration = Duration::from_secs(5);
 
 /// How long an agent has to heed a cancel before its process is ended. It leaves the runner time for that.
 const WIND_DOWN: Duration = Duration::from_millis(1800);
-
-/// The reply to a request that no one will answer.
-pub fn unanswered(method: &str) -> Result<Value, Error> {
-    match method {
-        _ if method == CLIENT.session_request_permission => Ok(json!({ "outcome": { "outcome": "cancelled" } })),
-        _ if method == CLIENT.elicitation_create => Ok(json!({ "action": "cancel" })),
-        _ => Err(Error::method_not_found()),
-    }
-}
 
 pub struct Prompt<'a> {
     session: &'a str,

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::agent::Agent;
-use super::mcp::Seat;
+use super::mcp::Pass;
 use super::options::{Options, Wish};
 use super::prompt::{AFTERMATH, Prompt, QUIET};
 use crate::engine::{Context, Halt, Turn};
@@ -25,7 +25,7 @@ const SETUP: Duration = Duration::from_secs(60);
 pub struct Session {
     pub agent: Agent,
     workspace: PathBuf,
-    seat: Option<Seat>,
+    pass: Option<Pass>,
     /// `None` until it has been initialized.
     capabilities: Option<AgentCapabilities>,
     id: Option<String>,
@@ -40,8 +40,8 @@ struct Setup<'a> {
 }
 
 impl Session {
-    pub fn new(agent: Agent, workspace: PathBuf, seat: Option<Seat>) -> Self {
-        Self { agent, workspace, seat, capabilities: None, id: None, options: Options::default() }
+    pub fn new(agent: Agent, workspace: PathBuf, pass: Option<Pass>) -> Self {
+        Self { agent, workspace, pass, capabilities: None, id: None, options: Options::default() }
     }
 
     pub fn can_be_reloaded(&self) -> bool {
@@ -49,7 +49,7 @@ impl Session {
     }
 
     pub async fn perform(&mut self, turn: &Turn, context: &Context, config: &AcpConfig) -> Result<(), Halt> {
-        let _seated = self.seat.as_ref().map(|seat| seat.take(context));
+        let _bound = self.pass.as_ref().map(|pass| pass.bind(context));
         self.agent.heed(true);
         let result = async {
             let id = self.prepare(turn, Setup { context, patience: config.timeout.min(SETUP) }).await?;
@@ -84,7 +84,7 @@ impl Session {
 
     async fn initialize(&mut self, setup: Setup<'_>) -> Result<AgentCapabilities, Halt> {
         // Only OpenBot can put a question to a person.
-        let abilities = self.seat.as_ref().map_or(json!({}), |_| json!({ "elicitation": { "form": {}, "url": {} } }));
+        let abilities = self.pass.as_ref().map_or(json!({}), |_| json!({ "elicitation": { "form": {}, "url": {} } }));
         let client = json!({ "name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION") });
         let version = ProtocolVersion::V1;
         let params = json!({ "protocolVersion": version, "clientCapabilities": abilities, "clientInfo": client });
@@ -101,7 +101,7 @@ impl Session {
         if let Some(last) = self.id.take().filter(|_| can.session_capabilities.close.is_some()) {
             self.attempt::<Value>(METHOD.session_close, json!({ "sessionId": last }), setup).await?;
         }
-        let tools = self.seat.as_ref().and_then(|seat| seat.server(can.mcp_capabilities.http));
+        let tools = self.pass.as_ref().and_then(|pass| pass.server(can.mcp_capabilities.http));
         let place = json!({ "cwd": self.workspace.display().to_string(), "mcpServers": Vec::from_iter(tools) });
         if let (Some(id), Some(method)) = (&turn.session, reload_method(can)) {
             let mut params = place.clone();

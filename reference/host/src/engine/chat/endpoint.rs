@@ -24,7 +24,7 @@ use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
 use super::rejection::{Rejection, Remedy};
-use crate::http::to_json;
+use crate::http::{guard, to_json};
 use crate::world::{ChatConfig, ChatUrl};
 
 const CONNECTING: Duration = Duration::from_secs(10);
@@ -100,7 +100,8 @@ fn transport(url: &ChatUrl) -> io::Result<Transport> {
     )]
     let ring = rustls::crypto::ring::default_provider();
     let tls = HttpsConnectorBuilder::new().with_provider_and_native_roots(ring)?.https_only().enable_http1();
-    let Some(proxy) = Matcher::from_env().intercept(&url.0).filter(|_| !url.is_loopback()) else {
+    let Some(proxy) = Matcher::from_env().intercept(&url.0).filter(|_| !url.0.host().is_some_and(guard::is_loopback))
+    else {
         return Ok(through(tls.wrap_connector(tcp)));
     };
     let tunnel = proxy.basic_auth().cloned().into_iter().fold(Tunnel::new(proxy.uri().clone(), tcp), Tunnel::with_auth);

@@ -36,7 +36,8 @@ impl Rejection {
         let (head, body) = response.into_parts();
         let body = Limited::new(body, BODY_BYTES).collect().await.map(|body| body.to_bytes()).unwrap_or_default();
         let body = String::from_utf8_lossy(&body);
-        let is_too_long = TOO_LONG.iter().any(|sign| body.to_lowercase().contains(sign));
+        let lower_case = body.to_lowercase();
+        let is_too_long = TOO_LONG.iter().any(|sign| lower_case.contains(sign));
         let (remedy, advice) = match (head.status, resets_in(&head.headers)) {
             (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, _) => {
                 (Remedy::None, format!(" Put a valid key in {key_variable}, and start the host again."))

@@ -108,7 +108,8 @@ impl Follower {
 
     fn catch_up(&self, look: &Look, unreadable: &mut Unreadable) -> rusqlite::Result<()> {
         let indexed = self.index().stamps();
-        let mut gone: Vec<_> = indexed.keys().filter(|&name| !look.files.contains_key(name)).cloned().collect();
+        let is_gone = |name: &&String| !look.files.contains_key(*name) || unreadable.contains_key(*name);
+        let mut gone: Vec<_> = indexed.keys().filter(is_gone).cloned().collect();
         let is_new = |name: &String, stamp| indexed.get(name) != Some(stamp) && !unreadable.contains_key(name);
         let mut changed: Vec<_> = look.files.iter().filter(|(name, (_, stamp))| is_new(name, stamp)).collect();
         changed.sort();

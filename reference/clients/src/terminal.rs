@@ -1,4 +1,4 @@
-//! What both programs need of a terminal: text in, text out, and durations.
+//! What the programs need of a terminal: text in, text out, durations and Ctrl-C.
 
 use std::borrow::Cow;
 use std::fmt::Write as _;
@@ -84,6 +84,23 @@ pub fn print(text: &str) -> io::Result<()> {
 /// Prints one line on standard error, if that is still open.
 pub fn warn(text: &str) {
     let _ = writeln!(io::stderr(), "{}", visible(text));
+}
+
+/// Ends at Ctrl-C or the system's request to stop, from this call on.
+pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    let (mut interrupt, mut terminate) = {
+        use tokio::signal::unix::{SignalKind, signal};
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
+    };
+    #[cfg(windows)]
+    let (mut interrupt, mut terminate) = (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_close()?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
 }
 
 /// Runs `future` on this thread. A pool of threads would take longer to start than most commands take in all.
