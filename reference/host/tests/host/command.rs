@@ -4,8 +4,6 @@ use std::process::Stdio;
 use agentwire::spec::openbot::routes::ListPending;
 #[cfg(unix)]
 use agentwire::spec::openbot::routes::RunRoutine;
-#[cfg(unix)]
-use serde_json::Value;
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
@@ -91,11 +89,8 @@ async fn the_log_holds_no_secret_and_sigterm_cleans_up() {
         client.openbot::<RunRoutine>(&[ADA, "routine-1"]).json(&json!({ "payload": payload })).send().await.unwrap();
     }
     client.task("PRIVATE", "PRIVATE").await.text().await.unwrap();
-    let request = eventually(async || {
-        let pending: Value = client.openbot::<ListPending>(&[ADA]).send().await.unwrap().json().await.unwrap();
-        Some(pending.pointer("/prompts/0/requestId")?.as_str()?.to_owned())
-    });
-    ctl(folder.path(), &["finish", ADA, &request.await, "PRIVATE"]).await.unwrap();
+    let request = client.needed().await.prompts.remove(0).request_id;
+    ctl(folder.path(), &["finish", ADA, &request, "PRIVATE"]).await.unwrap();
     assert_eq!(client.ended(&delivery).await.answer.unwrap(), "PRIVATE");
 
     outcome(Command::new("sh").arg("-c").arg(format!("kill {}", child.id().unwrap()))).await.unwrap();

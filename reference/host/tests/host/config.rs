@@ -21,6 +21,12 @@ fn an_error_gives_file_line_and_cause() {
         ("[[replies]]\nwhen = 'x'\nsteps = [{ shout = 'y' }]", 3, "unknown variant `shout`"),
         ("\nhourly_limit = 0", 2, "nonzero"),
         ("\n\nengine = 'open", 3, "string"),
+        ("\nknowledge = [{ id = 'a', folder = 'no-such' }]", 2, "cannot use the folder no-such"),
+        ("engines.acp.a.command = 'a'\nknowledge = [{ id = 'a', engine = 'a' }]", 2, "not an ACP agent"),
+        ("[engines.acp.a]\ncommand = ' '", 2, "the command is empty"),
+        ("[engines.chat.a]\nurl = 'localhost:8080'", 2, "not a URL like"),
+        ("[engines.chat.a]\nurl = 'https://me:key@example.com'", 2, "environment variable"),
+        ("\nengines.acp.scripted.command = 'a'", 2, "declared twice"),
     ];
     for (config, line, cause) in cases {
         let error = World::parse("my.toml", config).unwrap_err().to_string();
@@ -37,7 +43,7 @@ async fn a_config_saved_on_windows_is_the_same_config() {
     let path = folder.path().join("世界.toml");
     std::fs::write(&path, format!("\u{feff}{}", config.replace('\n', "\r\n"))).unwrap();
     let (_host, client) = start(Options::with_world(folder.path(), World::load(&path).unwrap())).await;
-    assert_eq!(client.ended(&client.send("你好", "key").await).await.answer.unwrap(), "one\ntwo");
+    assert_eq!(client.turn("你好").await.answer.unwrap(), "one\ntwo");
 }
 
 #[tokio::test]

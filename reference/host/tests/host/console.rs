@@ -48,7 +48,7 @@ async fn only_its_own_page_with_its_own_key_gets_in() {
 async fn reasoning_and_tool_calls_of_both_apis_are_kept_up_to_a_limit() {
     let (host, client, _folder) = demo().await;
     let steps = json!([{ "think": "a" }, { "think": "b" }, { "tool": { "name": "ls", "output": "c" } }]);
-    client.ended(&client.send(&line(steps), "key").await).await;
+    client.turn(&line(steps)).await;
     let flood = json!([{ "repeat": { "times": 100_000, "steps": [{ "think": "0123456789" }] } }]);
     client.task("t", &line(flood)).await.text().await.unwrap();
     act(&host, json!({ "action": "restart" })).await.unwrap();

@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use agentwire::engine::{BoxFuture, Context, Engine, Halt, Output, Turn};
-use agentwire::spec::control::{Action, Millis};
+use agentwire::spec::control::Action;
 use agentwire::spec::openbot::DeliveryStatus;
 use agentwire::spec::openbot::routes::ChangeSettings;
 use agentwire::{Host, Options, World};
@@ -77,15 +77,15 @@ async fn the_most_particular_entry_names_the_engine_and_a_session_stays_with_its
         (json!({ "providerAccountId": "a0000000000000000" }), "d", r#"third None ["a", "b", "c"]"#),
     ] {
         client.openbot::<ChangeSettings>(&[ADA]).json(&change).send().await.unwrap().error_for_status().unwrap();
-        assert_eq!(client.ended(&client.send(text, text).await).await.answer.unwrap(), answer);
+        assert_eq!(client.turn(text).await.answer.unwrap(), answer);
     }
 }
 
 #[tokio::test]
 async fn a_crash_fails_one_turn_and_a_held_turn_runs_again_unasked() {
     let (_host, client, _folder) = probed().await;
-    assert_eq!(client.ended(&client.send("panic", "1").await).await.status, DeliveryStatus::Failed);
-    assert_eq!(client.ended(&client.send("hold", "2").await).await.answer.unwrap(), r#"first Some("held") []"#);
+    assert_eq!(client.turn("panic").await.status, DeliveryStatus::Failed);
+    assert_eq!(client.turn("hold").await.answer.unwrap(), r#"first Some("held") []"#);
 }
 
 #[tokio::test]
@@ -100,11 +100,22 @@ async fn the_next_turn_waits_until_a_stopped_one_has_let_go() {
 }
 
 #[tokio::test]
-async fn the_clock_moves_only_on_a_scripted_host() {
+async fn a_host_with_a_real_engine_allows_no_liberties() {
     let (host, client, _folder) = probed().await;
-    let advance = Action::AdvanceClock { by: Millis(1) };
-    assert!(!client.ready.control.unwrap().actions.contains(&advance.name().to_owned()));
-    assert_eq!(host.perform(advance).await.unwrap_err().status, 409);
+    let offered = &client.ready.control.as_ref().unwrap().actions;
+    for action in [
+        json!({ "action": "advance-clock", "by": 1 }),
+        json!({ "action": "reset" }),
+        json!({ "action": "restart" }),
+        json!({ "action": "next-turn", "agent": ADA, "steps": [] }),
+        json!({ "action": "next-task", "steps": [] }),
+        json!({ "action": "inject-fault", "fault": "lose-reply" }),
+    ] {
+        assert!(!offered.iter().any(|name| action["action"] == *name));
+        assert_eq!(act(&host, action).await, Err(409));
+    }
+    client.pending().await;
+    assert_eq!(journal(&host).await.len(), 1);
 }
 
 #[tokio::test]

@@ -15,7 +15,7 @@ mod faults;
 mod folder;
 mod format;
 mod journal;
-#[cfg(all(feature = "cli", feature = "engines"))]
+#[cfg(feature = "engines")]
 mod open_port;
 mod rag;
 mod rehearsal;

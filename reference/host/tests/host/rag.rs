@@ -1,6 +1,6 @@
 use std::fs;
 
-use agentwire::World;
+use agentwire::spec::winclaw::routes::StreamTask;
 use serde_json::json;
 use tempfile::{TempDir, tempdir};
 
@@ -93,16 +93,25 @@ async fn a_damaged_index_is_built_anew() {
     assert_eq!(ask(&client, "apples").await, "[1] a.md\napple");
 }
 
-#[test]
-fn a_wrong_engine_or_folder_is_a_config_error_with_its_line() {
-    for (config, cause) in [
-        ("\nknowledge = [{ id = 'a', folder = 'no-such' }]", "cannot use the folder no-such"),
-        ("engines.acp.a.command = 'a'\nknowledge = [{ id = 'a', engine = 'a' }]", "not an ACP agent"),
-        ("[engines.acp.a]\ncommand = ' '", "the command is empty"),
-        ("[engines.chat.a]\nurl = 'localhost:8080'", "not a URL like"),
-        ("[engines.chat.a]\nurl = 'https://me:key@example.com'", "environment variable"),
-        ("\nengines.acp.scripted.command = 'a'", "declared twice"),
-    ] {
-        assert_has(&World::parse("my.toml", config).unwrap_err().to_string(), &["my.toml:2: ", cause]);
-    }
+#[tokio::test]
+async fn a_question_waits_for_the_first_pass_and_is_told_how_far_it_is() {
+    // On a loaded machine the indexer may give up on the lock before the first report.
+    let answer = eventually(async || {
+        let folder = tempdir().unwrap();
+        write(&folder, "a.md", "apple");
+        let (host, client) = configured(&folder, WIKI).await;
+        ask(&client, "apple").await;
+        host.stop().await;
+
+        let lock = rusqlite::Connection::open(folder.path().join("data/knowledge/wiki.db")).unwrap();
+        lock.execute_batch("BEGIN IMMEDIATE").unwrap();
+        write(&folder, "b.md", "banana");
+        let (_host, client) = configured(&folder, WIKI).await;
+        let question = client.winclaw::<StreamTask>().json(&json!({ "prompt": "banana", "engine": "rag" }));
+        let mut stream = question.send().await.unwrap();
+        read_until(&mut stream, r#""reasoning","content":"[agentwire] Indexing: 1 of 1 files."#).await?;
+        drop(lock);
+        events(&stream.text().await.unwrap()).pop()?["content"].as_str().map(str::to_owned)
+    });
+    assert_eq!(answer.await, "[1] b.md\nbanana");
 }

@@ -1,8 +1,8 @@
 //! Planned steps, restarts, resets and the person in the app.
 
 use agentwire::spec::openbot::DeliveryStatus;
-use agentwire::spec::openbot::routes::{ListAgents, ListPending, ReadDelivery};
-use agentwire::{Host, Options, World};
+use agentwire::spec::openbot::routes::{ListPending, ReadDelivery};
+use agentwire::{Host, Options};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -97,31 +97,4 @@ async fn a_person_needs_neither_local_scripts_nor_the_hourly_limit() {
 
     switch(true).await.unwrap();
     assert_eq!(client.ended(sent["deliveryId"].as_str().unwrap()).await.answer.unwrap(), "decline1234");
-}
-
-#[tokio::test]
-async fn a_host_with_a_real_engine_allows_no_liberties() {
-    use agentwire::engine::{BoxFuture, Context, Engine, Halt, Turn};
-    struct Real;
-    impl Engine for Real {
-        fn perform<'a>(&'a self, _: &'a Turn, _: &'a Context) -> BoxFuture<'a, Result<(), Halt>> {
-            Box::pin(async { Ok(()) })
-        }
-    }
-    let folder = tempfile::tempdir().unwrap();
-    let world = format!("engine = 'real'\n{}", agentwire_fixtures::worlds::DEMO);
-    let mut options = Options::with_world(folder.path(), World::parse("real.toml", &world).unwrap());
-    options.engines.insert("real".into(), std::sync::Arc::new(Real));
-    let (host, client) = start(options).await;
-    for action in [
-        json!({ "action": "reset" }),
-        json!({ "action": "restart" }),
-        json!({ "action": "next-turn", "agent": ADA, "steps": [] }),
-        json!({ "action": "next-task", "steps": [] }),
-        json!({ "action": "inject-fault", "fault": "lose-reply" }),
-    ] {
-        assert_eq!(act(&host, action).await, Err(409));
-    }
-    client.openbot::<ListAgents>(&[]).send().await.unwrap();
-    assert_eq!(journal(&host).await.len(), 1);
 }

@@ -1,5 +1,5 @@
 use agentwire::spec::control::ACTIONS_PATH;
-use agentwire::spec::openbot::routes::{ListAgents, ListPending, SendMessage};
+use agentwire::spec::openbot::routes::{ListAgents, SendMessage};
 use agentwire::spec::winclaw::routes::StreamTask;
 use agentwire::spec::{JSON, Route, limits};
 use reqwest::header::{ACCEPT, CONTENT_TYPE};
@@ -79,11 +79,8 @@ async fn each_token_opens_its_own_port_alone() {
 #[tokio::test]
 async fn the_demo_world_answers_plain_prompts() {
     let (_host, client, _folder) = demo().await;
-    assert!(client.ended(&client.send("Hello", "1").await).await.answer.unwrap().contains("scripted"));
+    assert!(client.turn("Hello").await.answer.unwrap().contains("scripted"));
     client.send("Ask me which build to run", "2").await;
-    let question = eventually(async || {
-        let pending: Value = client.openbot::<ListPending>(&[ADA]).send().await.unwrap().json().await.unwrap();
-        pending.pointer("/prompts/0/questions/0").cloned()
-    });
-    assert_eq!(question.await["options"][0]["label"], "Debug");
+    let question = client.needed().await.prompts.remove(0).questions.remove(0);
+    assert_eq!(question.options.unwrap()[0].label, "Debug");
 }

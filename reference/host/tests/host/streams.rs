@@ -26,7 +26,7 @@ async fn a_stalled_reader_holds_up_its_own_task_alone_and_can_be_cancelled() {
 #[tokio::test]
 async fn a_reader_that_goes_away_cancels_its_task() {
     let (host, client, _folder) = demo().await;
-    read_until(&mut client.task("left", &line(json!([{ "say": "so far" }, forever()]))).await, "so far").await;
+    read_until(&mut client.task("left", &line(json!([{ "say": "so far" }, forever()]))).await, "so far").await.unwrap();
     let reply = eventually(async || messages(&host, "left").await.into_iter().nth(1)).await;
     assert_eq!((&*reply.content, &reply.metadata["status"]), ("so far", &json!("error")));
 }
@@ -35,7 +35,7 @@ async fn a_reader_that_goes_away_cancels_its_task() {
 async fn a_host_that_stops_says_so_in_the_stream_and_in_the_history() {
     let (host, client, folder) = demo().await;
     let mut stream = client.task("caught", &line(json!([{ "say": "so far" }, forever()]))).await;
-    read_until(&mut stream, "so far").await;
+    read_until(&mut stream, "so far").await.unwrap();
     host.stop().await;
     assert_eq!(events(&stream.text().await.unwrap())[0]["code"], "interrupted");
     let (host, _) = start(Options::new(folder.path())).await;

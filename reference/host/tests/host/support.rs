@@ -1,8 +1,8 @@
 use std::time::Duration;
 
 use agentwire::spec::control::{Action, ConversationHistory, JournalEntry, Message, ReadyLine};
-use agentwire::spec::openbot::routes::{ReadDelivery, SendMessage};
-use agentwire::spec::openbot::{Delivery, Discovery};
+use agentwire::spec::openbot::routes::{ListPending, ReadDelivery, SendMessage};
+use agentwire::spec::openbot::{Delivery, Discovery, Pending};
 use agentwire::spec::winclaw::routes::StreamTask;
 use agentwire::spec::{Route, script};
 use agentwire::{Host, Options, World};
@@ -81,11 +81,13 @@ pub fn events(stream: &str) -> Vec<Value> {
         .collect()
 }
 
-pub async fn read_until(response: &mut Response, marker: &str) {
+/// `None` if the stream ends first.
+pub async fn read_until(response: &mut Response, marker: &str) -> Option<()> {
     let mut text = String::new();
     while !text.contains(marker) {
-        text += &String::from_utf8_lossy(&response.chunk().await.unwrap().expect("the stream goes on"));
+        text += &String::from_utf8_lossy(&response.chunk().await.unwrap()?);
     }
+    Some(())
 }
 
 pub struct Client {
@@ -130,6 +132,15 @@ impl Client {
     /// Sends Ada a message, and waits for its end.
     pub async fn turn(&self, text: &str) -> Delivery {
         self.ended(&self.send(text, &uuid::Uuid::new_v4().to_string()).await).await
+    }
+
+    pub async fn pending(&self) -> Pending {
+        self.openbot::<ListPending>(&[ADA]).send().await.unwrap().json().await.unwrap()
+    }
+
+    /// Waits until Ada needs a person.
+    pub async fn needed(&self) -> Pending {
+        eventually(async || Some(self.pending().await).filter(|pending| !pending.is_empty())).await
     }
 
     /// All the events of a task.

@@ -3,8 +3,6 @@ mod fake;
 mod turns;
 
 use agentwire::Host;
-use agentwire::spec::openbot::Pending;
-use agentwire::spec::openbot::routes::ListPending;
 use tempfile::TempDir;
 
 use crate::support::*;
@@ -14,12 +12,4 @@ async fn faked(folder: &TempDir, habit: &str, more: &str) -> (Host, Client) {
     let (command, variable) = (serde_json::json!(fake::command()), fake::VARIABLE);
     let engine = format!("[engines.acp.fake]\ncommand = {command}\nworkspace = '.'\nenv.{variable} = '{habit}'");
     configured(folder, &format!("engine = 'fake'\n{engine}\n{more}")).await
-}
-
-async fn pending(client: &Client) -> Pending {
-    client.openbot::<ListPending>(&[ADA]).send().await.unwrap().json().await.unwrap()
-}
-
-async fn needed(client: &Client) -> Pending {
-    eventually(async || Some(pending(client).await).filter(|pending| !pending.is_empty())).await
 }

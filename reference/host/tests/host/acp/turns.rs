@@ -4,7 +4,7 @@ use agentwire::spec::openbot::{Approval, Decision, DeliveryStatus};
 use serde_json::{Value, json};
 use tempfile::tempdir;
 
-use super::{fake, faked, needed, pending};
+use super::{fake, faked};
 use crate::command::serve_with;
 use crate::support::*;
 
@@ -32,7 +32,7 @@ async fn an_approval_shows_the_whole_call_and_a_decision_holds_once() {
     let (host, client) = faked(&folder, "", "tasks.allow = ['execute']").await;
     for (decision, picked) in [(Decision::Accept, "allow_once"), (Decision::Decline, "reject_once")] {
         let delivery = client.send("execute", picked).await;
-        let Approval { request_id: request, proposal, .. } = needed(&client).await.approvals.remove(0);
+        let Approval { request_id: request, proposal, .. } = client.needed().await.approvals.remove(0);
         assert_eq!((&*proposal.kind, proposal.command.as_deref()), ("command", Some("make")));
         assert_has(&proposal.reason.unwrap(), &["bash", "X=1"]);
         host.perform(Action::Decide { agent: ADA.into(), request, decision }).await.unwrap();
@@ -68,7 +68,7 @@ async fn a_form_is_a_prompt_whose_answers_get_their_types() {
     let folder = tempdir().unwrap();
     let (_host, client) = faked(&folder, "", "").await;
     let delivery = client.send("form", "1").await;
-    let prompt = needed(&client).await.prompts.remove(0);
+    let prompt = client.needed().await.prompts.remove(0);
     assert_eq!(prompt.questions[0].options.as_ref().unwrap()[0].label, "Release");
     let answers = json!({ "answers": { "build": ["Release"], "jobs": ["4"], "clean": ["yes"] } });
     client.openbot::<AnswerPrompt>(&[ADA, &prompt.request_id]).json(&answers).send().await.unwrap();
@@ -80,9 +80,9 @@ async fn a_stop_closes_the_approval_and_nothing_of_its_turn_reaches_the_next() {
     let folder = tempdir().unwrap();
     let (host, client) = faked(&folder, "", "").await;
     let (stopped, next) = (client.send("linger", "1").await, client.send("next", "2").await);
-    needed(&client).await;
+    client.needed().await;
     host.perform(Action::StopTurn { agent: ADA.into() }).await.unwrap();
-    assert!(pending(&client).await.is_empty());
+    assert!(client.pending().await.is_empty());
     assert_eq!(client.ended(&stopped).await.status, DeliveryStatus::Interrupted);
     assert_eq!(client.ended(&next).await.answer.unwrap(), "next");
 }
