@@ -48,6 +48,14 @@ pub enum ReplyKind {
     Events,
 }
 
+impl PartialEq for RouteInfo {
+    fn eq(&self, other: &Self) -> bool {
+        (self.api, self.name) == (other.api, other.name)
+    }
+}
+
+impl Eq for RouteInfo {}
+
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 impl RouteInfo {

@@ -10,7 +10,7 @@ use agentwire_spec::{Route, RouteInfo};
 use serde_json::{Value, json};
 
 use super::{Reply, ghost, marker};
-use crate::runner::{Checked, Cx, skip};
+use crate::runner::{Checked, Cx, Stop, skip};
 use crate::wire::Request;
 
 #[derive(Clone)]
@@ -40,7 +40,7 @@ impl Reply {
     pub fn receipt(self) -> Checked<Receipt> {
         let reply = self.succeeds()?;
         let MessageReceipt { message_id, deliveries } = reply.parse()?;
-        let delivery = deliveries.into_iter().next().ok_or(crate::runner::Stop::Blocked(message::RECEIPT))?;
+        let delivery = deliveries.into_iter().next().ok_or(Stop::Blocked(message::RECEIPT))?;
         Ok(Receipt { message_id, delivery })
     }
 }
@@ -137,10 +137,10 @@ impl Agent {
     /// A request to `route` that does nothing even if it gets past every guard: it has an id that does not exist, or
     /// a body that asks for nothing.
     pub fn decoy(&self, route: &'static RouteInfo) -> Request {
-        match route.name {
-            name if name == ClearContext::INFO.name => self.cx.stranger(&ghost()).request(route, ""),
-            name if name == AnswerPrompt::INFO.name => self.answer(&ghost(), "build", &["Debug"]),
-            name if name == RespondToApproval::INFO.name => self.decision(&ghost(), Decision::Decline),
+        match route {
+            _ if route == ClearContext::INFO => self.cx.stranger(&ghost()).request(route, ""),
+            _ if route == AnswerPrompt::INFO => self.answer(&ghost(), "build", &["Debug"]),
+            _ if route == RespondToApproval::INFO => self.decision(&ghost(), Decision::Decline),
             _ if route.request.is_some() => self.request(route, &ghost()).json(&json!({})),
             _ => self.request(route, &ghost()),
         }

@@ -4,7 +4,7 @@
 //! stop it. Elsewhere it starts from a decoy, which has a fault of its own. A host may report either of two faults,
 //! and if it reports the decoy's, the rule is not shown on that route.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use agentwire_spec::openbot::routes::*;
 use agentwire_spec::openbot::{Decision, Effort};
@@ -43,10 +43,6 @@ impl Probe<'_> {
         self.other_faults != DECOY_FAULTS
     }
 
-    pub fn is_on<R: Route>(&self) -> bool {
-        self.route.name == R::INFO.name
-    }
-
     /// Expects this very status.
     pub async fn gets(&self, status: u16, spoiled: Request) -> Checked {
         self.send(status, spoiled).await?.map_or(Ok(()), |reply| reply.is(status).map(drop))
@@ -59,7 +55,7 @@ impl Probe<'_> {
 
     /// Expects a status of the vendor's table, which binds the run route alone.
     pub async fn gets_tabled(&self, status: u16, spoiled: Request) -> Checked {
-        if self.is_on::<RunRoutine>() {
+        if self.route == RunRoutine::INFO {
             self.gets(status, spoiled).await
         } else {
             self.is_refused(status, spoiled).await
@@ -111,11 +107,14 @@ pub async fn every_route_refuses(
             leased => leased.map(|()| true)?,
         };
     let agent = if is_live { cx.agent() } else { cx.bystander()? };
-    let stage = Stage { cx, agent: &agent, routes, spoil, is_shown: Cell::new(false) };
-    let mut tried = if is_live { stage.live().await? } else { Vec::new() };
-    for route in routes.iter().filter(|route| !tried.contains(&route.name)).collect::<Vec<_>>() {
-        let is_whole = [ListAgents::INFO.name, ListPending::INFO.name].contains(&route.name);
-        tried.extend(stage.probe(agent.decoy(route), if is_whole { &[] } else { DECOY_FAULTS }).await?);
+    let stage = Stage { cx, agent: &agent, untried: routes.to_vec().into(), spoil, is_shown: Cell::new(false) };
+    if is_live {
+        stage.live().await?;
+    }
+    for route in routes {
+        // These take neither a body nor a second id, so their decoys have no fault.
+        let is_faultless = [ListAgents::INFO, ListPending::INFO].contains(route);
+        stage.probe(agent.decoy(route), if is_faultless { &[] } else { DECOY_FAULTS }).await?;
     }
     match stage.is_shown.get() {
         true => Ok(()),
@@ -126,88 +125,83 @@ pub async fn every_route_refuses(
 struct Stage<'a, F> {
     cx: &'a Cx,
     agent: &'a Agent,
-    routes: &'a [&'static RouteInfo],
+    untried: RefCell<Vec<&'static RouteInfo>>,
     spoil: F,
     is_shown: Cell<bool>,
 }
 
 impl<F: AsyncFn(&Probe<'_>) -> Checked> Stage<'_, F> {
     fn wants<R: Route>(&self) -> bool {
-        self.routes.iter().any(|route| route.name == R::INFO.name)
+        self.untried.borrow().contains(&R::INFO)
     }
 
-    /// Probes the request's route if that is wanted, and then gives its name.
-    async fn probe(&self, request: Request, other_faults: &'static [u16]) -> Checked<Option<&'static str>> {
+    /// Probes the request's route, if that is still to be done.
+    async fn probe(&self, request: Request, other_faults: &'static [u16]) -> Checked {
+        let Self { cx, agent, untried, spoil, is_shown } = self;
         let route = request.route.expect("a probe has a route");
-        if !self.routes.iter().any(|wanted| wanted.name == route.name) {
-            return Ok(None);
+        if !untried.borrow().contains(&route) {
+            return Ok(());
         }
-        let Self { cx, agent, is_shown, .. } = self;
-        (self.spoil)(&Probe { cx, agent, route, request, other_faults, is_shown }).await?;
-        Ok(Some(route.name))
+        untried.borrow_mut().retain(|&other| other != route);
+        spoil(&Probe { cx, agent, route, request, other_faults, is_shown }).await
     }
 
-    /// Probes with requests that would succeed, and gives the names of the routes for which there were such.
-    async fn live(&self) -> Checked<Vec<&'static str>> {
-        let mut tried = self.work().await?;
+    /// Probes each route for which a request that would succeed can be made.
+    async fn live(&self) -> Checked {
+        self.work().await?;
         if self.wants::<ChangeSettings>() {
-            tried.extend(self.settings().await?);
+            self.settings().await?;
         }
         if self.wants::<AnswerPrompt>() && self.cx.plays(&[Step::Ask(question())]) {
             let asked = self.agent.ask(question()).await?;
-            tried.extend(
-                self.probe(self.agent.answer(&asked.prompt.request_id, &asked.question_id, &["refused"]), &[]).await?,
-            );
+            self.probe(self.agent.answer(&asked.prompt.request_id, &asked.question_id, &["refused"]), &[]).await?;
             self.agent.still_waits(&asked.delivery, &asked.prompt.request_id).await?;
             self.agent.reply(&asked, &["accepted"]).await?;
         }
         if self.wants::<RespondToApproval>() && self.cx.plays(&[approve("")]) {
             let held = self.agent.hold().await?;
-            tried.extend(self.probe(self.agent.decision(&held.approval.request_id, Decision::Accept), &[]).await?);
+            self.probe(self.agent.decision(&held.approval.request_id, Decision::Accept), &[]).await?;
             self.agent.still_waits(&held.delivery, &held.approval.request_id).await?;
             self.agent.release(&held).await?;
         }
-        Ok(tried)
+        Ok(())
     }
 
     /// The routes whose effect is a turn more, or all turns forgotten.
-    async fn work(&self) -> Checked<Vec<&'static str>> {
+    async fn work(&self) -> Checked {
         let Self { cx, agent, .. } = self;
-        let mut tried = Vec::new();
         if self.wants::<ReadDelivery>() {
             let delivery = agent.ended(&agent.tell(&cx.harmless()).await?).await?;
-            tried.extend(self.probe(agent.request(ReadDelivery::INFO, &delivery.id), &[]).await?);
+            self.probe(agent.request(ReadDelivery::INFO, &delivery.id), &[]).await?;
         }
         if !(self.wants::<SendMessage>() || self.wants::<RunRoutine>() || self.wants::<ClearContext>()) {
-            return Ok(tried);
+            return Ok(());
         }
         let count = if cx.plays(&[ECHO_TURNS]) { Some(agent.count_turns().await?) } else { None };
         let key = marker();
-        tried.extend(self.probe(agent.request(ClearContext::INFO, ""), &[]).await?);
-        tried.extend(self.probe(agent.keyed_message(&cx.harmless(), &key), &[]).await?);
+        self.probe(agent.request(ClearContext::INFO, ""), &[]).await?;
+        self.probe(agent.keyed_message(&cx.harmless(), &key), &[]).await?;
         if let Some(routine) = agent.routines.first() {
-            tried.extend(self.probe(agent.run(&routine.id, json!({ "payload": cx.harmless() })), &[]).await?);
+            self.probe(agent.run(&routine.id, json!({ "payload": cx.harmless() })), &[]).await?;
         }
         let Some(count) = count else {
             cx.leave_untried("needs --scripted");
-            return Ok(tried);
+            return Ok(());
         };
         // Under the refused message's key, which has to be unused still.
         let later = agent.tell_under_key(&cx.script(&[ECHO_TURNS])?, &key).await?;
         let remembered = agent.answer_of(&later.delivery.id).await?;
         let expected =
             format!("the refused requests to have had no effect, and so a later turn to remember {count} turns");
-        cx.ensure(remembered.trim() == count.to_string(), expected, remembered)?;
-        Ok(tried)
+        cx.ensure(remembered.trim() == count.to_string(), expected, remembered)
     }
 
-    async fn settings(&self) -> Checked<Option<&'static str>> {
+    async fn settings(&self) -> Checked {
         let before = self.agent.settings().await?;
         let effort =
             [Effort::Low, Effort::Medium].into_iter().find(|effort| effort.as_str() != before.reasoning_effort);
         // The model may not support that effort.
-        let tried = self.probe(self.agent.change(json!({ "reasoningEffort": effort })), &[409]).await?;
-        self.cx.ensure_eq("the settings after refused changes", self.agent.settings().await?, before)?;
-        Ok(tried)
+        self.probe(self.agent.change(json!({ "reasoningEffort": effort })), &[409]).await?;
+        self.cx.ensure_eq("the settings after refused changes", self.agent.settings().await?, before)
     }
 }

@@ -84,17 +84,17 @@ impl Page {
 
     fn reply(&mut self, take: &Take) -> Vec<String> {
         let body = take.body.borrow();
-        let route = take.exchange.request.route.map_or("", |route| route.name);
+        let route = take.exchange.request.route;
         let mut lines = vec![take.status.to_string()];
         lines.extend(self.headers(&reply_headers(take), &self.usual.clone().unwrap_or_default()));
         match serde_json::from_slice::<Value>(&body) {
             Ok(mut json) => {
-                if route == ListAgents::INFO.name {
+                if route == Some(ListAgents::INFO) {
                     keep_one_of_each_shape(&mut json);
                 }
                 let owners =
                     [(ListAgents::INFO, "agent"), (ChangeSettings::INFO, "agent"), (ReadDelivery::INFO, "delivery")];
-                let owner = owners.iter().find(|(known, _)| known.name == route).map(|(_, owner)| *owner);
+                let owner = owners.iter().find(|(known, _)| route == Some(known)).map(|(_, owner)| *owner);
                 let json = self.names.json(&json, owner);
                 let is_small = json.as_object().is_some_and(|fields| fields.len() < 2);
                 let text = if is_small { json.to_string() } else { format!("{json:#}") };

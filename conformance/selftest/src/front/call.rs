@@ -55,7 +55,7 @@ impl Call {
 
     /// Whether it has the path of `R`.
     pub fn is<R: Route>(&self) -> bool {
-        self.route().is_some_and(|route| route.name == R::INFO.name)
+        self.route() == Some(R::INFO)
     }
 
     /// A parameter of its path, decoded, or `""`: 0 is the agent, and 1 the routine, delivery or request.

@@ -109,10 +109,10 @@ async fn a_request_for_nobody_is_refused(cx: &Cx) -> Checked {
     for nobody in [ghost().as_str(), "constructor", "__proto__"].map(|id| cx.stranger(id)) {
         for route in AGENT_ROUTES {
             let reply = cx.send(nobody.decoy(route)).await?;
-            match route.name {
-                name if [RunRoutine::INFO.name, ReadDelivery::INFO.name].contains(&name) => drop(reply.is(404)?),
+            match [RunRoutine::INFO, ReadDelivery::INFO].contains(route) {
+                true => drop(reply.is(404)?),
                 // A decoy has a second fault, which a host may report first.
-                _ => reply.ensure(reply.is_refusal(), "a 4xx")?,
+                false => reply.ensure(reply.is_refusal(), "a 4xx")?,
             }
         }
     }

@@ -90,10 +90,9 @@ async fn a_body_in_gbk_is_refused(cx: &Cx) -> Checked {
 }
 
 async fn a_field_from_the_future_is_ignored(cx: &Cx) -> Checked {
-    let is_settings = |request: &Request| request.route.is_some_and(|route| route.name == ChangeSettings::INFO.name);
-    every_route_takes(
-        cx,
-        |request| if is_settings(&request) { request } else { request.with_field("fromTheFuture", true) },
-    )
+    every_route_takes(cx, |request| match request.route == Some(ChangeSettings::INFO) {
+        true => request,
+        false => request.with_field("fromTheFuture", true),
+    })
     .await
 }

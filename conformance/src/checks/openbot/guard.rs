@@ -1,5 +1,3 @@
-use agentwire_spec::RouteInfo;
-
 use super::agents::{AGENT_ROUTES, numbered, off_agent};
 use super::prelude::*;
 
@@ -114,10 +112,10 @@ async fn a_web_page_without_the_token_gets_403(cx: &Cx) -> Checked {
 
 async fn an_agent_that_is_off_gets_403(cx: &Cx) -> Checked {
     let agent = off_agent(cx).await?;
-    let is_whole = |route: &RouteInfo| route.name == ListPending::INFO.name;
-    for route in AGENT_ROUTES.iter().filter(|route| route.name != ClearContext::INFO.name) {
+    // The decoy of a new chat names no real agent. The others but one have a second fault, which may be reported first.
+    for &route in AGENT_ROUTES.iter().filter(|&&route| route != ClearContext::INFO) {
         let reply = cx.send(agent.decoy(route)).await?;
-        if is_whole(route) || !reply.is_refusal() {
+        if route == ListPending::INFO || !reply.is_refusal() {
             reply.is(403)?;
         } else if reply.status != 403 {
             cx.leave_untried("needs a control API with local-scripts");

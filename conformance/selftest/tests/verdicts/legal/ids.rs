@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 use agentwire_conformance::Options;
 use agentwire_conformance::report::Outcome;
 use agentwire_selftest::front::{Call, Front, Port, event_line};
+use agentwire_spec::Api;
 use agentwire_spec::openbot::routes::RunRoutine;
-use agentwire_spec::{Api, Route};
 use serde_json::Value;
 
 use super::{openbot, winclaw};
@@ -72,7 +72,7 @@ async fn rename(aliases: Aliases, mut call: Call) -> agentwire_selftest::front::
         return real.map_or(call.clone(), |real| call.with_field("delivery", real)).forward().await;
     };
     let kind = if route.path.contains("{deliveryId}") { "delivery" } else { "request" };
-    if let Some(real) = aliases.real(&scope(kind), &call.id(1)).filter(|_| route.name != RunRoutine::INFO.name) {
+    if let Some(real) = aliases.real(&scope(kind), &call.id(1)).filter(|_| !call.is::<RunRoutine>()) {
         call = call.with_ids(&agent, &real);
     }
     let mut reply = call.forward().await;
