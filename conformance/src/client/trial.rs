@@ -161,7 +161,7 @@ impl<'a> Trial<'a> {
     }
 }
 
-pub fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().expect("no holder panics")
 }
 

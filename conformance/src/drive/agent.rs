@@ -63,6 +63,12 @@ impl Cx {
         self.when_ready(async || self.send(change.clone()).await, |reply| reply.status == 409).await
     }
 
+    /// The hourly limit, if it leaves room for a check of it and can be reached in good time.
+    pub fn limit(&self) -> Checked<usize> {
+        let limit = self.run.hourly_limit();
+        if (4..=1000).contains(&limit) { Ok(limit) } else { skip("needs an hourly limit between 4 and 1000") }
+    }
+
     fn handle(&self, agent: openbot::Agent) -> Agent {
         Agent { cx: self.clone(), id: agent.id, name: agent.name, routines: agent.routines }
     }

@@ -5,7 +5,7 @@ use agentwire_spec::openbot::{AgentSettings, Effort};
 use serde_json::{Value, json};
 
 use super::Agent;
-use crate::runner::Checked;
+use crate::runner::{Checked, skip};
 
 /// Providers of the vendor's, worth a try on any host.
 const LIKELY_PROVIDERS: [&str; 2] = ["claude", "codex"];
@@ -22,6 +22,9 @@ impl Catalogue {
     /// A well-formed model id that is not on offer.
     pub const UNLISTED: &str = "agentwire-no-such-model";
 
+    /// What a check needs if there is no move from one provider to another.
+    pub const TWO_PROVIDERS: &str = "needs `models` of two providers in the target";
+
     /// Each ordered pair of two models.
     pub fn pairs(&self) -> impl Iterator<Item = (&Model, &Model)> {
         self.models.iter().flat_map(|from| self.models.iter().filter(move |to| *to != from).map(move |to| (from, to)))
@@ -35,9 +38,10 @@ impl Catalogue {
     }
 
     /// Two models of different providers, of which only its own lists the second.
-    pub fn across_providers(&self) -> Option<(&Model, &Model)> {
+    pub fn across_providers(&self) -> Checked<(&Model, &Model)> {
         let is_unique = |model: &Model| self.models.iter().filter(|other| other.model == model.model).count() == 1;
-        self.pairs().find(|(from, to)| from.provider != to.provider && is_unique(to))
+        let pair = self.pairs().find(|(from, to)| from.provider != to.provider && is_unique(to));
+        pair.map_or_else(|| skip(Self::TWO_PROVIDERS), Ok)
     }
 }
 

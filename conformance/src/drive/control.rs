@@ -18,13 +18,8 @@ const REPLY_BYTES: usize = 16 << 20;
 impl Cx {
     /// Whether the host's control API offers the action with this name.
     pub fn offers(&self, action: &str) -> bool {
-        self.run
-            .host
-            .endpoints()
-            .ready
-            .control
-            .as_ref()
-            .is_some_and(|control| control.actions.iter().any(|name| name == action))
+        let control = &self.run.host.endpoints().ready.control;
+        control.iter().flat_map(|control| &control.actions).any(|name| name == action)
     }
 
     pub async fn act(&self, action: Action) -> Checked {

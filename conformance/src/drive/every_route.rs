@@ -7,7 +7,7 @@ use agentwire_spec::script::Step;
 use agentwire_spec::{Requirement, Route, RouteInfo};
 use serde_json::json;
 
-use super::{Agent, ECHO_INPUT, Reply, approve, marker, question};
+use super::{Agent, ECHO_INPUT, Reply, WANTS_LENGTH, approve, marker, question};
 use crate::runner::{Checked, Cx, skip};
 use crate::wire::Request;
 
@@ -22,9 +22,7 @@ pub async fn every_route_takes(cx: &Cx, vary: impl Fn(Request) -> Request) -> Ch
         let varied = vary(request);
         let may_want_length = varied.framing.lacks_length();
         match cx.send(varied).await? {
-            reply if reply.status == 411 && may_want_length => {
-                skip("needs a host that takes a body without `Content-Length`")
-            }
+            reply if reply.status == 411 && may_want_length => skip(WANTS_LENGTH),
             reply => reply.succeeds(),
         }
     };
@@ -52,7 +50,7 @@ pub async fn every_route_takes(cx: &Cx, vary: impl Fn(Request) -> Request) -> Ch
 async fn work(cx: &Cx, agent: &Agent, send: &impl AsyncFn(Request) -> Checked<Reply>) -> Checked {
     let words = format!("构建完成 🙂 {}", marker());
     let echoes = cx.plays(&[ECHO_INPUT]);
-    let text = format!("{words}\n{}", if echoes { cx.script(&[ECHO_INPUT])? } else { cx.harmless() });
+    let text = format!("{words}\n{}", cx.script_or_harmless(&[ECHO_INPUT]));
     let arrives = async |delivery: String, promise: Requirement| {
         if !echoes {
             return agent.ended(&delivery).await.map(drop);
@@ -62,14 +60,10 @@ async fn work(cx: &Cx, agent: &Agent, send: &impl AsyncFn(Request) -> Checked<Re
         cx.ensure(input.contains(&words), format!("the agent's input to hold {words:?}"), input)
     };
     arrives(send(agent.message(&text)).await?.receipt()?.delivery.id, message::TEXT).await?;
-    match agent.routines.first() {
-        Some(routine) => {
-            arrives(agent.follow(send(agent.run(&routine.id, json!({ "payload": text }))).await?).await?, run::EVENT)
-                .await
-        }
-        None => {
-            cx.leave_untried("needs an agent with a routine");
-            Ok(())
-        }
-    }
+    let Some(routine) = agent.routines.first() else {
+        cx.leave_untried("needs an agent with a routine");
+        return Ok(());
+    };
+    let receipt = send(agent.run(&routine.id, json!({ "payload": text }))).await?;
+    arrives(agent.follow(receipt).await?, run::EVENT).await
 }

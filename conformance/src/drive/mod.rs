@@ -4,6 +4,7 @@
 //! fails `openbot.message.receipt`, and the checks that needed a message on the way are skipped.
 
 mod agent;
+mod cancel;
 mod catalogue;
 mod control;
 mod every_route;
@@ -12,6 +13,7 @@ mod reply;
 mod script;
 mod stream;
 mod task;
+mod task_refusal;
 mod turns;
 
 pub use agent::{Agent, Receipt};
@@ -21,4 +23,8 @@ pub use refusals::{Probe, every_route_refuses};
 pub use reply::{Reply, answers, promise};
 pub use script::*;
 pub use stream::Stream;
-pub use task::{Refusal, Tasks, Transcript};
+pub use task::{Tasks, Transcript};
+pub use task_refusal::Refusal;
+
+/// What a 411 leaves untried: HTTP lets a server insist on a length.
+const WANTS_LENGTH: &str = "needs a host that takes a body without `Content-Length`";

@@ -12,7 +12,7 @@ use agentwire_spec::script::Step;
 use agentwire_spec::{Route, RouteInfo};
 use serde_json::json;
 
-use super::{Agent, ECHO_TURNS, Reply, approve, marker, question};
+use super::{Agent, ECHO_TURNS, Reply, WANTS_LENGTH, approve, marker, question};
 use crate::runner::needs::Spend;
 use crate::runner::{Checked, Cx, Stop, skip};
 use crate::wire::Request;
@@ -70,11 +70,10 @@ impl Probe<'_> {
 
     /// The reply, unless it is about something else than the rule that would give `status`.
     pub async fn send(&self, status: u16, spoiled: Request) -> Checked<Option<Reply>> {
-        // HTTP lets a server insist on a length.
         let may_want_length = spoiled.framing.lacks_length();
         let reply = self.cx.send(spoiled).await?;
         if may_want_length && reply.status == 411 {
-            self.cx.leave_untried("needs a host that takes a body without `Content-Length`");
+            self.cx.leave_untried(WANTS_LENGTH);
             return Ok(None);
         }
         if reply.status != status && self.other_faults.contains(&reply.status) {

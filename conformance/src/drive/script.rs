@@ -91,6 +91,11 @@ impl Cx {
         self.run.options.scripted && self.script(steps).is_ok()
     }
 
+    /// The text that plays `steps` if the host can, and else a harmless request.
+    pub fn script_or_harmless(&self, steps: &[Step]) -> String {
+        self.script(steps).ok().filter(|_| self.run.options.scripted).unwrap_or_else(|| self.harmless())
+    }
+
     /// A request that any agent, real or scripted, is soon done with.
     pub fn harmless(&self) -> String {
         let steps = [say("你好, "), say(marker())];

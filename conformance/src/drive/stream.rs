@@ -35,18 +35,17 @@ pub struct Stream {
 
 impl Stream {
     pub(super) fn new(cx: &Cx, exchange: Rc<Exchange>, response: Response) -> Self {
-        let (lines, mender, events) = Default::default();
         Self {
             cx: cx.clone(),
             exchange,
             response,
-            lines,
-            mender,
+            lines: Lines::default(),
+            mender: Mender::default(),
             bytes: 0,
             last_bytes: Instant::now(),
             after_data: false,
             has_seen_event: false,
-            events,
+            events: Vec::new(),
             end: None,
         }
     }

@@ -1,19 +1,18 @@
-//! WinClaw's tasks: starting one, following it to its end, and cancelling it.
+//! WinClaw's tasks: starting one, and following it to its end.
 
 use std::cell::Cell;
-use std::pin::pin;
 use std::rc::Rc;
 
-use agentwire_spec::requirements::winclaw::{cancel, conversation, event, host, request, stream};
+use agentwire_spec::requirements::winclaw::{conversation, event, host, request, stream};
 use agentwire_spec::script::Step;
-use agentwire_spec::winclaw::routes::{CancelTask, StreamTask};
-use agentwire_spec::winclaw::{CancelReply, DoneEvent, EVENT_STREAM, Event, TaskEvent};
-use agentwire_spec::{JSON, Requirement, Route, Wire};
+use agentwire_spec::winclaw::routes::StreamTask;
+use agentwire_spec::winclaw::{DoneEvent, EVENT_STREAM, Event, TaskEvent};
+use agentwire_spec::{Requirement, Route};
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
-use super::{ECHO_TURNS, Reply, Stream, say};
+use super::{ECHO_TURNS, Stream, WANTS_LENGTH};
 use crate::runner::{A_FEW, Checked, Cx, Given, skip};
 use crate::wire::{self, Exchange, Request, Response};
 
@@ -22,7 +21,7 @@ use crate::wire::{self, Exchange, Request, Response};
 pub struct Tasks {
     started: Cell<usize>,
     plain: OnceCell<Checked<Rc<Transcript>>>,
-    take_turns: OnceCell<bool>,
+    pub(super) take_turns: OnceCell<bool>,
 }
 
 /// A task that has run to `done`.
@@ -34,33 +33,6 @@ pub struct Transcript {
     pub content: String,
     pub done: DoneEvent,
     exchange: Rc<Exchange>,
-}
-
-/// What became of a request that a host should refuse.
-#[derive(PartialEq)]
-pub enum Refusal {
-    Status(u16),
-    ErrorEvent,
-    /// Nothing ran, but the reply is neither a 4xx nor an `error` event.
-    Unclear(u16),
-    Ran,
-}
-
-impl std::fmt::Debug for Refusal {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Refusal::Status(status) => write!(f, "status {status}"),
-            Refusal::ErrorEvent => write!(f, "an `error` event"),
-            Refusal::Unclear(status) => write!(f, "status {status} and no `error` event"),
-            Refusal::Ran => write!(f, "that the task ran"),
-        }
-    }
-}
-
-impl Refusal {
-    pub fn is_clear(&self) -> bool {
-        matches!(self, Refusal::Status(_) | Refusal::ErrorEvent)
-    }
 }
 
 impl Cx {
@@ -78,10 +50,6 @@ impl Cx {
     pub fn harmless_task(&self, mut fields: Value) -> Request {
         fields["prompt"] = self.harmless().into();
         self.task(fields)
-    }
-
-    pub fn cancel_request(&self, body: Value) -> Request {
-        self.endpoint().route(CancelTask::INFO, &[]).json(&body)
     }
 
     /// Counts a request that may start a task against what the run permits.
@@ -109,7 +77,7 @@ impl Cx {
     }
 
     /// Reads the body of a refusal, which is free, so that a report can show it.
-    async fn keep_as_evidence(&self, response: &mut Response) {
+    pub(super) async fn keep_as_evidence(&self, response: &mut Response) {
         let _ = timeout(self.run.options.timeout / 20, response.body(1 << 16)).await;
     }
 
@@ -118,15 +86,15 @@ impl Cx {
         self.open_under(request, host::ANSWERS).await
     }
 
-    async fn open_under(&self, request: Request, promise: Requirement) -> Checked<Stream> {
+    pub(super) async fn open_under(&self, request: Request, promise: Requirement) -> Checked<Stream> {
         self.spend_task()?;
         let may_want_length = request.framing.lacks_length();
         let (exchange, mut response) = self.post(request, promise).await?;
         let status = response.status;
-        if status != StreamTask::INFO.success && !status.is_success() {
+        if !status.is_success() {
             self.keep_as_evidence(&mut response).await;
             return match status.as_u16() {
-                411 if may_want_length => skip("needs a host that takes a body without `Content-Length`"),
+                411 if may_want_length => skip(WANTS_LENGTH),
                 429 if !self.run.options.disposable => skip("needs a host that has tasks to spare"),
                 _ => Err(self.miss("the task to be accepted", format!("status {}", status.as_u16())))
                     .given(&[request::DEFAULTS]),
@@ -171,10 +139,9 @@ impl Cx {
                 return skip("needs an engine that answers; this one ended with `error`");
             }
             other => {
-                let found = if let Some(Event::Error(error)) = other {
-                    format!("`error`: {}", error.text())
-                } else {
-                    "no end".into()
+                let found = match other {
+                    Some(Event::Error(error)) => format!("`error`: {}", error.text()),
+                    _ => "no end".into(),
                 };
                 return Err(self.miss("the task to end with `done`", found)).given(&[request::DEFAULTS]);
             }
@@ -215,79 +182,5 @@ impl Cx {
         self.rely_on(conversation::IDS);
         self.ensure_eq("the number of turns remembered", transcript.done.content.trim(), turns.to_string())?;
         Ok(transcript.ids)
-    }
-
-    /// Starts a task that works until it is cancelled, after which it would say `too_late`.
-    pub async fn hold_task(&self, too_late: &str, fields: Value) -> Checked<(Stream, TaskEvent)> {
-        self.hold_task_after(&[], too_late, fields).await
-    }
-
-    /// The same for a task that plays `steps` first.
-    pub async fn hold_task_after(&self, steps: &[Step], too_late: &str, fields: Value) -> Checked<(Stream, TaskEvent)> {
-        let for_ever = Step::Sleep(self.run.options.timeout.as_millis() as u64 * 12);
-        let task = self.scripted_task(&[steps, &[for_ever, say(too_late)]].concat(), fields)?;
-        let mut stream = self.open_under(task, stream::LIVE).await.given(&[host::ANSWERS])?;
-        let ids = stream.ids().await?;
-        Ok((stream, ids))
-    }
-
-    /// Whether the host runs one task at a time, which the page leaves open: while one is held it refuses another, or
-    /// starts it only once the first is cancelled. Whatever goes wrong here is for the checks to find.
-    pub async fn tasks_take_turns(&self) -> bool {
-        let a_while = self.run.options.timeout / 3;
-        let find_out = async || {
-            let (_held, ids) = timeout(a_while, self.hold_task("", json!({}))).await.ok()?.ok()?;
-            let mut second = pin!(self.refusal(self.harmless_task(json!({}))));
-            let meanwhile = timeout(a_while, &mut second).await;
-            let _ = timeout(a_while, self.send_cancel(&ids.request_id)).await;
-            Some(match meanwhile {
-                Ok(outcome) => {
-                    matches!(outcome.ok()?, Refusal::Status(_) | Refusal::Unclear(503) | Refusal::ErrorEvent)
-                }
-                Err(_) => timeout(a_while, second).await.ok()?.ok()? == Refusal::Ran,
-            })
-        };
-        *self.run.tasks.take_turns.get_or_init(async || find_out().await.unwrap_or(false)).await
-    }
-
-    pub async fn send_cancel(&self, request_id: &str) -> Checked<Reply> {
-        self.send(self.cancel_request(json!({ "request_id": request_id }))).await
-    }
-
-    /// Cancels a task that is known to be running, and reads its stream to the end.
-    pub async fn cancel(&self, stream: &mut Stream, request_id: &str) -> Checked {
-        let cx = self.under(cancel::REPLY);
-        cx.confirms_cancel(cx.send_cancel(request_id).await?, request_id)?;
-        stream.read_until(cancel::STOPS, "the stream of a cancelled task to end", |_| false).await
-    }
-
-    pub fn confirms_cancel(&self, reply: Reply, request_id: &str) -> Checked {
-        reply.ensure((200..300).contains(&reply.status), "a status of success")?;
-        self.validate(CancelReply::schema(), reply.json.as_ref());
-        let said: CancelReply = reply.parse()?;
-        reply
-            .ensure(said.success && said.request_id == request_id, format!("`success: true` and the id {request_id:?}"))
-    }
-
-    /// Sends a request that is to be refused, and tells whether it was.
-    pub async fn refusal(&self, request: Request) -> Checked<Refusal> {
-        let (exchange, mut response) = self.post(request, host::ANSWERS).await?;
-        let status = response.status;
-        if !status.is_success() || response.is_of_type(JSON) {
-            self.keep_as_evidence(&mut response).await;
-            return Ok(if status.is_client_error() {
-                Refusal::Status(status.as_u16())
-            } else {
-                Refusal::Unclear(status.as_u16())
-            });
-        }
-        let works = |event: &Event| !matches!(event, Event::Task(_) | Event::Connection(_) | Event::Error(_));
-        let mut stream = Stream::new(self, exchange, response);
-        stream.read_until(stream::ENDING, "the stream to end", |events| events.iter().any(works)).await?;
-        Ok(match stream.last() {
-            _ if stream.events.iter().any(works) => Refusal::Ran,
-            Some(_) => Refusal::ErrorEvent,
-            None => Refusal::Unclear(status.as_u16()),
-        })
     }
 }

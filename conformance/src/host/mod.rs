@@ -39,17 +39,16 @@ pub struct Host {
 impl Host {
     /// Finds the host, after launching it if that is the suite's job.
     pub async fn open(subject: Subject, patience: Duration) -> Result<Self> {
-        let (start_time, is_slow_to_start, is_slow_to_stop, secrets, endpoints, running, folder) = Default::default();
         let host = Self {
             subject,
             patience,
-            start_time,
-            is_slow_to_start,
-            is_slow_to_stop,
-            secrets,
-            endpoints,
-            running,
-            folder,
+            start_time: Cell::default(),
+            is_slow_to_start: Cell::default(),
+            is_slow_to_stop: Cell::default(),
+            secrets: Secrets::default(),
+            endpoints: RefCell::default(),
+            running: RefCell::default(),
+            folder: RefCell::default(),
         };
         match &host.subject {
             Subject::Running(ready) => host.locate(ready).await?,

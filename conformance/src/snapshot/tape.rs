@@ -69,20 +69,13 @@ impl Cx {
         let (status, headers) = (response.status, response.headers.clone());
         let take = Rc::new(Take { exchange, usual_head, status, headers, body: RefCell::default() });
 
+        let automation_dir = self.run.host.endpoints().ready.automation_dir.clone();
         let mut tapes = self.run.tapes.0.borrow_mut();
         let tape = tapes.entry(super::name(self.check)).or_insert_with(|| Tape {
             takes: Vec::new(),
             token: self.endpoint().token,
             agents: self.run.pool.borrow().listed.clone(),
-            folder: self
-                .run
-                .host
-                .endpoints()
-                .ready
-                .automation_dir
-                .as_deref()
-                .and_then(Path::parent)
-                .map(Path::to_owned),
+            folder: automation_dir.as_deref().and_then(Path::parent).map(Path::to_owned),
         });
         tape.takes.push(take.clone());
         Ok(Rolling { cx: self, take, response })

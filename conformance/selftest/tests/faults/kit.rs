@@ -43,7 +43,7 @@ pub fn lax_by<F>(
 where
     F: Future<Output = Option<Reply>> + Send + 'static,
 {
-    let front = |owns_up: bool| {
+    both_ways(what, fails, |owns_up| {
         Front::serving(move |call| async move {
             let refusal = call.forward().await;
             if refusal.is_success() {
@@ -51,7 +51,11 @@ where
             }
             indulge(call).await.filter(|reply| owns_up && reply.is_success()).unwrap_or(refusal)
         })
-    };
+    })
+}
+
+/// Two faults of a host that does `what` it should refuse: the `front` that owns up to it, and the one that does not.
+pub fn both_ways(what: &str, fails: &[Requirement], front: impl Fn(bool) -> Front) -> Vec<Fault> {
     [
         fault(&format!("takes {what}"), fails, front(true)),
         two_faced(&format!("refuses but acts on {what}"), fails, front(false)),

@@ -1,8 +1,8 @@
 //! The pending list, answers and decisions.
 
-use agentwire_spec::Route;
 use agentwire_spec::requirements::openbot::*;
 use agentwire_spec::script::Ask;
+use agentwire_spec::{Requirement, Route};
 
 use crate::kit::*;
 
@@ -39,8 +39,8 @@ async fn to_the_open_one<R: Route>(call: Call, list: &str) -> Option<Reply> {
 }
 
 /// Two faults on a route where an id that has been settled is good for the next request too.
-fn reusable<R: Route + 'static>(what: &str, fails: agentwire_spec::Requirement, list: &'static str) -> Vec<Fault> {
-    let front = |owns_up: bool| {
+fn reusable<R: Route + 'static>(what: &str, fails: Requirement, list: &'static str) -> Vec<Fault> {
+    both_ways(what, &[fails], |owns_up| {
         Front::serving(move |call| async move {
             let reply = call.forward().await;
             if call.is::<R>() && reply.is_success() {
@@ -50,17 +50,12 @@ fn reusable<R: Route + 'static>(what: &str, fails: agentwire_spec::Requirement, 
             }
             reply
         })
-    };
-    [
-        fault(&format!("takes {what}"), &[fails], front(true)),
-        two_faced(&format!("refuses but acts on {what}"), &[fails], front(false)),
-    ]
-    .concat()
+    })
 }
 
 /// Two faults on a route where a request is found by its id alone.
-fn ownerless<R: Route + 'static>(what: &str, fails: agentwire_spec::Requirement) -> Vec<Fault> {
-    let front = |owns_up: bool| {
+fn ownerless<R: Route + 'static>(what: &str, fails: Requirement) -> Vec<Fault> {
+    both_ways(what, &[fails], |owns_up| {
         Front::serving(move |call| async move {
             let reply = call.forward().await;
             for entry in LISTS.iter().filter_map(|list| reply.json()[list].get(0).cloned()) {
@@ -73,12 +68,7 @@ fn ownerless<R: Route + 'static>(what: &str, fails: agentwire_spec::Requirement)
                 None => reply,
             }
         })
-    };
-    [
-        fault(&format!("takes {what}"), &[fails], front(true)),
-        two_faced(&format!("refuses but acts on {what}"), &[fails], front(false)),
-    ]
-    .concat()
+    })
 }
 
 /// Shows each request under the id that `alias` gives it, and takes responses under that.

@@ -13,12 +13,6 @@ checks! {
     limit::SLIDING, WHOLE_AGENT.control(&["advance-clock"]) => each_request_counts_for_its_own_hour;
 }
 
-/// The host's limit, if it leaves room for these checks and can be reached in good time.
-fn limit(cx: &Cx) -> Checked<usize> {
-    let limit = cx.run.hourly_limit();
-    if (4..=1000).contains(&limit) { Ok(limit) } else { skip("needs an hourly limit between 4 and 1000") }
-}
-
 /// Expects `count` requests to be accepted, and gives the replies.
 async fn accepts(cx: &Cx, count: usize, request: impl Fn(usize) -> Request) -> Checked<Vec<Reply>> {
     let mut replies = Vec::new();
@@ -69,7 +63,7 @@ async fn is_spent_and_runs_nothing(cx: &Cx, agent: &Agent, request: impl Fn(&str
 
 async fn the_message_after_the_last_gets_429(cx: &Cx) -> Checked {
     let agent = cx.agent();
-    all_end(&agent, &spend(cx, &agent, limit(cx)?).await?).await?;
+    all_end(&agent, &spend(cx, &agent, cx.limit()?).await?).await?;
     is_spent_and_runs_nothing(cx, &agent, |text| agent.message(text)).await
 }
 
@@ -77,7 +71,7 @@ async fn the_run_after_the_last_gets_429(cx: &Cx) -> Checked {
     let agent = cx.agent();
     let routine = agent.routine()?;
     let run = |payload: &str| agent.run(routine, json!({ "payload": payload }));
-    for reply in accepts(cx, limit(cx)?, |_| run(&cx.harmless())).await? {
+    for reply in accepts(cx, cx.limit()?, |_| run(&cx.harmless())).await? {
         agent.ended(&agent.follow(reply).await?).await?;
     }
     is_spent_and_runs_nothing(cx, &agent, run).await
@@ -94,7 +88,7 @@ fn mixed(cx: &Cx, agent: &Agent, index: usize) -> Request {
 async fn messages_and_runs_add_up(cx: &Cx) -> Checked {
     let agent = cx.agent();
     agent.routine()?;
-    accepts(cx, limit(cx)?, |index| mixed(cx, &agent, index)).await.given(&[run::PAUSED])?;
+    accepts(cx, cx.limit()?, |index| mixed(cx, &agent, index)).await.given(&[run::PAUSED])?;
     for index in 0..4 {
         is_spent(cx, mixed(cx, &agent, index)).await.given(&[run::PAUSED])?;
     }
@@ -104,7 +98,7 @@ async fn messages_and_runs_add_up(cx: &Cx) -> Checked {
 async fn retries_count_too(cx: &Cx) -> Checked {
     let agent = cx.agent();
     let message = agent.message(&cx.harmless());
-    accepts(cx, limit(cx)?, |_| message.clone()).await.given(&[retry::SAME_RECEIPT])?;
+    accepts(cx, cx.limit()?, |_| message.clone()).await.given(&[retry::SAME_RECEIPT])?;
     is_spent(cx, agent.message(&cx.harmless())).await?;
     is_spent(cx, message).await
 }
@@ -112,7 +106,7 @@ async fn retries_count_too(cx: &Cx) -> Checked {
 async fn one_spent_agent_stops_no_other(cx: &Cx) -> Checked {
     let [spent, other] = cx.agents();
     spend(cx, &spent, 1).await?;
-    for _ in 0..limit(cx)? {
+    for _ in 0..cx.limit()? {
         cx.send(spent.message(&cx.harmless())).await?;
     }
     spend(cx, &other, 1).await.map(drop)
@@ -122,8 +116,7 @@ async fn one_spent_agent_stops_no_other(cx: &Cx) -> Checked {
 async fn use_free_routes(cx: &Cx, agent: &Agent) -> Checked {
     let (ask, word) = (question(), marker());
     let steps = [Step::Ask(ask.clone()), approve(&word)];
-    let text = if cx.plays(&steps) { cx.script(&steps)? } else { cx.harmless() };
-    let delivery = cx.send(agent.message(&text)).await?.receipt()?.delivery.id;
+    let delivery = cx.send(agent.message(&cx.script_or_harmless(&steps))).await?.receipt()?.delivery.id;
     if cx.plays(&steps) {
         let asked = agent.asked(delivery.clone(), &ask.id).await?;
         cx.call(agent.answer(&asked.prompt.request_id, &ask.id, &["Debug"])).await?;
@@ -141,7 +134,7 @@ async fn use_free_routes(cx: &Cx, agent: &Agent) -> Checked {
 async fn all_else_is_free(cx: &Cx) -> Checked {
     let agent = cx.agent();
     use_free_routes(cx, &agent).await?;
-    all_end(&agent, &spend(cx, &agent, limit(cx)? - 2).await?).await?;
+    all_end(&agent, &spend(cx, &agent, cx.limit()? - 2).await?).await?;
     use_free_routes(cx, &agent).await?;
     is_spent(cx, agent.message(&cx.harmless())).await
 }
@@ -159,7 +152,7 @@ async fn refusals_cost_nothing(cx: &Cx) -> Checked {
     ];
     let spoiled = valid.iter().flat_map(|request| spoilers.map(|spoil| spoil(request.clone())));
     let too_long = valid[1].clone().with_field("payload", "x".repeat(PAYLOAD_CHARS + 1)).without_field("text");
-    let mut left = limit(cx)?;
+    let mut left = cx.limit()?;
     for request in spoiled.chain([too_long, agent.decoy(RunRoutine::INFO)]) {
         // One that gets through is another rule's fault, and has been paid for.
         left = left.saturating_sub(usize::from(cx.send(request).await?.is_success()));
@@ -170,7 +163,7 @@ async fn refusals_cost_nothing(cx: &Cx) -> Checked {
 }
 
 async fn a_rush_gets_exactly_the_limit(cx: &Cx) -> Checked {
-    let (agent, limit) = (cx.agent(), limit(cx)?);
+    let (agent, limit) = (cx.agent(), cx.limit()?);
     // All but a few are spent first, so that the rush is small however high the limit.
     let room = limit.min(HOURLY_REQUESTS);
     spend(cx, &agent, limit - room).await?;
@@ -188,7 +181,7 @@ async fn a_rush_gets_exactly_the_limit(cx: &Cx) -> Checked {
 
 async fn the_next_hour_is_a_new_one(cx: &Cx) -> Checked {
     let (agent, mut key, word) = (cx.agent(), marker(), marker());
-    all_end(&agent, &spend(cx, &agent, limit(cx)?).await?).await?;
+    all_end(&agent, &spend(cx, &agent, cx.limit()?).await?).await?;
     cx.advance_clock(2 * MINUTE).await?;
     if cx.send(agent.keyed_message(&cx.harmless(), &key)).await?.is_success() {
         // An hour that does not slide may just have begun anew.
@@ -198,18 +191,17 @@ async fn the_next_hour_is_a_new_one(cx: &Cx) -> Checked {
     cx.advance_clock(HOUR - MINUTE).await?;
 
     // The refusal has neither spent anything nor taken its key.
-    let is_scripted = cx.plays(&[say(&word)]);
-    let text = if is_scripted { cx.script(&[say(&word)])? } else { cx.harmless() };
+    let text = cx.script_or_harmless(&[say(&word)]);
     let receipt = cx.send(agent.keyed_message(&text, &key)).await?.receipt()?;
-    if is_scripted {
+    if cx.plays(&[say(&word)]) {
         let answer = agent.answer_of(&receipt.delivery.id).await?;
         cx.under(limit::HOURLY).ensure_eq("the answer under a key that had only got 429", answer, word)?;
     }
-    spend(cx, &agent, limit(cx)? - 1).await.given(&[limit::REFUSALS]).map(drop)
+    spend(cx, &agent, cx.limit()? - 1).await.given(&[limit::REFUSALS]).map(drop)
 }
 
 async fn each_request_counts_for_its_own_hour(cx: &Cx) -> Checked {
-    let (agent, limit) = (cx.agent(), limit(cx)?);
+    let (agent, limit) = (cx.agent(), cx.limit()?);
     spend(cx, &agent, 2).await?;
     cx.advance_clock(40 * MINUTE).await?;
     spend(cx, &agent, limit - 2).await?;

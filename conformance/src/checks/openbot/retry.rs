@@ -82,13 +82,12 @@ async fn two_agents_may_use_one_key(cx: &Cx) -> Checked {
     let key = marker();
     for agent in cx.agents::<2>() {
         let word = marker();
-        let is_scripted = cx.plays(&[say(&word)]);
-        let text = if is_scripted { cx.script(&[say(&word)])? } else { cx.harmless() };
+        let text = cx.script_or_harmless(&[say(&word)]);
         let delivery = cx.send(agent.keyed_message(&text, &key)).await?.receipt()?.delivery;
         cx.ensure_eq("the recipient", &delivery.recipient_agent_id, &agent.id).given(&[message::RECEIPT])?;
         cx.send(agent.request(ReadDelivery::INFO, &delivery.id)).await?.succeeds()?;
         agent.ended(&delivery.id).await?;
-        if is_scripted {
+        if cx.plays(&[say(&word)]) {
             cx.ensure_eq("the answer to this agent's own text", agent.answer_of(&delivery.id).await?, word)?;
         }
     }

@@ -115,7 +115,7 @@ async fn one_character_too_many_gets_413(cx: &Cx) -> Checked {
 async fn the_longest_payload_arrives_whole(cx: &Cx) -> Checked {
     let agent = cx.agent();
     let echoes = cx.plays(&[ECHO_INPUT]);
-    let start = format!("{}\n", if echoes { cx.script(&[ECHO_INPUT])? } else { cx.harmless() });
+    let start = format!("{}\n", cx.script_or_harmless(&[ECHO_INPUT]));
     for words in ["log line.", "构建完成。"] {
         let payload: String = start.chars().chain(words.chars().cycle()).take(PAYLOAD_CHARS).collect();
         let payload = format!("{}.", &payload[..payload.floor_char_boundary(payload.len() - 1)]);

@@ -19,8 +19,6 @@ checks! {
     settings::RESTART, turns(0).on_agents(2).control(&["local-scripts"]).restarts() => an_agent_that_is_turned_off_stays_off;
 }
 
-const TWO_PROVIDERS: &str = "needs `models` of two providers in the target";
-
 /// Expects a change to succeed.
 async fn changed(cx: &Cx, agent: &Agent, change: Value) -> Checked<AgentSettings> {
     cx.send_change(agent.change(change)).await?.succeeds()?.parse()
@@ -86,7 +84,7 @@ async fn each_change_is_made_and_no_more(cx: &Cx) -> Checked {
 
 async fn a_model_brings_its_provider(cx: &Cx) -> Checked {
     let agent = cx.agent();
-    let Some((from, to)) = agent.catalogue().await?.across_providers() else { return skip(TWO_PROVIDERS) };
+    let (from, to) = agent.catalogue().await?.across_providers()?;
     agent.choose(from, None).await?;
     let reply = changed(cx, &agent, json!({ "model": to.model })).await?;
     cx.ensure_eq("the provider and model", [&reply.provider, &reply.model], [&to.provider, &to.model])
@@ -98,7 +96,7 @@ async fn a_provider_brings_its_default_model(cx: &Cx) -> Checked {
     let catalogue = agent.catalogue().await?;
     let mut moves = catalogue.pairs().filter(|(from, to)| from.provider != to.provider).peekable();
     if moves.peek().is_none() {
-        return skip(TWO_PROVIDERS);
+        return skip(Catalogue::TWO_PROVIDERS);
     }
     cx.rely_on(settings::APPLIED);
     for (from, to) in moves {
@@ -158,7 +156,7 @@ async fn what_is_not_on_offer_gets_409(cx: &Cx) -> Checked {
     if let Some(effort) = efforts.last() {
         refused(json!({ "model": Catalogue::UNLISTED, "reasoningEffort": effort }), &models).await?;
     }
-    if let Some((from, to)) = catalogue.across_providers() {
+    if let Ok((from, to)) = catalogue.across_providers() {
         refused(json!({ "provider": from.provider, "model": to.model }), &models).await?;
     }
     for model in &catalogue.models {
@@ -239,8 +237,7 @@ async fn the_own_sign_in_reads_as_null(cx: &Cx) -> Checked {
 
 async fn a_working_agent_keeps_its_provider(cx: &Cx) -> Checked {
     let agent = cx.agent();
-    let catalogue = agent.catalogue().await?;
-    let Some((from, to)) = catalogue.across_providers() else { return skip(TWO_PROVIDERS) };
+    let (from, to) = agent.catalogue().await?.across_providers()?;
     agent.choose(from, None).await?;
     let before = agent.settings().await?;
     let spare = cx.run.target.spare_account.as_ref().filter(|spare| spare.provider == from.provider);

@@ -4,20 +4,21 @@ use agentwire_spec::control::Target;
 use agentwire_spec::openbot::{self, RunReceipt};
 
 use super::prelude::*;
+use crate::runner::Needs;
+
+/// An agent with a routine that waits at a usage limit, and one with a routine that skips.
+const WAITING: Needs = turns(1).scripted().suited(|agent, target| routine(&agent.routines, target, false).is_some());
+const SKIPPING: Needs = turns(5).scripted().suited(|agent, target| routine(&agent.routines, target, true).is_some());
+const SET: &str = "set-usage-limit";
+const LIFT: &str = "lift-usage-limit";
 
 checks! {
-    run::WAITS_AT_USAGE_LIMIT, turns(1).scripted().suited(|agent, target| routine(&agent.routines, target, false).is_some())
-        .control(&["set-usage-limit", "advance-clock"]) => a_run_waits_for_the_reset;
-    run::WAITS_AT_USAGE_LIMIT, turns(1).scripted().suited(|agent, target| routine(&agent.routines, target, false).is_some())
-        .control(&["set-usage-limit", "lift-usage-limit"]) => a_run_waits_until_the_limit_is_lifted;
-    run::WAITS_AT_USAGE_LIMIT, turns(1).scripted().suited(|agent, target| routine(&agent.routines, target, false).is_some())
-        .control(&["set-usage-limit"]) => a_reset_comes_by_itself;
-    run::WAITS_AT_USAGE_LIMIT, turns(1).on_agents(2).scripted().routines()
-        .control(&["set-usage-limit", "lift-usage-limit"]) => another_provider_is_not_held;
-    run::SKIPS_AT_USAGE_LIMIT, turns(5).scripted().suited(|agent, target| routine(&agent.routines, target, true).is_some())
-        .control(&["set-usage-limit", "lift-usage-limit", "agent-history"]) => a_skipping_routine_drops_its_run;
-    clear::BUSY, turns(1).scripted().suited(|agent, target| routine(&agent.routines, target, false).is_some())
-        .control(&["set-usage-limit", "lift-usage-limit"]) => work_that_only_waits_refuses_a_new_chat;
+    run::WAITS_AT_USAGE_LIMIT, WAITING.control(&[SET, "advance-clock"]) => a_run_waits_for_the_reset;
+    run::WAITS_AT_USAGE_LIMIT, WAITING.control(&[SET, LIFT]) => a_run_waits_until_the_limit_is_lifted;
+    run::WAITS_AT_USAGE_LIMIT, WAITING.control(&[SET]) => a_reset_comes_by_itself;
+    run::WAITS_AT_USAGE_LIMIT, WAITING.on_agents(2).control(&[SET, LIFT]) => another_provider_is_not_held;
+    run::SKIPS_AT_USAGE_LIMIT, SKIPPING.control(&[SET, LIFT, "agent-history"]) => a_skipping_routine_drops_its_run;
+    clear::BUSY, WAITING.control(&[SET, LIFT]) => work_that_only_waits_refuses_a_new_chat;
 }
 
 fn routine<'a>(routines: &'a [openbot::Routine], target: &Target, skips: bool) -> Option<&'a str> {
@@ -81,9 +82,7 @@ async fn a_reset_comes_by_itself(cx: &Cx) -> Checked {
 
 async fn another_provider_is_not_held(cx: &Cx) -> Checked {
     let ([spent, other], word) = (cx.agents(), marker());
-    let Some((its, anothers)) = spent.catalogue().await?.across_providers() else {
-        return skip("needs `models` of two providers in the target");
-    };
+    let (its, anothers) = spent.catalogue().await?.across_providers()?;
     let run = run_saying(cx, &other, false, &word)?;
     spent.choose(its, None).await?;
     other.choose(anothers, None).await?;

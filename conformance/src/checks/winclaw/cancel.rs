@@ -20,7 +20,7 @@ async fn a_task_can_be_cancelled_as_soon_as_it_is_known(cx: &Cx) -> Checked {
     let mut stream = cx.open(cx.harmless_task(json!({}))).await?;
     let id = stream.ids().await?.request_id;
     let verdict = cx.confirms_cancel(cx.send_cancel(&id).await?, &id);
-    stream.read_until(cancel::STOPS, "the stream of a cancelled task to end", |_| false).await?;
+    stream.ends_after_cancel().await?;
     match (verdict, stream.last()) {
         (Err(_), Some(_)) => skip("needs --scripted: the task may have ended before the cancel came"),
         (verdict, _) => verdict,
@@ -76,7 +76,7 @@ async fn other_tasks_go_on(cx: &Cx) -> Checked {
     for (stream, ids) in [(&mut named, named_ids), (&mut before, before_ids), (&mut after, after_ids)] {
         let was_running = cx.confirms_cancel(cx.send_cancel(&ids.request_id).await?, &ids.request_id);
         was_running.given(&[cancel::REPLY])?;
-        stream.read_until(cancel::STOPS, "the stream of a cancelled task to end", |_| false).await?;
+        stream.ends_after_cancel().await?;
     }
     // A host may confirm any cancel at all, so one more task has to live through them to its end.
     let mut survivor = cx.open(cx.scripted_task(&[Step::Sleep(100), say("Still here.")], json!({}))?).await?;
@@ -100,10 +100,7 @@ async fn cancels_at_awkward_moments_do_no_harm(cx: &Cx) -> Checked {
         for reply in [first?, second?] {
             reply.ensure(reply.status < 500, "no error of the host's own")?;
         }
-        stream
-            .read_until(cancel::STOPS, "the stream of a cancelled task to end", |_| false)
-            .await
-            .blaming(cancel::RACE, stream::ENDING)?;
+        stream.ends_after_cancel().await.blaming(cancel::RACE, stream::ENDING)?;
     }
     Ok(())
 }

@@ -35,12 +35,8 @@ async fn each_conversation_has_its_own_memory(cx: &Cx) -> Checked {
 
 async fn only_rag_heeds_the_flag(cx: &Cx) -> Checked {
     cx.rely_on(conversation::MEMORY);
-    let with = |mut fields: Value, more: Value| {
-        fields
-            .as_object_mut()
-            .into_iter()
-            .for_each(|fields| fields.extend(more.as_object().cloned().unwrap_or_default()));
-        fields
+    let with = |fields: Value, more: Value| -> Value {
+        [fields, more].iter().filter_map(Value::as_object).flat_map(Clone::clone).collect()
     };
     let first = cx.plain_conversation().await?;
     cx.remembers(with(continuing(&first), json!({ "include_history": false })), 1).await?;

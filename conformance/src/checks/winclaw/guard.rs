@@ -8,13 +8,13 @@ checks! {
 
 /// Expects a task with this header to be refused. Without a prompt it is refused anyway, and only `status` tells.
 async fn is_refused_with(cx: &Cx, header: &str, value: &str, status: u16) -> Checked {
-    if cx.refusal(cx.task(json!({})).header(header, value)).await? == Refusal::Status(status)
-        && !cx.run.options.disposable
-    {
-        return Ok(());
-    }
-    if !cx.run.options.disposable && !cx.run.options.tasks {
-        return skip("needs --tasks");
+    if !cx.run.options.disposable {
+        if cx.refusal(cx.task(json!({})).header(header, value)).await? == Refusal::Status(status) {
+            return Ok(());
+        }
+        if !cx.run.options.tasks {
+            return skip("needs --tasks");
+        }
     }
     cx.spend_task()?;
     let refusal = cx.refusal(cx.harmless_task(json!({})).header(header, value)).await?;

@@ -2,14 +2,14 @@
 
 use agentwire_spec::control::Action;
 use agentwire_spec::limits::{BODY_BYTES, KEY_CHARS, PAYLOAD_CHARS};
-use agentwire_spec::openbot::routes::{self, *};
+use agentwire_spec::openbot::routes::*;
 use agentwire_spec::requirements::openbot::host::ANSWERS;
 use agentwire_spec::{Route, RouteInfo};
 use http::Method;
 use serde_json::json;
 
 use super::{FOREIGN_HOST, ORIGIN, greeting};
-use crate::drive::{Agent, ghost, marker};
+use crate::drive::{ALL_ROUTES, Agent, ghost, marker};
 use crate::runner::needs::{NOTHING, WHOLE_AGENT, turns};
 use crate::runner::{Checked, Cx, checks, skip};
 use crate::wire::Request;
@@ -109,7 +109,7 @@ async fn hidden_agent(cx: &Cx) -> Checked {
 
 async fn hourly_limit(cx: &Cx) -> Checked {
     let (agent, key) = (cx.agent(), marker());
-    for _ in 0..cx.run.hourly_limit() {
+    for _ in 0..cx.limit()? {
         cx.send(agent.keyed_message(&greeting(), &key)).await?;
     }
     show_work(cx, &agent).await
@@ -122,14 +122,14 @@ fn reads_body(route: &RouteInfo) -> bool {
 /// Shows a request to each `wanted` route that does nothing even if the host lacks the rule that `spoil` breaks.
 async fn show_decoys(cx: &Cx, wanted: fn(&RouteInfo) -> bool, spoil: fn(Request) -> Request) -> Checked {
     let agent = cx.bystander()?;
-    for route in routes::ALL.iter().filter(|route| wanted(route)) {
+    for route in ALL_ROUTES.iter().filter(|route| wanted(route)) {
         cx.show(spoil(agent.decoy(route))).await?;
     }
     Ok(())
 }
 
 async fn show_routes_of(cx: &Cx, agent: &Agent) -> Checked {
-    for route in routes::ALL.iter().filter(|route| route.parameters().next().is_some()) {
+    for route in ALL_ROUTES.iter().filter(|route| route.parameters().next().is_some()) {
         cx.show(if reads_body(route) { agent.decoy(route) } else { agent.request(route, &ghost()) }).await?;
     }
     Ok(())

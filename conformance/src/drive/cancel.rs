@@ -1,0 +1,80 @@
+//! Holding a WinClaw task for as long as a check likes, and cancelling it.
+
+use std::pin::pin;
+
+use agentwire_spec::requirements::winclaw::{cancel, host, stream};
+use agentwire_spec::script::Step;
+use agentwire_spec::winclaw::routes::CancelTask;
+use agentwire_spec::winclaw::{CancelReply, TaskEvent};
+use agentwire_spec::{Route, Wire};
+use serde_json::{Value, json};
+use tokio::time::timeout;
+
+use super::{Refusal, Reply, Stream, say};
+use crate::runner::{Checked, Cx, Given};
+use crate::wire::Request;
+
+impl Cx {
+    /// Starts a task that works until it is cancelled, after which it would say `too_late`.
+    pub async fn hold_task(&self, too_late: &str, fields: Value) -> Checked<(Stream, TaskEvent)> {
+        self.hold_task_after(&[], too_late, fields).await
+    }
+
+    /// The same for a task that plays `steps` first.
+    pub async fn hold_task_after(&self, steps: &[Step], too_late: &str, fields: Value) -> Checked<(Stream, TaskEvent)> {
+        let for_ever = Step::Sleep(self.run.options.timeout.as_millis() as u64 * 12);
+        let task = self.scripted_task(&[steps, &[for_ever, say(too_late)]].concat(), fields)?;
+        let mut stream = self.open_under(task, stream::LIVE).await.given(&[host::ANSWERS])?;
+        let ids = stream.ids().await?;
+        Ok((stream, ids))
+    }
+
+    /// Whether the host runs one task at a time, which the page leaves open: while one is held it refuses another, or
+    /// starts it only once the first is cancelled. Whatever goes wrong here is for the checks to find.
+    pub async fn tasks_take_turns(&self) -> bool {
+        let a_while = self.run.options.timeout / 3;
+        let find_out = async || {
+            let (_held, ids) = timeout(a_while, self.hold_task("", json!({}))).await.ok()?.ok()?;
+            let mut second = pin!(self.refusal(self.harmless_task(json!({}))));
+            let meanwhile = timeout(a_while, &mut second).await;
+            let _ = timeout(a_while, self.send_cancel(&ids.request_id)).await;
+            Some(match meanwhile {
+                Ok(outcome) => {
+                    matches!(outcome.ok()?, Refusal::Status(_) | Refusal::Unclear(503) | Refusal::ErrorEvent)
+                }
+                Err(_) => timeout(a_while, second).await.ok()?.ok()? == Refusal::Ran,
+            })
+        };
+        *self.run.tasks.take_turns.get_or_init(async || find_out().await.unwrap_or(false)).await
+    }
+
+    pub fn cancel_request(&self, body: Value) -> Request {
+        self.endpoint().route(CancelTask::INFO, &[]).json(&body)
+    }
+
+    pub async fn send_cancel(&self, request_id: &str) -> Checked<Reply> {
+        self.send(self.cancel_request(json!({ "request_id": request_id }))).await
+    }
+
+    /// Cancels a task that is known to be running, and reads its stream to the end.
+    pub async fn cancel(&self, stream: &mut Stream, request_id: &str) -> Checked {
+        let cx = self.under(cancel::REPLY);
+        cx.confirms_cancel(cx.send_cancel(request_id).await?, request_id)?;
+        stream.ends_after_cancel().await
+    }
+
+    pub fn confirms_cancel(&self, reply: Reply, request_id: &str) -> Checked {
+        reply.ensure((200..300).contains(&reply.status), "a status of success")?;
+        self.validate(CancelReply::schema(), reply.json.as_ref());
+        let said: CancelReply = reply.parse()?;
+        reply
+            .ensure(said.success && said.request_id == request_id, format!("`success: true` and the id {request_id:?}"))
+    }
+}
+
+impl Stream {
+    /// Reads the rest of a task that was cancelled, which may end in any way.
+    pub async fn ends_after_cancel(&mut self) -> Checked {
+        self.read_until(cancel::STOPS, "the stream of a cancelled task to end", |_| false).await
+    }
+}
