@@ -42,6 +42,11 @@ async fn until(what: &str, holds: impl AsyncFn() -> bool) {
 }
 
 async fn leaves_nothing(desk: &Desk) {
+    leaves_no_process(desk).await;
+    assert!(desk.read("folders").lines().all(|folder| !std::path::Path::new(folder).exists()));
+}
+
+async fn leaves_no_process(desk: &Desk) {
     let groups = desk.read("groups");
     let all_gone = async || {
         let processes = ran(desk.command("ps").args(["-A", "-o", "pgid=,stat="])).await.stdout;
@@ -49,7 +54,6 @@ async fn leaves_nothing(desk: &Desk) {
         !processes.any(|(group, state)| groups.lines().any(|ours| ours == group) && !state.trim().starts_with('Z'))
     };
     until("every process of the host to be gone", all_gone).await;
-    assert!(desk.read("folders").lines().all(|folder| !std::path::Path::new(folder).exists()));
 }
 
 #[tokio::test]
@@ -120,4 +124,15 @@ async fn nothing_outlives_an_interrupted_suite() {
             leaves_nothing(&desk).await;
         }
     }
+}
+
+#[tokio::test]
+async fn no_child_of_a_wrapper_outlives_a_killed_suite() {
+    // More than a pipe holds, so that it has started only once the suite is reading.
+    let desk = desk("sleep 600 &\nhead -c 200000 /dev/zero; touch started; wait");
+    // Nothing is left to remove the data folder, so it goes with the desk.
+    let mut suite = command(&desk, "--timeout 10m").env("TMPDIR", desk.folder.path()).spawn().unwrap();
+    until("a host", async || desk.path("started").exists()).await;
+    suite.kill().await.unwrap();
+    leaves_no_process(&desk).await;
 }
