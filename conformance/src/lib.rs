@@ -18,6 +18,7 @@ pub mod client;
 mod drive;
 mod generate;
 mod host;
+mod pattern;
 mod process;
 mod puppet;
 pub mod report;

@@ -2,18 +2,78 @@
 
 use std::process::ExitCode;
 
-use agentwire_spec::Requirement;
-use agentwire_spec::requirements::Basis;
-use anyhow::{Result, bail, ensure};
+use agentwire_spec::requirements::{Basis, ShownBy};
+use agentwire_spec::{Api, Level, Requirement};
+use anyhow::{Result, anyhow, bail};
 use clap::Args;
+use serde::Serialize;
 
 use super::print;
-use crate::checks;
-use crate::runner::selects;
+use crate::client::Scenario;
+use crate::pattern::pick;
+use crate::runner::Check;
+use crate::{checks, client};
+
+/// What a report gives a verdict on: a requirement of hosts, or a scenario for clients.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Entry {
+    id: &'static str,
+    level: Level,
+    basis: Basis,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    shown_by: Option<ShownBy>,
+    sentence: String,
+    #[serde(skip)]
+    api: Api,
+    /// Each way in which it is tried, and what that takes.
+    #[serde(skip)]
+    checks: Vec<String>,
+}
+
+impl Entry {
+    fn of_hosts() -> Vec<Self> {
+        Requirement::all().map(Self::requirement).collect()
+    }
+
+    fn of_clients() -> Vec<Self> {
+        let of = |api| client::scenarios(api).iter().map(move |scenario| Self::scenario(api, scenario));
+        Api::ALL.into_iter().flat_map(of).collect()
+    }
+
+    fn requirement(requirement: Requirement) -> Self {
+        let Requirement { id, level, basis, shown_by, .. } = requirement;
+        let describe = |check: &Check| {
+            format!("{} (needs {})", check.title(), check.needs.flags().as_deref().unwrap_or("no permission"))
+        };
+        let checks = checks::all().filter(|check| check.requirement == requirement).map(describe).collect();
+        Self {
+            id,
+            level,
+            basis,
+            shown_by: Some(shown_by),
+            sentence: requirement.sentence(),
+            api: requirement.api(),
+            checks,
+        }
+    }
+
+    fn scenario(api: Api, scenario: &Scenario) -> Self {
+        let &Scenario { id, level, sentence, .. } = scenario;
+        let basis = if level == Level::Must { Basis::Page } else { Basis::Field };
+        let checks = vec![format!("{} (run by `client --{} -- COMMAND`)", scenario.title(), api.slug())];
+        Self { id, level, basis, shown_by: None, sentence: sentence.into(), api, checks }
+    }
+}
+
+fn ids(entries: &[Entry]) -> Vec<&'static str> {
+    entries.iter().map(|entry| entry.id).collect()
+}
 
 #[derive(Args)]
 pub struct List {
-    /// Show only these: an id, a part of one, or a pattern with `*`.
+    /// Show only these: an id, a part of one, or a pattern with `*`. One that fits no requirement, such as `client`,
+    /// is tried on the scenarios for clients.
     #[arg(value_name = "PATTERN")]
     patterns: Vec<String>,
     /// Print JSON.
@@ -23,49 +83,54 @@ pub struct List {
 
 impl List {
     pub fn execute(self) -> Result<ExitCode> {
-        let requirements: Vec<_> = Requirement::all().filter(|&it| selects(&self.patterns, it)).collect();
-        ensure!(!requirements.is_empty(), "no requirement matches `{}`", self.patterns.join("` or `"));
-        let width = requirements.iter().map(|it| it.id.len()).max().unwrap_or(0);
-        let line = |it: &Requirement| format!("{:width$}  {:6}  {}\n", it.id, it.level, it.sentence());
+        let entries = self.entries()?;
+        let width = entries.iter().map(|it| it.id.len()).max().unwrap_or(0);
+        let line = |it: &Entry| format!("{:width$}  {:6}  {}\n", it.id, it.level, it.sentence);
         print(&match self.json {
-            true => serde_json::to_string_pretty(&requirements)? + "\n",
-            false => requirements.iter().map(line).collect(),
+            true => serde_json::to_string_pretty(&entries)? + "\n",
+            false => entries.iter().map(line).collect(),
         });
         Ok(ExitCode::SUCCESS)
+    }
+
+    /// Requirements go first, so that a pattern lists just what it would make `run` check.
+    fn entries(&self) -> Result<Vec<Entry>> {
+        let (hosts, clients) = (Entry::of_hosts(), Entry::of_clients());
+        if self.patterns.is_empty() {
+            return Ok(hosts);
+        }
+        let mut wanted = Vec::new();
+        for pattern in self.patterns.chunks(1) {
+            let found = pick(&ids(&hosts), pattern).or_else(|_| pick(&ids(&clients), pattern));
+            wanted.extend(found.map_err(|pattern| anyhow!("no requirement matches `{pattern}`"))?);
+        }
+        Ok(hosts.into_iter().chain(clients).filter(|entry| wanted.contains(&entry.id)).collect())
     }
 }
 
 #[derive(Args)]
 pub struct Explain {
-    /// A requirement's id, such as openbot.guard.origin.
+    /// An id from a report, such as openbot.guard.origin or winclaw.client.crlf.
     id: String,
 }
 
 impl Explain {
     pub fn execute(self) -> Result<ExitCode> {
-        let Some(requirement) = Requirement::find(&self.id) else {
-            let ids: Vec<&str> = Requirement::all().map(|it| it.id).collect();
-            match similar::get_close_matches(self.id.as_str(), &ids, 1, 0.5)[..] {
+        let all: Vec<Entry> = Entry::of_hosts().into_iter().chain(Entry::of_clients()).collect();
+        let Some(Entry { id, level, basis, sentence, api, checks, .. }) = all.iter().find(|it| it.id == self.id) else {
+            match similar::get_close_matches(self.id.as_str(), &ids(&all), 1, 0.5)[..] {
                 [nearest] => bail!("there is no requirement `{}`; the nearest is `{nearest}`", self.id),
-                _ => bail!("there is no requirement `{}`; `list` shows them all", self.id),
+                _ => bail!("there is no requirement `{}`; `list` and `list client` show them all", self.id),
             }
         };
-        let basis = match requirement.basis {
+        let basis = match basis {
             Basis::Page => "the vendor's page says or implies it",
             Basis::Example => "an example on the vendor's page breaks without it",
             Basis::Server => "the vendor's server does it, and a client may rely on it",
             Basis::Field => "APIs of this kind are known to fail their users without it",
         };
-        let checks = checks::all().filter(|check| check.requirement == requirement).map(|check| {
-            format!("  {} (needs {})\n", check.title(), check.needs.flags().as_deref().unwrap_or("no permission"))
-        });
-        let (Requirement { id, level, .. }, api) = (requirement, requirement.api());
-        print(&format!(
-            "{id} ({api} {})\n\n{}\n\nIt is a {level}: {basis}.\n\nChecks:\n{}",
-            api.version(),
-            requirement.sentence(),
-            checks.collect::<String>(),
-        ));
+        let (version, checks) = (api.version(), checks.join("\n  "));
+        print(&format!("{id} ({api} {version})\n\n{sentence}\n\nIt is a {level}: {basis}.\n\nChecks:\n  {checks}\n"));
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -9,7 +9,8 @@ mod snapshot;
 mod spec;
 mod subject;
 
-use std::fs;
+use std::fs::File;
+use std::io::{Read, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -39,9 +40,9 @@ enum Command {
     Client(client::Client),
     /// Plays scripts as an ACP agent or a model endpoint, for a host that cannot play them itself.
     Puppet(puppet::Puppet),
-    /// Lists the requirements.
+    /// Lists the requirements, or with `client` the scenarios for clients.
     List(catalogue::List),
-    /// Explains a requirement: what it demands, why, and how it is checked.
+    /// Explains a requirement or a scenario for clients: what it demands, why, and how it is checked.
     Explain(catalogue::Explain),
     /// Plays fixed scenarios on a host, and writes the transcripts or shows how they differ from others.
     Snapshot(snapshot::Snapshot),
@@ -94,7 +95,7 @@ fn program() -> String {
 fn read<T, E: Into<anyhow::Error>>(path: &Path, parse: impl FnOnce(&str) -> Result<T, E>) -> Result<T> {
     let text = || {
         let mut bytes = Vec::new();
-        std::io::Read::read_to_end(&mut std::io::Read::take(fs::File::open(path)?, FILE_BYTES + 1), &mut bytes)?;
+        File::open(path)?.take(FILE_BYTES + 1).read_to_end(&mut bytes)?;
         ensure!(bytes.len() as u64 <= FILE_BYTES, "it is over the limit of {FILE_BYTES} bytes");
         String::from_utf8(bytes).context("it is not UTF-8")
     };
@@ -104,5 +105,5 @@ fn read<T, E: Into<anyhow::Error>>(path: &Path, parse: impl FnOnce(&str) -> Resu
 
 /// Writes to standard output. A reader that has seen enough, such as `head`, is no error.
 fn print(text: &str) {
-    let _ = std::io::Write::write_all(&mut anstream::stdout().lock(), text.as_bytes());
+    let _ = anstream::stdout().write_all(text.as_bytes());
 }

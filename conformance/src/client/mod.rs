@@ -13,13 +13,14 @@ mod winclaw;
 use std::time::{Duration, Instant};
 
 use agentwire_spec::{Api, Level};
-use anyhow::{Result, bail};
-use scenario::{Miss, Scenario};
+use anyhow::{Result, anyhow, bail};
+use scenario::Miss;
+pub(crate) use scenario::Scenario;
 use trial::Trial;
 
 use crate::Report;
+use crate::pattern::pick;
 use crate::report::{Finding, Outcome, Verdict, visible};
-use crate::runner::selects_id;
 
 /// A client that starts or polls slowly gets this many times what the first scenario took, if that is over the timeout.
 const SLOWNESS: u32 = 4;
@@ -49,7 +50,7 @@ impl Default for Options {
     }
 }
 
-fn scenarios(api: Api) -> &'static [Scenario] {
+pub(crate) fn scenarios(api: Api) -> &'static [Scenario] {
     match api {
         Api::OpenBot => openbot::SCENARIOS,
         Api::WinClaw => winclaw::SCENARIOS,
@@ -67,10 +68,8 @@ pub fn ids(api: Api) -> impl Iterator<Item = &'static str> {
 /// client that cannot work at all would pass each scenario in which it has to fail.
 pub async fn run(api: Api, command: &[String], mut options: Options) -> Result<Report> {
     let start = Instant::now();
-    let selects = |patterns: &[String], id| selects_id(patterns, id, |pattern| ids(api).any(|id| id == pattern));
-    if let Some(pattern) = options.only.iter().find(|&it| !ids(api).any(|id| selects(std::slice::from_ref(it), id))) {
-        bail!("no scenario matches `{pattern}`");
-    }
+    let wanted = pick(&Vec::from_iter(ids(api)), &options.only)
+        .map_err(|pattern| anyhow!("no scenario matches `{pattern}`; `list {}.client` shows them all", api.slug()))?;
     let (first, rest) = scenarios(api).split_first().expect("each API has scenarios");
     let trial = Trial::new(command, &options);
     let gate = play(first, &trial).await?;
@@ -85,7 +84,7 @@ pub async fn run(api: Api, command: &[String], mut options: Options) -> Result<R
     options.timeout = options.timeout.max(start.elapsed() * SLOWNESS);
 
     let mut results = vec![gate];
-    for scenario in rest.iter().filter(|scenario| selects(&options.only, scenario.id)) {
+    for scenario in rest.iter().filter(|scenario| wanted.contains(&scenario.id)) {
         results.push(match is_open {
             true => play(scenario, &Trial::new(command, &options)).await?,
             false => {
@@ -98,7 +97,7 @@ pub async fn run(api: Api, command: &[String], mut options: Options) -> Result<R
 
 async fn play(scenario: &Scenario, trial: &Trial<'_>) -> Result<Verdict> {
     let untried = scenario.untried();
-    let check = scenario.name.replace('_', " ");
+    let check = scenario.title();
     Ok(match (scenario.play)(trial).await {
         Ok(()) => Verdict { outcome: Outcome::Pass, passed: vec![check], sample: trial.evidence().pop(), ..untried },
         Err(Miss::Broken { expected, found }) => {

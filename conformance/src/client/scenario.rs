@@ -20,6 +20,11 @@ pub struct Scenario {
 }
 
 impl Scenario {
+    /// Its name as words.
+    pub fn title(&self) -> String {
+        self.name.replace('_', " ")
+    }
+
     pub fn untried(&self) -> Verdict {
         Verdict::skipped(self.id, self.level, self.sentence.to_owned())
     }

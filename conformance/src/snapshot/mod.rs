@@ -12,7 +12,8 @@ use std::collections::BTreeMap;
 use agentwire_spec::Api;
 pub(crate) use tape::Tapes;
 
-use crate::runner::{self, Check, Obstacle, selects_id};
+use crate::pattern::pick;
+use crate::runner::{self, Check, Obstacle};
 use crate::{Options, RunError, Subject};
 
 /// What came of the scenarios, each under its name.
@@ -28,13 +29,10 @@ pub struct Snapshots {
 ///
 /// Like that of [`run`](crate::run), the future is not `Send`.
 pub async fn snapshot(subject: Subject, options: Options) -> Result<Snapshots, RunError> {
-    let only = options.only.clone();
-    let is_name = |pattern: &str| scenarios::all().any(|scenario| name(scenario) == pattern);
-    let picks = |patterns: &[String], scenario: &Check| selects_id(patterns, &name(scenario), is_name);
-    if let Some([pattern]) = only.chunks(1).find(|pattern| !scenarios::all().any(|it| picks(pattern, it))) {
-        return Err(RunError::Usage(format!("no scenario matches `{pattern}`")));
-    }
-    let is_wanted = |scenario: &Check| picks(&only, scenario);
+    let names: Vec<String> = scenarios::all().map(name).collect();
+    let wanted = pick(&Vec::from_iter(names.iter().map(String::as_str)), &options.only)
+        .map_err(|pattern| RunError::Usage(format!("no scenario matches `{pattern}`")))?;
+    let is_wanted = |scenario: &Check| wanted.contains(&name(scenario).as_str());
     let is_baseline = |scenario: &Check| scenario.is(scenarios::baseline(api(scenario)));
     let needed = scenarios::all().filter(|scenario| is_wanted(scenario) || is_baseline(scenario));
     let (run, played) = runner::perform(subject, options, needed.collect()).await?;

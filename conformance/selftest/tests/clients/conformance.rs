@@ -109,19 +109,7 @@ async fn agent_cron_passes() {
     assert!(add.env("AGENT_CRON_HOME", home.path()).output().await.unwrap().status.success());
     // Through the command line, which alone can hand the client a variable of its own.
     let mut suite = tokio::process::Command::new(env!("CARGO_BIN_EXE_selftest-conformance"));
-    suite.args([
-        "client",
-        "--winclaw",
-        "--strict",
-        "--no-skips",
-        "--silence",
-        "50ms",
-        "--timeout",
-        "60s",
-        "--json",
-        "-",
-        "--",
-    ]);
+    suite.args("client --winclaw --strict --no-skips --silence 50ms --timeout 60s --json - --".split(' '));
     suite.args([env!("CARGO_BIN_EXE_selftest-agent-cron"), "job", "run", "a"]);
     let output = suite.env("AGENT_CRON_HOME", home.path()).output().await.unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
@@ -140,13 +128,11 @@ async fn flawed_openbot_clients_miss_exactly_their_scenarios() {
 }
 
 #[test]
-fn every_scenario_catches_a_flaw_and_is_documented() {
-    let page = include_str!("../../../../docs/client-conformance.md");
+fn every_scenario_catches_a_flaw() {
     for (api, flaws) in [(Api::WinClaw, WINCLAW_FLAWS), (Api::OpenBot, OPENBOT_FLAWS)] {
         for name in client::ids(api).map(name) {
             // The flaw for `silence` needs a longer one than the others, so it has a test of its own.
             assert!(name == "silence" || flaws.iter().any(|(_, missed)| missed.contains(&name)), "{name}");
-            assert!(page.contains(&format!("| `{name}` |")), "{name}");
         }
     }
 }

@@ -1,8 +1,9 @@
 //! Exit codes, the flags that choose and judge, and the commands that need no host.
 
+use agentwire_conformance::client;
 use agentwire_selftest::front::Front;
-use agentwire_spec::Requirement;
 use agentwire_spec::openbot::routes::RunRoutine;
+use agentwire_spec::{Api, Requirement};
 use serde_json::Value;
 
 use super::{Desk, careless, with_outcome};
@@ -97,4 +98,19 @@ async fn list_and_explain_need_no_host() {
     desk.run("list nonsense").await.ends(2, "no requirement matches");
     desk.run("explain openbot.retry.restart").await.ends(0, "a key outlives the host (needs --spawn CMD)");
     desk.run("explain openbot.guard.orign").await.ends(2, "the nearest is `openbot.guard.origin`");
+}
+
+#[tokio::test]
+async fn list_and_explain_know_the_scenarios_for_clients_as_the_manual_does() {
+    let (desk, manual) = (Desk::new(), include_str!("../../../../../docs/client-conformance.md"));
+    let listed: Vec<Value> = serde_json::from_str(&desk.run("list --json client").await.stdout).unwrap();
+    assert_eq!(listed.len(), Api::ALL.into_iter().flat_map(client::ids).count());
+    for scenario in &listed {
+        let [id, level, sentence] = ["id", "level", "sentence"].map(|field| scenario[field].as_str().unwrap());
+        assert!(manual.contains(&format!("| `{}` | {level} | {sentence} |", id.rsplit('.').next().unwrap())), "{id}");
+    }
+    let mixed = desk.run("list 'winclaw.*' openbot.client.token").await.stdout;
+    assert_eq!(mixed.matches(".client.").count(), 1, "{mixed}");
+    desk.run("explain winclaw.client.crlf").await.ends(0, "It is a must").ends(0, "`client --winclaw -- COMMAND`");
+    desk.run("explain openbot.client.tokn").await.ends(2, "the nearest is `openbot.client.token`");
 }
