@@ -34,7 +34,7 @@ inputs:
   seed:
     description: The seed of the generated cases.
   cases:
-    description: How many cases each property gets.
+    description: Scales the number of generated cases of each property.
   reports:
     description: The folder for report.json, junit.xml, report.html and the saved steps of generated failures.
     default: agentwire-reports

@@ -24,8 +24,7 @@ pub struct Client {
     #[arg(long, value_name = "PATTERN", conflicts_with = "write_baseline")]
     only: Vec<String>,
     /// How long one run of COMMAND may take.
-    #[arg(long, value_name = "T", default_value_t = Options::default().timeout.into())]
-    #[arg(value_parser = |text: &str| timeout(text).map(Duration::from))]
+    #[arg(long, value_name = "T", value_parser = timeout, default_value_t = Options::default().timeout.into())]
     timeout: Duration,
     /// How long a WinClaw stream falls silent; 0s skips that scenario.
     #[arg(long, value_name = "T", default_value_t = Options::default().silence.into())]

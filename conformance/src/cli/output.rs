@@ -77,6 +77,7 @@ impl OutputFlags {
         // One file that cannot be written costs no other.
         let written = files.map(|(path, render)| path.as_deref().map_or(Ok(()), |path| write(path, &render(&report))));
         written.into_iter().chain([summarise_job(&report)]).collect::<Result<()>>()?;
+        ensure!(!report.results.is_empty(), "nothing ran, since this host does not serve the API that was asked for");
         ensure!(report.has_run(), "nothing ran; each skip above says what it needs");
         Ok(if report.is_success() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }

@@ -1,4 +1,4 @@
-//! `agentwire-conformance puppet`
+//! `puppet`.
 
 use std::net::Ipv4Addr;
 use std::process::ExitCode;
@@ -31,10 +31,7 @@ impl Puppet {
         match if self.acp { Route::Acp } else { Route::OpenAi } {
             route if self.print_target => {
                 let unplayable_steps = route.unplayable_steps().iter().map(|&step| step.into()).collect();
-                super::print(&format!(
-                    "{}\n",
-                    serde_json::to_string(&Target { unplayable_steps, ..Target::default() })?
-                ));
+                super::print(&(serde_json::to_string(&Target { unplayable_steps, ..Target::default() })? + "\n"));
             }
             Route::Acp => acp::serve().await,
             Route::OpenAi => {

@@ -21,7 +21,7 @@ pub struct Run {
     /// The seed of the generated cases. The same seed gives the same cases.
     #[arg(long, value_name = "N", default_value_t = Options::default().seed)]
     seed: u64,
-    /// How many cases each property gets.
+    /// Scales the number of generated cases of each property.
     #[arg(long, value_name = "N", default_value_t = Options::default().cases)]
     cases: NonZeroUsize,
     /// Where the steps of a generated failure are saved, for `replay`.

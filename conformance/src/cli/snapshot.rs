@@ -13,6 +13,7 @@ use similar::TextDiff;
 use super::subject::SubjectFlags;
 use super::{output, print};
 use crate::Options;
+use crate::report::visible;
 
 /// A stored transcript is a file as insta writes it: a header between two of these lines, and then the text.
 const RULE: &str = "---\n";
@@ -81,7 +82,7 @@ fn compare(source: &str, stored: &Transcripts, played: &Transcripts) -> bool {
                     .unified_diff()
                     .header(&format!("{name} ({source})"), &format!("{name} (this host)"))
                     .to_string();
-                print(&format!("\n{}", diff.lines().map(paint).collect::<String>()));
+                print(&format!("\n{}", visible(&diff).lines().map(paint).collect::<String>()));
             }
             None => new.push(name.as_str()),
         }

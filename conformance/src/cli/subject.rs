@@ -30,8 +30,9 @@ pub struct SubjectFlags {
     target: Option<PathBuf>,
     /// How long a reply or a scripted turn may take: 10s, 2m, or a number of seconds. A real agent's turn gets four
     /// times as long.
-    #[arg(long, value_name = "T", default_value = "10s", value_parser = timeout, help_heading = HOST)]
-    timeout: Duration,
+    #[arg(long, value_name = "T", value_parser = timeout, help_heading = HOST)]
+    #[arg(default_value_t = Options::default().timeout.into())]
+    timeout: humantime::Duration,
 
     /// Give this agent (an id or a name) a few harmless turns. May be repeated.
     #[arg(long = "agent", value_name = "NAME", help_heading = PERMISSION)]
@@ -64,7 +65,7 @@ impl SubjectFlags {
             disposable: self.disposable,
             scripted: self.scripted,
             target: target.transpose()?,
-            timeout: self.timeout,
+            timeout: *self.timeout,
             progress: true,
             ..Options::default()
         })
@@ -78,8 +79,7 @@ impl SubjectFlags {
     /// The flags again, for a command that repeats a part of the run.
     pub fn words(&self) -> Vec<String> {
         let path = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());
-        let timeout =
-            (self.timeout != Options::default().timeout).then(|| humantime::format_duration(self.timeout).to_string());
+        let timeout = (*self.timeout != Options::default().timeout).then(|| self.timeout.to_string());
         let values = [
             ("--openbot", path(&self.openbot)),
             ("--winclaw", self.winclaw.clone()),
@@ -94,7 +94,7 @@ impl SubjectFlags {
     }
 }
 
-pub fn timeout(text: &str) -> Result<Duration> {
+pub fn timeout(text: &str) -> Result<humantime::Duration> {
     let span = match text.parse() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds)?,
         Err(_) => humantime::parse_duration(text)?,
@@ -103,5 +103,5 @@ pub fn timeout(text: &str) -> Result<Duration> {
         !span.is_zero() && span <= Duration::from_secs(24 * 3600),
         "it must be more than nothing and at most a day"
     );
-    Ok(span)
+    Ok(span.into())
 }

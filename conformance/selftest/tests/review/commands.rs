@@ -35,13 +35,13 @@ fn a_difference_from_a_stored_set_is_shown_and_not_judged() {
     let stored = |name: &str| folder.path().join("v1").join(format!("{name}.snap"));
     assert_eq!(snapshot(folder.path(), &["--only", "*.failed-*", "--out", "v1"]).0, 0);
     edit(stored("winclaw.failed-task"), |text| format!("\u{feff}{}", text.replace('\n', "\r\n")));
-    edit(stored("openbot.failed-turn"), |text| text.replace("\"failed\"", "\"broken\""));
+    edit(stored("openbot.failed-turn"), |text| text.replace("\"failed\"", "\"broken\" ##[error]\u{1b}[2J"));
 
     let compare = ["--only", "*.failed-*", "--only", "openbot.queue", "--against", "v1"];
     let (code, said) = snapshot(folder.path(), &compare);
     assert_eq!(code, 0, "{said}");
     for expected in [
-        r#"-<   "status": "broken""#,
+        r#"-<   "status": "broken" ##\u{5b}error]\u{1b}[2J"#,
         r#"+<   "status": "failed""#,
         "Not in v1: openbot.queue",
         "1 the same, 1 different",

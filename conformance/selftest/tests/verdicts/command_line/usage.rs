@@ -6,7 +6,7 @@ use agentwire_spec::openbot::routes::RunRoutine;
 use agentwire_spec::{Api, Requirement};
 use serde_json::Value;
 
-use super::{Desk, careless, with_outcome};
+use super::{Desk, SUITE, careless, ran, with_outcome};
 
 #[tokio::test]
 async fn a_failure_is_exit_1_and_its_command_repeats_it() {
@@ -42,6 +42,9 @@ async fn only_takes_ids_parts_and_patterns() {
     let passed = ["openbot.files.url", "openbot.guard.token", "winclaw.guard.origin"];
     assert_eq!(with_outcome(&desk.json("r.json"), "pass"), passed);
     desk.run("run --only guard --only nonsense").await.ends(2, "no requirement matches `nonsense`");
+    let mut openbot_alone = desk.command(SUITE);
+    openbot_alone.args(["run", "--openbot", "automation", "--only", "winclaw"]);
+    ran(&mut openbot_alone).await.ends(2, "does not serve the API that was asked for");
 }
 
 #[tokio::test]
