@@ -1,5 +1,7 @@
 //! The tests that need two agentwire crates at once, and the hosts that prove the suite.
 
+#![cfg(feature = "testing")]
+
 pub mod front;
 mod reference;
 

@@ -2,4 +2,5 @@
 
 mod decode;
 mod player;
+mod reader;
 mod tables;

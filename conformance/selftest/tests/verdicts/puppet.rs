@@ -31,7 +31,7 @@ async fn judge(world: World, target: Option<Target>) -> Report {
 }
 
 #[track_caller]
-fn assert_outcome(report: &Report, outcome: Outcome, requirements: &[Requirement]) {
+fn assert_among(report: &Report, outcome: Outcome, requirements: &[Requirement]) {
     let results = report.with_outcome(outcome);
     for requirement in requirements {
         assert!(results.contains(&requirement.id), "{}: {report}", requirement.id);
@@ -43,7 +43,7 @@ async fn the_suite_passes_the_reference_with_the_puppet_as_its_acp_agent() {
     let acp = shell_words::join([CONFORMANCE, "puppet", "--acp"]).parse().ok();
     let report = judge(World::conformance().with(Shorthand { acp, ..Shorthand::default() }).unwrap(), None).await;
     let carried = [openbot::answer::SECRET, openbot::approval::NOT_OPEN, openbot::wait::LIMIT, winclaw::event::TOOL];
-    assert_outcome(&report, Outcome::Pass, &carried);
+    assert_among(&report, Outcome::Pass, &carried);
 }
 
 #[tokio::test]
@@ -58,8 +58,8 @@ async fn on_the_route_of_a_model_what_it_cannot_carry_is_skipped() {
         agents = [{{ id = 'a{{n}}', count = 200, local_scripts = true, routines = [{{ id = 'r{{n}}', instruction = 'Go.' }}] }}]"
     );
     let report = judge(World::parse("puppet.toml", &config).unwrap(), Some(target)).await;
-    assert_outcome(&report, Outcome::Pass, &[winclaw::event::REASONING, winclaw::event::ERROR]);
-    assert_outcome(&report, Outcome::Skip, &[winclaw::event::TOOL, openbot::wait::LIMIT]);
+    assert_among(&report, Outcome::Pass, &[winclaw::event::REASONING, winclaw::event::ERROR]);
+    assert_among(&report, Outcome::Skip, &[winclaw::event::TOOL, openbot::wait::LIMIT]);
 }
 
 #[tokio::test]
