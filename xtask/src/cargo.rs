@@ -16,9 +16,7 @@ pub enum Profile {
 
 /// A cargo command that runs at the root of the workspace.
 pub fn command() -> Command {
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(crate::root());
-    cargo
+    crate::process::command(env!("CARGO"))
 }
 
 /// Builds the named binaries and returns their paths, wherever the target folder is.

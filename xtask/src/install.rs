@@ -33,7 +33,7 @@ fn from_git(site: &Site) -> Result<()> {
 /// Installs the crates that would be published, with one another in place of the registry's.
 fn from_packages(site: &Site) -> Result<()> {
     let mut package = crate::cargo::command();
-    package.args(["package", "--workspace", "--exclude", "xtask", "--exclude", "agentwire-selftest"]);
+    package.arg("package").args(LIBRARIES.into_iter().chain(PROGRAMS).flat_map(|name| ["--package", name]));
     package.args(["--no-verify", "--allow-dirty", "--target-dir"]).arg(site.path()).run()?;
 
     let unpacked = |name| format!("{name}-{}", env!("CARGO_PKG_VERSION"));

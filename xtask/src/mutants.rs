@@ -1,11 +1,11 @@
 //! Runs cargo-mutants as .cargo/mutants.toml sets it up.
 
 use std::ffi::OsString;
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 
-use crate::cargo;
+use crate::{cargo, process};
 
 const VERSION: &str = "27.1.0";
 
@@ -17,16 +17,8 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
         install.args(["install", "cargo-mutants", "--locked", "--debug", "--version", VERSION, "--root"]).arg(&tools);
         ensure!(install.status()?.success(), "cannot install cargo-mutants");
     }
+    let mut mutants = process::command(program);
     // The unmutated run would be of the reference's own tests, which this is not about.
-    let mut mutants = Command::new(program);
-    mutants.current_dir(crate::root()).args([
-        "mutants",
-        "--package",
-        "agentwire",
-        "--baseline",
-        "skip",
-        "--timeout",
-        "120",
-    ]);
+    mutants.args(["mutants", "--package", "agentwire", "--baseline", "skip", "--timeout", "120"]);
     cargo::hand_over(mutants.args(arguments))
 }

@@ -1,7 +1,8 @@
 //! Runs other programs quietly, and tells all that they said if they fail.
 
 use std::ffi::OsStr;
-use std::process::Command;
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
@@ -24,5 +25,25 @@ impl Run for Command {
         let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
         ensure!(output.status.success(), "{program} ended with {}\n{stdout}{stderr}", output.status);
         Ok(stdout.into_owned())
+    }
+}
+
+/// A program that serves until this is dropped.
+pub struct Background(Child);
+
+impl Background {
+    /// Starts it, and gives the first line that it prints, in which it says where it listens.
+    pub fn start(command: &mut Command) -> Result<(Self, String)> {
+        let program = command.get_program().display().to_string();
+        let mut started =
+            Self(command.stdout(Stdio::piped()).spawn().with_context(|| format!("cannot start {program}"))?);
+        let line = BufReader::new(started.0.stdout.as_mut().expect("it is piped")).lines().next();
+        Ok((started, line.with_context(|| format!("{program} ended without a word"))??))
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
     }
 }

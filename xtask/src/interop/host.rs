@@ -1,20 +1,22 @@
 //! A reference host for one check.
 
-use std::io::{BufRead, BufReader};
+use std::ffi::OsStr;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 
 use agentwire_spec::control::ReadyLine;
+use agentwire_spec::openbot::AUTOMATION_DIR_VARIABLE;
 use agentwire_spec::winclaw::BASE_URL_VARIABLE;
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use crate::cargo::{self, Profile};
+use crate::process::Background;
 
 /// A running reference with a new data folder and free ports. It is killed when dropped.
 pub struct Reference {
-    pub ready: ReadyLine,
-    process: Child,
+    ready: ReadyLine,
+    _process: Background,
     _data: TempDir,
 }
 
@@ -25,14 +27,9 @@ impl Reference {
         let data = tempfile::tempdir()?;
         let mut serve = Command::new(host);
         serve.args(["serve", "--json", "--winclaw-port", "0", "--data-dir"]).arg(data.path()).args(options);
-        let process =
-            serve.env("AGENTWIRE_LOG", "warn").stdout(Stdio::piped()).spawn().context("cannot start the reference")?;
-        let mut reference = Self { ready: ReadyLine::default(), process, _data: data };
-
-        let mut line = String::new();
-        BufReader::new(reference.process.stdout.as_mut().expect("it is piped")).read_line(&mut line)?;
-        reference.ready = serde_json::from_str(&line).context("the reference printed no ready line")?;
-        Ok(reference)
+        let (process, line) = Background::start(serve.env("AGENTWIRE_LOG", "warn"))?;
+        let ready = serde_json::from_str(&line).context("the reference printed no ready line")?;
+        Ok(Self { ready, _process: process, _data: data })
     }
 
     pub fn automation_dir(&self) -> &Path {
@@ -44,17 +41,11 @@ impl Reference {
     }
 
     /// The environment through which a client finds it.
-    pub fn variables(&self) -> [(&str, &std::ffi::OsStr); 3] {
+    pub fn variables(&self) -> [(&str, &OsStr); 3] {
         [
-            ("OPENBOT_AUTOMATION_DIR", self.automation_dir().as_ref()),
+            (AUTOMATION_DIR_VARIABLE, self.automation_dir().as_ref()),
             (BASE_URL_VARIABLE, self.winclaw_url().as_ref()),
             ("no_proxy", "127.0.0.1".as_ref()),
         ]
-    }
-}
-
-impl Drop for Reference {
-    fn drop(&mut self) {
-        let _ = self.process.kill().and_then(|()| self.process.wait());
     }
 }

@@ -9,6 +9,9 @@ use anyhow::{Context, Result};
 
 use crate::process::{Run, command};
 
+/// The machine's own Python 3.
+pub const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
+
 /// Installed packages.
 pub struct Packages {
     /// Where they are. Node resolves npm packages for any script under it.
@@ -32,9 +35,8 @@ pub fn system(program: &str) -> Result<Command> {
 
 /// A Python virtual environment with `packages`, each given as `name==version`.
 pub fn python(packages: &[&str]) -> Result<Packages> {
-    let (python, programs) = if cfg!(windows) { ("python", "Scripts") } else { ("python3", "bin") };
-    install("python", packages, programs, |venv| {
-        system(python)?.args(["-m", "venv"]).arg(&venv.folder).run()?;
+    install("python", packages, if cfg!(windows) { "Scripts" } else { "bin" }, |venv| {
+        system(PYTHON)?.args(["-m", "venv"]).arg(&venv.folder).run()?;
         venv.command("python").args(["-m", "pip", "install", "--no-compile"]).args(packages).run()
     })
 }

@@ -1,9 +1,8 @@
 //! Real opencode, on a scripted model, stands behind both APIs.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Stdio};
+use std::process::Stdio;
 
 use agentwire_spec::Route;
 use agentwire_spec::winclaw::routes::StreamTask;
@@ -14,14 +13,15 @@ use serde_json::{Value, json};
 use crate::cargo::{self, Profile};
 use crate::interop::host::Reference;
 use crate::interop::tools;
-use crate::process::{Run, command};
+use crate::process::{Background, Run, command};
 
 const AGENT: &str = "ada";
 
 pub fn check() -> Result<()> {
     let opencode = tools::npm(&["opencode-ai@1.19.5"])?.command("opencode");
     let [cli] = cargo::build(Profile::Dev, ["openbot-cli"])?;
-    let (_model, url) = Model::start()?;
+    let (_model, url) =
+        Background::start(tools::system(tools::PYTHON)?.arg("xtask/interop/model.py").stderr(Stdio::null()))?;
     let home = tempfile::tempdir()?;
     let config = configure(home.path(), &opencode.get_program().to_string_lossy(), &url)?;
     let rig = Rig { host: Reference::start(&["--config", &config.to_string_lossy()])?, cli };
@@ -112,24 +112,5 @@ impl Rig {
 
     fn wait(&self, delivery: &Value) -> Result<Value> {
         self.cli(&["status", AGENT, delivery.as_str().unwrap_or_default(), "--wait", "--timeout", "3m"])
-    }
-}
-
-/// It is killed when dropped.
-struct Model(Child);
-
-impl Model {
-    fn start() -> Result<(Self, String)> {
-        let mut python = tools::system(if cfg!(windows) { "python" } else { "python3" })?;
-        let mut model =
-            Self(python.arg("xtask/interop/model.py").stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?);
-        let url = BufReader::new(model.0.stdout.take().expect("it is piped")).lines().next();
-        Ok((model, url.context("the scripted model did not start")??))
-    }
-}
-
-impl Drop for Model {
-    fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
     }
 }
