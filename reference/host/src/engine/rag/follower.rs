@@ -180,7 +180,8 @@ fn is_text(path: &Path) -> bool {
 
 fn read_text(path: &Path) -> Result<String, String> {
     match encoding_rs::UTF_8.decode(&fs::read(path).map_err(|error| error.to_string())?) {
-        (text, _, false) if !text.contains('\0') => Ok(text.into_owned()),
-        _ => Err("it is neither UTF-8 nor UTF-16 with a byte order mark".into()),
+        (_, _, true) => Err("it is neither UTF-8 nor UTF-16 with a byte order mark".into()),
+        (text, ..) if text.contains('\0') => Err("it holds a NUL, like a binary file or unmarked UTF-16".into()),
+        (text, ..) => Ok(text.into_owned()),
     }
 }
