@@ -8,6 +8,7 @@ mod cancel;
 mod catalogue;
 mod control;
 mod every_route;
+mod keep_alive;
 mod refusals;
 mod reply;
 mod script;

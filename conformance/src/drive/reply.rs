@@ -15,7 +15,7 @@ use crate::runner::{Checked, Cx, Given, Stop, skip};
 use crate::wire::{self, Endpoint, Exchange, Framing, Request, Response};
 
 /// No reply that is one JSON document comes near this, but for the list of very many agents.
-const REPLY_BYTES: usize = 1 << 20;
+pub(super) const REPLY_BYTES: usize = 1 << 20;
 const LIST_BYTES: usize = 8 << 20;
 /// How long a host that has just died gets to be reaped, so that the report can say how it ended.
 const DYING: Duration = Duration::from_millis(100);
@@ -73,10 +73,14 @@ impl Cx {
 
     async fn exchange(&self, request: Request) -> Checked<Reply> {
         let is_list = request.route.is_some_and(|route| route.name == ListAgents::INFO.name);
+        let (limit, spares) = (if is_list { LIST_BYTES } else { REPLY_BYTES }, self.spares().await);
         let exchange = self.record(request);
         let whole = async {
+            if let Some(spares) = spares {
+                return spares.fetch(exchange.clone(), limit).await;
+            }
             let mut response = wire::send(exchange.clone()).await?;
-            let body = response.body(if is_list { LIST_BYTES } else { REPLY_BYTES }).await?;
+            let body = response.body(limit).await?;
             Ok((response, body))
         };
         let (response, body) = self.under(answers(self.api())).reach(&exchange, 1, "a whole reply", whole).await?;

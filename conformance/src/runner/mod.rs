@@ -22,7 +22,7 @@ pub use ledger::Obstacle;
 pub use needs::Needs;
 pub use options::{Options, selects, selects_id};
 pub use patience::AGAIN;
-pub use run::A_FEW;
+pub use run::{A_FEW, IN_FLIGHT};
 pub use schedule::renew;
 use tokio::time::Instant;
 

@@ -16,13 +16,14 @@ use super::pool::Pool;
 use crate::drive::{Catalogue, Tasks};
 use crate::host::Host;
 use crate::snapshot::Tapes;
+use crate::wire::Spares;
 
 pub const GIVEN_UP: &str = "needs a host that fails less slowly: the run was cut short";
 
 /// The requests that each agent gets, and the tasks, on a host that is not disposable.
 pub const A_FEW: usize = 10;
 /// The requests in flight at once, races aside.
-const IN_FLIGHT: usize = 32;
+pub const IN_FLIGHT: usize = 32;
 
 pub struct Run {
     pub options: Options,
@@ -35,6 +36,8 @@ pub struct Run {
     pub tasks: Tasks,
     pub tapes: Tapes,
     pub in_flight: Semaphore,
+    /// `None` if the host cannot be trusted with a second request on a connection.
+    pub spares: OnceCell<Option<Spares>>,
     /// Why an API can be tried no further. That outlasts the host, so that a death is reported once.
     outages: RefCell<Vec<(Api, Stop)>>,
     /// Whether a check that had the host to itself broke off, and may have left it in any state.
@@ -63,6 +66,7 @@ impl Run {
             tasks,
             tapes,
             in_flight,
+            spares: OnceCell::new(),
             outages,
             unsettled,
             control_hangs,

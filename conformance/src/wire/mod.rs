@@ -3,12 +3,16 @@
 //! A general client would put right the very things that checks get wrong on purpose, and would lose a refusal that
 //! arrives while the body is still being sent.
 
+mod connection;
 mod exchange;
 mod request;
 mod response;
 mod secrets;
+mod spares;
 
+pub use connection::connect;
 pub use exchange::Exchange;
 pub use request::{Endpoint, Framing, Request};
-pub use response::{Response, connect, send};
+pub use response::{Response, send};
 pub use secrets::Secrets;
+pub use spares::Spares;

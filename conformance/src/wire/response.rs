@@ -2,25 +2,15 @@
 
 use std::error::Error;
 use std::io;
-use std::net::SocketAddr;
 use std::rc::Rc;
-use std::time::Duration;
 
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
-use http_body_util::{BodyExt, Empty};
+use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use hyper_util::rt::TokioIo;
-use tokio::io::AsyncWriteExt;
-use tokio::net::TcpStream;
-use tokio::net::tcp::OwnedWriteHalf;
-use tokio::time::{sleep, timeout};
-use tokio_util::task::AbortOnDropHandle;
 
 use super::Exchange;
-
-/// Long enough for a host to read one write of a cut request before the next arrives. No verdict depends on it.
-const BETWEEN_WRITES: Duration = Duration::from_millis(10);
+use super::connection::{Connection, root_cause};
 
 /// A reply whose body is still to be read. Dropping it closes the connection.
 pub struct Response {
@@ -28,62 +18,27 @@ pub struct Response {
     pub headers: HeaderMap,
     body: Incoming,
     exchange: Rc<Exchange>,
-    _connection: AbortOnDropHandle<()>,
-}
-
-/// Opens a connection. A host with a short listen queue drops attempts when it is busy, and TCP's own retries back
-/// off for seconds, so the first few are ours.
-pub async fn connect(address: SocketAddr) -> io::Result<TcpStream> {
-    for _ in 0..100 {
-        if let Ok(connected) = timeout(Duration::from_millis(40), TcpStream::connect(address)).await {
-            return connected;
-        }
-    }
-    TcpStream::connect(address).await
+    /// `None` once it has been released.
+    connection: Option<Connection>,
 }
 
 /// Sends the exchange's request on a connection of its own, so that nothing is left over from another check.
 pub async fn send(exchange: Rc<Exchange>) -> io::Result<Response> {
-    let request = &exchange.request;
-    let stream = connect(request.address).await?;
-    stream.set_nodelay(true)?;
-    let (reader, writer) = stream.into_split();
-
-    // hyper only parses the reply: the request that it believes it sends goes into a sink.
-    let socket = TokioIo::new(tokio::io::join(reader, tokio::io::sink()));
-    let (mut parser, connection) = hyper::client::conn::http1::handshake(socket).await.map_err(root_cause)?;
-    let mut stand_in = http::Request::new(Empty::<Bytes>::new());
-    *stand_in.method_mut() = request.method.clone();
-    let reply = parser.send_request(stand_in);
-    let writes = request.writes();
-    let connection = AbortOnDropHandle::new(tokio::spawn(async {
-        let _ = tokio::join!(biased; connection, write(writer, writes));
-    }));
-
-    let (head, body) = reply.await.map_err(root_cause)?.into_parts();
-    exchange.record_head(&head);
-    Ok(Response { status: head.status, headers: head.headers, body, exchange, _connection: connection })
-}
-
-async fn write(mut socket: OwnedWriteHalf, writes: Vec<Vec<u8>>) {
-    for (number, bytes) in writes.iter().filter(|bytes| !bytes.is_empty()).enumerate() {
-        if number > 0 {
-            sleep(BETWEEN_WRITES).await;
-        }
-        // A host may refuse and hang up before it has read everything. Its reply still counts.
-        if socket.write_all(bytes).await.is_err() {
-            break;
-        }
-    }
-    // Dropping this half would shut it down, which many servers take for a client that has gone.
-    socket.forget();
-}
-
-fn root_cause(error: hyper::Error) -> io::Error {
-    io::Error::other(error.source().map_or(error.to_string(), ToString::to_string))
+    Response::on(Connection::open(exchange.request.address).await?, exchange).await
 }
 
 impl Response {
+    pub(super) async fn on(mut connection: Connection, exchange: Rc<Exchange>) -> io::Result<Self> {
+        let (head, body) = connection.send(&exchange.request).await?.into_parts();
+        exchange.record_head(&head);
+        Ok(Self { status: head.status, headers: head.headers, body, exchange, connection: Some(connection) })
+    }
+
+    /// Gives up the connection of a reply that has been read, if it can take another request.
+    pub(super) fn release(&mut self) -> Option<Connection> {
+        self.connection.take_if(Connection::is_idle)
+    }
+
     /// The value of a header, or `""`.
     pub fn header(&self, name: &str) -> &str {
         self.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
@@ -96,7 +51,9 @@ impl Response {
 
     /// The next bytes of the body, or `None` at its end.
     pub async fn chunk(&mut self) -> io::Result<Option<Bytes>> {
-        while let Some(frame) = self.body.frame().await {
+        while let Some(connection) = &mut self.connection
+            && let Some(frame) = connection.socket.until(self.body.frame()).await
+        {
             if frame.as_ref().is_err_and(|error| self.is_hang_up_after_refusal(error)) {
                 break;
             }
@@ -132,6 +89,7 @@ impl Response {
 
 #[cfg(all(test, target_os = "linux"))]
 mod tests {
+    use tokio::io::AsyncWriteExt;
     use tokio::net::TcpListener;
 
     use super::*;

@@ -3,6 +3,7 @@
 
 #[cfg(unix)]
 mod command_line;
+mod connections;
 mod legal;
 mod permission;
 mod puppet;

@@ -1,0 +1,45 @@
+//! Whether requests may share connections. Those of generated cases do, since they are many.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use agentwire_spec::openbot::routes::ListPending;
+use agentwire_spec::{Api, Route};
+use tokio::time::timeout;
+
+use super::reply::REPLY_BYTES;
+use super::{BODY_ROUTES, ghost};
+use crate::runner::needs::Phase;
+use crate::runner::{AGAIN, Cx, IN_FLIGHT};
+use crate::wire::{Exchange, Spares};
+
+const LONGEST_LIFE: Duration = Duration::from_millis(100);
+
+impl Cx {
+    /// The connections that this check's requests share, if they do.
+    pub(super) async fn spares(&self) -> Option<&Spares> {
+        if self.check.needs.phase != Phase::Generated || self.check.requirement.api() != Api::OpenBot {
+            return None;
+        }
+        // A host that serves one connection at a time then keeps a request waiting for a quarter of the timeout at most.
+        let lifetime = LONGEST_LIFE.min(self.run.options.timeout / (4 * IN_FLIGHT as u32));
+        let judge = || Box::pin(async { self.stays_in_step().await.map(|()| Spares::new(lifetime)) });
+        self.run.spares.get_or_init(judge).await.as_ref()
+    }
+
+    /// A host that refuses a body unread, and keeps the connection open, takes that body for the start of the next
+    /// request. What it then says would be charged to whichever rule is under test.
+    async fn stays_in_step(&self) -> Option<()> {
+        let (agent, stranger) = (self.bystander().ok()?, self.stranger(&ghost()));
+        let trial = Spares::new(self.run.options.timeout);
+        let status = async |request| {
+            let reply = trial.fetch(Rc::new(Exchange::new(request)), REPLY_BYTES);
+            Some(timeout(self.run.options.timeout / AGAIN, reply).await.ok()?.ok()?.0.status)
+        };
+        for refused in BODY_ROUTES.iter().flat_map(|route| [stranger.decoy(route), agent.decoy(route)]) {
+            status(refused).await?;
+            status(agent.decoy(ListPending::INFO)).await.filter(|status| status.is_success())?;
+        }
+        Some(())
+    }
+}
