@@ -1,23 +1,17 @@
-//! Plays generated cases, and shrinks the first that fails.
-//!
-//! proptest makes and simplifies the steps. Its own runner is not used: it is synchronous, and it would shrink a
-//! sequence one step at a time, where each failed try costs an agent.
+//! Plays generated cases until one fails. proptest makes them, but its runner is synchronous, and is not used.
+
+use std::collections::BTreeMap;
 
 use agentwire_spec::Level;
-use futures_util::future::join_all;
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tokio::time::Instant;
 
-use super::Replay;
+use super::shrink::shrink;
 use crate::runner::{Checked, Cx, Miss, Stop, renew, skip};
-
-/// The most cases that are played while one failure is shrunk.
-const TRIES: usize = 200;
-/// The same, where each may take a missed deadline.
-const SLOW_TRIES: usize = 8;
 
 /// How a property is explored.
 #[derive(Clone, Copy)]
@@ -32,7 +26,7 @@ pub struct Exploration {
 
 impl Exploration {
     /// Cases of one step, which leave each other alone.
-    pub const SINGLE_STEPS: Self = Self { share: 1.0, steps: 1, at_once: 12 };
+    pub const SINGLE_STEPS: Self = Self { share: 1.0, steps: 1, at_once: 24 };
 }
 
 /// Expects `play` to pass on every list of steps that `step` generates, or on the saved one if this run is a replay.
@@ -41,7 +35,7 @@ where
     S: Strategy<Value: Serialize + DeserializeOwned>,
 {
     let options = &cx.run.options;
-    let attempt = async |steps: &[S::Value]| cx.attempt(async |cx| play(cx, steps).await).await.map(drop);
+    let attempt = async |steps: &[S::Value]| cx.attempt(async |cx| play(cx, steps).await).await;
     if let Some(replay) = &options.replay {
         return match serde_json::from_value::<Vec<S::Value>>(replay.steps.clone().into()) {
             Ok(steps) => {
@@ -52,15 +46,13 @@ where
     }
 
     let mut runner = seeded_runner(cx);
-    let cases = (options.cases.get() as f64 * how.share).ceil() as usize;
+    let count = (options.cases.get() as f64 * how.share).ceil() as usize;
+    let mut tree = || step.new_tree(&mut runner).expect("no strategy filters");
+    let mut cases = (0..count).map(|_| (0..how.steps).map(|_| tree()).collect::<Vec<_>>());
     let (mut passed, mut untried) = (0, None);
-    for first in (0..cases).step_by(how.at_once) {
-        let mut case =
-            || (0..how.steps).map(|_| step.new_tree(&mut runner).expect("no strategy filters")).collect::<Vec<_>>();
-        let batch: Vec<_> = (first..cases.min(first + how.at_once)).map(|_| case()).collect();
-        let results = join_all(batch.iter().map(async |case| attempt(&values(case)).await)).await;
-        for (case, result) in batch.into_iter().zip(results) {
-            match with_agents(cx, result, async || attempt(&values(&case)).await).await {
+    while cases.len() > 0 {
+        for (case, stop) in side_by_side(cx, how, &mut cases, &attempt, &mut passed).await {
+            match with_agents(cx, Err(stop), async || attempt(&values(&case)).await).await {
                 Ok(()) => passed += 1,
                 // One list of steps is enough for a requirement.
                 Err(Stop::Miss(miss)) if cx.run.ledger.borrow().has_steps(miss.requirement) => {
@@ -83,6 +75,30 @@ where
         None => {}
     }
     Ok(())
+}
+
+/// Plays cases until one stops. Those under way then get to their end, and all that stopped are given in their order.
+async fn side_by_side<T: ValueTree>(
+    cx: &Cx,
+    how: Exploration,
+    cases: impl Iterator<Item = Vec<T>>,
+    attempt: &impl AsyncFn(&[T::Value]) -> Checked,
+    passed: &mut usize,
+) -> Vec<(Vec<T>, Stop)> {
+    let play = async |(number, case): (usize, Vec<T>)| (attempt(&values(&case)).await, number, case);
+    let mut cases = cases.enumerate().map(play);
+    let mut under_way: FuturesUnordered<_> = cases.by_ref().take(how.at_once).collect();
+    let mut stopped = BTreeMap::new();
+    while let Some((result, number, case)) = under_way.next().await {
+        match result {
+            Ok(()) => *passed += 1,
+            Err(stop) => drop(stopped.insert(number, (case, stop))),
+        }
+        if stopped.is_empty() && !cx.run.patience.is_over() {
+            under_way.extend(cases.next());
+        }
+    }
+    stopped.into_values().collect()
 }
 
 /// Explores sequences that a model judges. A miss is charged to the rule that it breaks. If nothing simpler had shown
@@ -108,12 +124,12 @@ fn seeded_runner(cx: &Cx) -> TestRunner {
     TestRunner::new_with_rng(Config::default(), TestRng::from_seed(RngAlgorithm::ChaCha, &seed))
 }
 
-fn values<T: ValueTree>(trees: &[T]) -> Vec<T::Value> {
+pub(super) fn values<T: ValueTree>(trees: &[T]) -> Vec<T::Value> {
     trees.iter().map(T::current).collect()
 }
 
 /// Gives a case that found no agents another go, on a fresh host if it has to be and one can be had.
-async fn with_agents(cx: &Cx, result: Checked, again: impl AsyncFn() -> Checked) -> Checked {
+pub(super) async fn with_agents(cx: &Cx, result: Checked, again: impl AsyncFn() -> Checked) -> Checked {
     if !matches!(result, Err(Stop::Starved(_))) || !cx.run.host.is_launched() {
         return result;
     }
@@ -124,86 +140,4 @@ async fn with_agents(cx: &Cx, result: Checked, again: impl AsyncFn() -> Checked)
         }
         result => result,
     }
-}
-
-/// Finds a shorter and simpler case with the same miss. When agents, tries or time run out, the best so far stands.
-async fn shrink<T>(cx: &Cx, mut case: Vec<T>, mut best: Miss, attempt: &impl AsyncFn(&[T::Value]) -> Checked) -> Miss
-where
-    T: ValueTree<Value: Serialize>,
-{
-    let json = |steps: &[T::Value]| steps.iter().map(|step| serde_json::json!(step)).collect::<Vec<_>>();
-    best.finding.steps = Some(json(&values(&case)));
-    let (mut tries, mut last_try) = (0, Instant::now());
-    // `None` when nothing more can be tried.
-    let mut still_fails = async |steps: Vec<T::Value>| {
-        tries += 1;
-        let has_time = cx.run.patience.shrink_for(std::mem::replace(&mut last_try, Instant::now()).elapsed());
-        if !has_time
-            || tries > if cx.run.patience.is_tried() { SLOW_TRIES } else { TRIES }
-            || cx.run.outage(best.requirement.api()).is_some()
-        {
-            return None;
-        }
-        match with_agents(cx, attempt(&steps).await, async || attempt(&steps).await).await {
-            Err(Stop::Miss(miss)) if miss.requirement == best.requirement => best = *miss,
-            // A deadline that is missed again is reported only once.
-            Err(Stop::Blocked(requirement)) if requirement == best.requirement => {}
-            Err(Stop::Starved(_)) => return None,
-            _ => return Some(false),
-        }
-        best.finding.steps = Some(json(&steps));
-        Some(true)
-    };
-    let _ = async {
-        shorten(&mut case, &mut still_fails).await?;
-        simplify(&mut case, &mut still_fails).await?;
-        // Simpler steps may have made others needless.
-        shorten(&mut case, &mut still_fails).await
-    }
-    .await;
-
-    if let Some(folder) = &cx.run.options.failures {
-        match Replay::new(cx.check, best.finding.steps.clone().unwrap_or_default()).save(folder) {
-            Ok(path) => best.finding.replay = Some(path.display().to_string()),
-            Err(error) => {
-                best.finding.detail = Some(format!("The steps could not be saved in {}: {error}", folder.display()))
-            }
-        }
-    }
-    best
-}
-
-/// Drops runs of steps, from the end and the longest first, until no single step can go.
-async fn shorten<T: ValueTree>(
-    case: &mut Vec<T>,
-    still_fails: &mut impl AsyncFnMut(Vec<T::Value>) -> Option<bool>,
-) -> Option<()> {
-    let mut run = case.len() / 2;
-    while run > 0 {
-        let (length, mut end) = (case.len(), case.len());
-        while end >= run && case.len() > run {
-            let mut steps = values(case);
-            steps.drain(end - run..end);
-            if still_fails(steps).await? {
-                case.drain(end - run..end);
-            }
-            end -= run;
-        }
-        run = if run == 1 && case.len() < length { 1 } else { run / 2 };
-    }
-    Some(())
-}
-
-async fn simplify<T: ValueTree>(
-    case: &mut [T],
-    still_fails: &mut impl AsyncFnMut(Vec<T::Value>) -> Option<bool>,
-) -> Option<()> {
-    for index in 0..case.len() {
-        let mut has_moved = case[index].simplify();
-        while has_moved {
-            has_moved =
-                if still_fails(values(case)).await? { case[index].simplify() } else { case[index].complicate() };
-        }
-    }
-    Some(())
 }

@@ -3,6 +3,7 @@
 mod explore;
 mod replay;
 pub mod schema;
+mod shrink;
 pub mod text;
 
 pub use explore::{Exploration, explore, explore_sequences};

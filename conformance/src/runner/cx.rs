@@ -26,6 +26,7 @@ const QUOTED: usize = 300;
 /// A moment is this fraction of the timeout.
 const MOMENT: u32 = 20;
 const LAST_ROUNDS: usize = 10;
+const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
 #[derive(Clone)]
@@ -54,8 +55,8 @@ impl Cx {
         Self { run, check, requirement: check.requirement, attempt: Rc::default() }
     }
 
-    /// Runs `body` with agents and evidence of its own, and gives the last exchange as a sample.
-    pub async fn attempt(&self, body: impl AsyncFnOnce(&Cx) -> Checked) -> Checked<Option<Evidence>> {
+    /// Runs `body` with agents and evidence of its own. Only its last exchange stays.
+    pub async fn attempt(&self, body: impl AsyncFnOnce(&Cx) -> Checked) -> Checked {
         let cx = Self::new(self.run.clone(), self.check);
         let result = match (body(&cx).await, cx.attempt.doubt.get()) {
             (Err(Stop::Miss(miss)), Some(needs)) if miss.requirement.shown_by == ShownBy::Spawn => {
@@ -72,10 +73,14 @@ impl Cx {
         if result.is_err() && cx.attempt.gave_work.get() {
             leases.iter().for_each(Lease::spoil);
         }
-        let sample = cx.attempt.exchanges.borrow().back().map(|last| last.evidence(&self.run.host.secrets));
         self.attempt.exchanges.borrow_mut().extend(cx.attempt.exchanges.borrow_mut().pop_back());
         self.trim_exchanges();
-        result.map(|()| sample)
+        result
+    }
+
+    /// The last exchange, to show how a check passed.
+    pub fn sample(&self) -> Option<Evidence> {
+        self.attempt.exchanges.borrow().back().map(|last| last.evidence(&self.run.host.secrets))
     }
 
     /// Takes `count` agents until the attempt ends.
@@ -214,7 +219,7 @@ impl Cx {
     /// Polls until `look` sees what is `expected`, for at most the time of a turn.
     pub async fn until<T>(&self, expected: &str, mut look: impl AsyncFnMut() -> Checked<Option<T>>) -> Checked<T> {
         let wait = self.run.patience.wait(self.requirement, self.run.turn_timeouts());
-        let mut pause = Duration::from_millis(1);
+        let began = Instant::now();
         loop {
             // Only a look that began after the deadline can miss it, however long the suite itself was held up.
             let is_last = Instant::now() >= wait.deadline();
@@ -224,8 +229,10 @@ impl Cx {
             if is_last {
                 return Err(self.late(wait, expected));
             }
-            sleep(pause).await;
-            pause = LONGEST_PAUSE.min(pause * 2);
+            // A quick host is done before the shortest pause that a timer can make is over.
+            if began.elapsed() > SHORTEST_PAUSE {
+                sleep(LONGEST_PAUSE.min(began.elapsed() / 2)).await;
+            }
         }
     }
 

@@ -111,7 +111,8 @@ impl Schedule<'_> {
             cx.lease(needs.agents, needs.spend).await?;
             (check.run)(cx).await
         };
-        Cx::new(run.clone(), check).attempt(body).await
+        let cx = Cx::new(run.clone(), check);
+        cx.attempt(body).await.map(|()| cx.sample())
     }
 
     fn close(&self, check: &'static Check, result: Checked<Option<Evidence>>) {

@@ -88,7 +88,7 @@ fn moves(floods: u32) -> impl Strategy<Value = Move> {
 }
 
 pub async fn any_sequence_is_lawful(cx: &Cx) -> Checked {
-    explore_sequences(cx, explore(cx, Exploration { share: 0.25, steps: 30, at_once: 6 }, moves(1), play)).await
+    explore_sequences(cx, explore(cx, Exploration { share: 0.25, steps: 30, at_once: 12 }, moves(1), play)).await
 }
 
 pub async fn any_sequence_across_restarts_and_hours_is_lawful(cx: &Cx) -> Checked {
