@@ -1,3 +1,5 @@
+//! Ids and tokens.
+
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 

@@ -27,8 +27,6 @@ async fn start(open_files: &str) -> (Host, TempDir) {
     rlimit::increase_nofile_limit(16_384).unwrap();
     let folder = tempfile::tempdir().unwrap();
     let mut serve = serve(folder.path(), &[&format!("--nofile={open_files}")]);
-    // With a heap for each thread, a round that happens to run on another thread would look like a leak.
-    serve.env("MALLOC_ARENA_MAX", "1");
     (Host::try_start(&mut serve).await.unwrap(), folder)
 }
 

@@ -16,9 +16,6 @@ use clap::Parser;
 
 const DATA_DIR_VARIABLE: &str = "AGENTWIRE_DATA_DIR";
 
-/// A few threads carry all that loopback can bring, and each one more costs memory and start time.
-const MOST_WORKERS: usize = 4;
-
 /// The reference host of OpenBot's Local scripts API and WinClaw's task API.
 #[derive(Parser)]
 #[command(name = "agentwire", version)]
@@ -43,8 +40,8 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Result<ExitCode> {
-    let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_WORKERS));
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
+    // One thread carries more over loopback than several that wake each other. The store has a thread of its own.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(async {
         match command {
             Command::Serve(serve) => serve.run().await,

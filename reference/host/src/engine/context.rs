@@ -1,3 +1,5 @@
+//! What an engine can do with the host during a turn.
+
 use std::sync::Arc;
 
 use agentwire_spec::Refusal;
@@ -27,6 +29,11 @@ impl Context {
     /// Puts something out. It waits while the reader of a task is too far behind.
     pub async fn emit(&self, output: Output) -> Result<(), Halt> {
         self.job.feed.put(output).await.then_some(()).ok_or(Halt::Cancelled)
+    }
+
+    /// Tells the user something about the turn that is no part of its answer.
+    pub async fn remark(&self, text: &str) -> Result<(), Halt> {
+        self.emit(Output::Reasoning(format!("[agentwire] {text}\n"))).await
     }
 
     /// Begins a new message. An OpenBot delivery's answer is the last one.

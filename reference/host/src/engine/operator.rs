@@ -11,7 +11,7 @@ use agentwire_spec::winclaw::Engine::PcManager;
 use hyper::StatusCode;
 use tokio::sync::oneshot;
 
-use super::{Context, Halt, Output, Proposal};
+use super::{Context, Halt, Proposal};
 use crate::ids;
 use crate::rules::redact_proposal;
 
@@ -59,10 +59,5 @@ impl Context {
             Some(_) => self.remark("No one decided, so it was declined.").await.map(|()| Decision::Decline),
             None => Err(Halt::Cancelled),
         }
-    }
-
-    /// Tells the user something about the turn that is no part of its answer.
-    pub async fn remark(&self, text: &str) -> Result<(), Halt> {
-        self.emit(Output::Reasoning(format!("[agentwire] {text}\n"))).await
     }
 }

@@ -82,13 +82,9 @@ async fn see_through(engine: Arc<dyn Engine>, context: Context, stopping: Cancel
 }
 
 async fn perform(engine: &dyn Engine, context: &Context, stopping: &CancellationToken) -> Result<(), Halt> {
-    let (job, stopped) = (Arc::clone(&context.job), &context.job.feed.stopped);
+    let stopped = &context.job.feed.stopped;
     if stopped.is_cancelled() {
         return Err(Halt::Cancelled);
-    }
-    // Only an agent's delivery shows its status, and a task's row may be megabytes to rewrite.
-    if job.thread.agent().is_some() {
-        context.core.tell(move |rules| rules.mark_running(&job));
     }
     let mut turn = pin!(AssertUnwindSafe(async { engine.perform(&context.job.turn, context).await }).catch_unwind());
     tokio::select! {
@@ -99,11 +95,17 @@ async fn perform(engine: &dyn Engine, context: &Context, stopping: &Cancellation
             Err(Halt::Cancelled)
         }
         result = &mut turn => result.unwrap_or_else(|_| Err(Halt::Failed("The engine crashed.".into()))),
-        never = keep_draft(context) => match never {},
+        never = record_progress(context) => match never {},
     }
 }
 
-async fn keep_draft(context: &Context) -> Infallible {
+/// It begins once the engine first waits, so a turn that ends at once costs one commit and not two.
+async fn record_progress(context: &Context) -> Infallible {
+    // Only an agent's delivery shows its status, and a task's row may be megabytes to rewrite.
+    if context.job.thread.agent().is_some() {
+        let job = Arc::clone(&context.job);
+        context.core.tell(move |rules| rules.mark_running(&job));
+    }
     let mut saved = 0;
     loop {
         sleep(DRAFT_INTERVAL).await;

@@ -71,7 +71,7 @@ impl Request {
     }
 
     fn agent(&self) -> Result<usize, Refusal> {
-        self.core.state().scripted_agent(&self.core.world, self.id(0))
+        self.core.state().drivable_agent(&self.core.world, self.id(0))
     }
 
     fn body<R: Route<Request: agentwire_spec::Wire>>(&self) -> Result<R::Request, Refusal> {
@@ -93,7 +93,7 @@ impl Request {
         rule: impl FnOnce(&mut Rules<'_>, usize) -> rules::Result<T> + Send + 'static,
     ) -> Reply {
         let id = self.id(0).to_owned();
-        let reply = self.core.write(move |rules| rules.scripted_agent(&id).map(|agent| rule(rules, agent))?);
+        let reply = self.core.write(move |rules| rules.drivable_agent(&id).map(|agent| rule(rules, agent))?);
         Ok(to_json(&reply.await?))
     }
 }

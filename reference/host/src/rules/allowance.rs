@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use super::clock::HOUR;
 use crate::store::Time;
 
-/// Past this many, the requests of one second share an entry, so that a huge limit costs no more memory.
-const TIMED_SINGLY: usize = 1000;
+/// Past this many, the requests of one second share an entry, so that a huge limit costs little to keep and copy.
+const TIMED_SINGLY: usize = 100;
 
 /// The requests that an agent has accepted in the last hour.
 #[derive(Clone, Default)]

@@ -108,8 +108,8 @@ impl Rules<'_> {
     }
 
     /// Checks again what a face has checked, since Local scripts may have been turned off meanwhile.
-    pub fn scripted_agent(&self, id: &str) -> Result<usize, Refusal> {
-        self.state.scripted_agent(self.world, id)
+    pub fn drivable_agent(&self, id: &str) -> Result<usize, Refusal> {
+        self.state.drivable_agent(self.world, id)
     }
 }
 

@@ -86,7 +86,8 @@ impl Rules<'_> {
     pub fn open_request(&mut self, job: &Job, need: Need, respond: mpsc::Sender<Response>) -> Result {
         let agent = self.agent_at_work(job)?;
         self.agent_mut(agent).requests.push(Arc::new(OpenRequest { id: ids::fresh(), need, respond }));
-        Ok(())
+        // It may come before the runner's word, and no client is to see a turn ask that has not begun.
+        self.mark_running(job)
     }
 
     pub fn answer(&mut self, agent: usize, id: &str, answers: Answers) -> Result {

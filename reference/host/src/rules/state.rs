@@ -63,7 +63,7 @@ impl State {
     }
 
     /// The place of an agent that scripts may drive.
-    pub fn scripted_agent(&self, world: &World, id: &str) -> Result<usize, Refusal> {
+    pub fn drivable_agent(&self, world: &World, id: &str) -> Result<usize, Refusal> {
         let agent = find_agent(world, id)?;
         if !self.agents[agent].local_scripts {
             let message = "Local scripts is off for this agent.";

@@ -69,7 +69,7 @@ pub async fn call(params: &Value, me: &str, context: &Context, site: &Site) -> R
 
 fn opened(wait: &str, routine: Option<String>, me: &str, context: &Context, site: &Site) -> Value {
     let world = &context.core.world;
-    let agent = context.core.state().scripted_agent(world, me).ok();
+    let agent = context.core.state().drivable_agent(world, me).ok();
     let routine = agent.and_then(|agent| routine.or_else(|| Some(world.agents[agent].routines.first()?.id.clone())));
     let Some(routine) = routine else {
         let warning = "Nothing can wake you until you have a routine and Local scripts is on. Tell the user so.";
