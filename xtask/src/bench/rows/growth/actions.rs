@@ -1,4 +1,4 @@
-//! Every control action, through the control API.
+//! The control actions that a scripted host can be given, through the control API.
 
 use agentwire_spec::Route;
 use agentwire_spec::openbot::routes::ReadDelivery;
@@ -9,9 +9,6 @@ use super::Job::{self, Same, Tenfold};
 use super::Laps;
 use super::scene::{AGENT, CONVERSATION, Scene};
 use crate::bench::host::script;
-
-/// The one action that is left out: only a real engine asks what it decides.
-pub const UNREACHED: &str = "decide-task";
 
 const YEAR_MILLISECONDS: u64 = 365 * 24 * 3600 * 1000;
 
@@ -48,7 +45,6 @@ pub fn tour(scene: &Scene, laps: &mut Laps) -> Result<()> {
     act("close-wait", Same, json!({ "agent": AGENT, "wait": waiting["answer"] }))?;
     act("new-chat", Same, agent())?;
 
-    act("task-approvals", Same, json!({}))?;
     act("console", Same, json!({}))?;
     act("inject-fault", Same, json!({ "fault": "trickle" }))?;
     act("clear-faults", Same, json!({}))?;

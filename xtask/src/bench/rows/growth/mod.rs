@@ -2,11 +2,15 @@
 
 mod actions;
 mod commands;
+mod daemon;
+mod puppet;
 mod scene;
+mod suite;
 
 use agentwire_spec::control::Action;
 use anyhow::{Result, ensure};
 
+use self::puppet::Stage;
 use self::scene::Scene;
 use crate::bench::{Bench, Figure, median, timed};
 
@@ -35,19 +39,23 @@ impl Laps {
 }
 
 pub fn measure(_: &Bench) -> Result<Vec<Figure>> {
-    let mut sizes = [(Scene::build(1)?, Laps::default()), (Scene::build(10)?, Laps::default())];
+    let size = |scale| anyhow::Ok((Scene::build(scale)?, Stage::build(scale)?, Laps::default()));
+    let mut sizes = [size(1)?, size(10)?];
     for _ in 0..TOURS {
-        for (scene, laps) in &mut sizes {
+        for (scene, stage, laps) in &mut sizes {
             actions::tour(scene, laps)?;
             commands::tour(scene, laps)?;
+            stage.tour(laps)?;
         }
     }
-    for (scene, laps) in &mut sizes {
+    for (scene, _, laps) in &mut sizes {
+        daemon::finale(scene, laps)?;
+        suite::finale(scene, laps)?;
         actions::finale(scene, laps)?;
         commands::finale(scene, laps)?;
     }
-    let [(_, Laps(usual)), (_, Laps(tenfold))] = sizes;
-    for action in Action::NAMES.iter().filter(|action| **action != actions::UNREACHED) {
+    let [(.., Laps(usual)), (.., Laps(tenfold))] = sizes;
+    for action in Action::NAMES {
         ensure!(usual.iter().any(|(name, ..)| name == action), "the action `{action}` is not on the tour");
     }
     let figure = |((name, job, usual), (.., tenfold)): ((String, Job, _), (_, _, _))| {

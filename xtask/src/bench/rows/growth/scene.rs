@@ -1,6 +1,7 @@
 //! A host and an `agent_cron` folder that have been in use for a while.
 
 use std::fs;
+use std::process::Command;
 
 use agentwire_spec::Route;
 use agentwire_spec::openbot::routes::ListPending;
@@ -16,7 +17,7 @@ use crate::process::Run;
 const AGENTS: usize = 100;
 const MESSAGES: usize = 500;
 const CONVERSATIONS: usize = 200;
-const JOBS: usize = 20;
+pub const JOBS: usize = 20;
 const LOG_MEGABYTES: usize = 10;
 
 /// The agent, the conversation and the job that have the long history.
@@ -27,6 +28,8 @@ pub const JOB: &str = "long";
 pub struct Scene {
     pub host: Host,
     pub config: String,
+    /// How many times the usual size it has.
+    pub scale: usize,
     folder: TempDir,
 }
 
@@ -47,22 +50,26 @@ impl Scene {
             (0..CONVERSATIONS * scale).try_for_each(|_| whole(host.task(&task)?).map(drop))?;
         }
 
-        let scene = Self { host, config, folder };
-        (0..JOBS * scale).try_for_each(|number| scene.add_job(&format!("job-{number}"), "Hello"))?;
-        scene.add_job(JOB, &script(json!([{ "repeat": { "times": 1000, "steps": [{ "say": text }] } }])))?;
+        let scene = Self { host, config, scale, folder };
+        (0..JOBS * scale).try_for_each(|number| scene.add_job(&format!("job-{number}"), "@yearly", "Hello"))?;
+        scene.add_job(JOB, "@yearly", &script(json!([{ "repeat": { "times": 1000, "steps": [{ "say": text }] } }])))?;
         (0..LOG_MEGABYTES * scale).try_for_each(|_| scene.run("agent_cron", &["job", "run", JOB]).map(drop))?;
         Ok(scene)
     }
 
-    pub fn add_job(&self, name: &str, prompt: &str) -> Result<()> {
-        self.run("agent_cron", &["job", "add", "--name", name, "--cron", "@daily", "--prompt", prompt]).map(drop)
+    pub fn add_job(&self, name: &str, cron: &str, prompt: &str) -> Result<()> {
+        self.run("agent_cron", &["job", "add", "--name", name, "--cron", cron, "--prompt", prompt]).map(drop)
     }
 
-    /// Runs one of our programs, which finds the host and the folder.
-    pub fn run(&self, name: &str, arguments: &[&str]) -> Result<String> {
+    /// One of our programs, which finds the host and the folder.
+    pub fn command(&self, name: &str) -> Result<Command> {
         let mut command = self.host.command(program(name)?);
         command.env(FOLDER_VARIABLE, self.folder.path()).env("AGENT_CRON_HOME", self.folder.path().join("cron"));
-        command.args(arguments).run()
+        Ok(command)
+    }
+
+    pub fn run(&self, name: &str, arguments: &[&str]) -> Result<String> {
+        self.command(name)?.args(arguments).run()
     }
 
     /// Makes the agent wait for a person, and returns the id of the request that then stands in `list`.

@@ -1,0 +1,30 @@
+//! The daemon of `agent_cron`, from its launch until it has run jobs that were all due.
+
+use std::io::{self, BufRead, BufReader};
+use std::thread::sleep;
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Result, ensure};
+
+use super::Job::Tenfold;
+use super::Laps;
+use super::scene::{JOBS, Scene};
+use crate::bench::server::Server;
+
+/// Ample for adding the jobs.
+const SECONDS_AHEAD: u64 = 8;
+
+pub fn finale(scene: &Scene, laps: &mut Laps) -> Result<()> {
+    let (jobs, now) = (JOBS * scene.scale, || SystemTime::UNIX_EPOCH.elapsed());
+    let due = now()?.as_secs() + SECONDS_AHEAD;
+    (0..jobs)
+        .try_for_each(|number| scene.add_job(&format!("due-{number}"), &format!("{} * * * * *", due % 60), "Hello"))?;
+    sleep(Duration::from_secs(due).saturating_sub(now()?));
+    laps.time("agent_cron daemon", Tenfold, || {
+        let (log, writer) = io::pipe()?;
+        let daemon = Server::spawn(scene.command("agent_cron")?.arg("daemon").stderr(writer))?;
+        let runs: Vec<_> = BufReader::new(log).lines().skip(1).take(jobs).collect::<Result<_, _>>()?;
+        ensure!(runs.iter().filter(|run| run.ends_with("succeeded")).count() == jobs, "not all succeeded: {runs:?}");
+        Ok(daemon)
+    })
+}

@@ -1,0 +1,51 @@
+//! What takes a real engine: a host whose tasks go to the puppet, as an ACP agent.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+use ureq::Body;
+use ureq::http::Response;
+
+use super::Job::{Same, Tenfold};
+use super::Laps;
+use crate::bench::host::{Host, Launch, script, until, whole};
+use crate::bench::program;
+
+/// The usual size.
+const EVENTS: usize = 10_000;
+const WAITING_TASKS: usize = 5;
+
+pub struct Stage {
+    host: Host,
+    scale: usize,
+    /// A task lasts as long as its stream is open.
+    tasks: Vec<Response<Body>>,
+}
+
+impl Stage {
+    pub fn build(scale: usize) -> Result<Self> {
+        let puppet = shell_words::join([&program("agentwire-conformance")?.to_string_lossy(), "puppet", "--acp"]);
+        let mut stage = Self { host: Launch::reference(&["--acp", &puppet])?.start()?, scale, tasks: Vec::new() };
+        (1..WAITING_TASKS * scale).try_for_each(|_| stage.add_waiting_task())?;
+        Ok(stage)
+    }
+
+    fn add_waiting_task(&mut self) -> Result<()> {
+        self.tasks.push(self.host.task(&json!({ "prompt": script(json!([{ "approve": "make" }])) }))?);
+        Ok(())
+    }
+
+    pub fn tour(&mut self, laps: &mut Laps) -> Result<()> {
+        self.add_waiting_task()?;
+        let (host, list) = (&self.host, json!({ "action": "task-approvals" }));
+        let request = until("the tasks to ask", || {
+            let approvals: Vec<Value> = serde_json::from_slice(&host.perform(&list)?)?;
+            Ok(approvals.get(WAITING_TASKS * self.scale - 1).map(|approval| approval["requestId"].clone()))
+        })?;
+        laps.time("task-approvals", Tenfold, || host.perform(&list))?;
+        let decision = json!({ "action": "decide-task", "request": request, "decision": "accept" });
+        laps.time("decide-task", Same, || host.perform(&decision))?;
+
+        let steps = json!([{ "repeat": { "times": EVENTS * self.scale, "steps": [{ "say": "word " }] } }]);
+        laps.time("a task on the puppet", Tenfold, || whole(host.task(&json!({ "prompt": script(steps) }))?))
+    }
+}
