@@ -39,22 +39,22 @@ impl Laps {
 }
 
 pub fn measure(_: &Bench) -> Result<Vec<Figure>> {
-    let size = |scale| anyhow::Ok((Scene::build(scale)?, Stage::build(scale)?, Laps::default()));
-    let mut sizes = [size(1)?, size(10)?];
+    let mut sizes = [(Scene::build(1)?, Laps::default()), (Scene::build(10)?, Laps::default())];
     for _ in 0..TOURS {
-        for (scene, stage, laps) in &mut sizes {
+        for (scene, laps) in &mut sizes {
             actions::tour(scene, laps)?;
             commands::tour(scene, laps)?;
-            stage.tour(laps)?;
         }
     }
-    for (scene, _, laps) in &mut sizes {
+    for (scene, laps) in &mut sizes {
+        let mut stage = Stage::build(scene.scale)?;
+        (0..TOURS).try_for_each(|_| stage.tour(laps))?;
         daemon::finale(scene, laps)?;
         suite::finale(scene, laps)?;
         actions::finale(scene, laps)?;
         commands::finale(scene, laps)?;
     }
-    let [(.., Laps(usual)), (.., Laps(tenfold))] = sizes;
+    let [(_, Laps(usual)), (_, Laps(tenfold))] = sizes;
     for action in Action::NAMES {
         ensure!(usual.iter().any(|(name, ..)| name == action), "the action `{action}` is not on the tour");
     }
