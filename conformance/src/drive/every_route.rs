@@ -32,8 +32,7 @@ pub async fn every_route_takes(cx: &Cx, vary: impl Fn(Request) -> Request) -> Ch
     send(change).await?;
     work(cx, &agent, &send).await?;
 
-    if !cx.plays(&[Step::Ask(question()), approve("")]) {
-        cx.leave_untried("needs --scripted");
+    if !cx.can_try(&[Step::Ask(question()), approve("")]) {
         return Ok(());
     }
     let asked = agent.ask(question()).await?;

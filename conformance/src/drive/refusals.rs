@@ -43,6 +43,11 @@ impl Probe<'_> {
         self.other_faults != DECOY_FAULTS
     }
 
+    /// Records that the rest cannot be shown with this request.
+    pub fn leave_untried(&self) {
+        self.cx.leave_untried(needs(self.cx));
+    }
+
     /// Expects this very status.
     pub async fn gets(&self, status: u16, spoiled: Request) -> Checked {
         self.send(status, spoiled).await?.map_or(Ok(()), |reply| reply.is(status).map(drop))
@@ -77,19 +82,21 @@ impl Probe<'_> {
             return Ok(None);
         }
         if reply.status != status && self.other_faults.contains(&reply.status) {
-            self.cx.leave_untried(self.needs());
+            self.leave_untried();
             return Ok(None);
         }
         self.is_shown.set(true);
         Ok(Some(reply))
     }
+}
 
-    fn needs(&self) -> &'static str {
-        match &self.cx.run.options {
-            options if !options.disposable => "needs --disposable",
-            options if !options.scripted => "needs --scripted",
-            _ => "needs more agents, routines or efforts",
-        }
+/// What it would take to probe with a request that has no second fault.
+fn needs(cx: &Cx) -> String {
+    match cx.script(&[Step::Ask(question()), approve("")]) {
+        _ if !cx.run.options.disposable => "needs --disposable".into(),
+        _ if cx.run.hourly_limit() < TURNS => "needs a higher hourly limit".into(),
+        Err(Stop::Skip(needs)) => needs,
+        _ => "needs more agents, routines or efforts".into(),
     }
 }
 
@@ -115,10 +122,7 @@ pub async fn every_route_refuses(
         let is_faultless = [ListAgents::INFO, ListPending::INFO].contains(route);
         stage.probe(agent.decoy(route), if is_faultless { &[] } else { DECOY_FAULTS }).await?;
     }
-    match stage.is_shown.get() {
-        true => Ok(()),
-        false => skip(if is_live { "needs --scripted" } else { "needs --disposable" }),
-    }
+    if stage.is_shown.get() { Ok(()) } else { skip(needs(cx)) }
 }
 
 struct Stage<'a, F> {
@@ -176,17 +180,14 @@ impl<F: AsyncFn(&Probe<'_>) -> Checked> Stage<'_, F> {
         if !(self.wants::<SendMessage>() || self.wants::<RunRoutine>() || self.wants::<ClearContext>()) {
             return Ok(());
         }
-        let count = if cx.plays(&[ECHO_TURNS]) { Some(agent.count_turns().await?) } else { None };
+        let count = if cx.can_try(&[ECHO_TURNS]) { Some(agent.count_turns().await?) } else { None };
         let key = marker();
         self.probe(agent.request(ClearContext::INFO, ""), &[]).await?;
         self.probe(agent.keyed_message(&cx.harmless(), &key), &[]).await?;
         if let Some(routine) = agent.routines.first() {
             self.probe(agent.run(&routine.id, json!({ "payload": cx.harmless() })), &[]).await?;
         }
-        let Some(count) = count else {
-            cx.leave_untried("needs --scripted");
-            return Ok(());
-        };
+        let Some(count) = count else { return Ok(()) };
         // Under the refused message's key, which has to be unused still.
         let later = agent.tell_under_key(&cx.script(&[ECHO_TURNS])?, &key).await?;
         let remembered = agent.answer_of(&later.delivery.id).await?;

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use agentwire_spec::script::{self, Ask, Echo, Repeat, Step, Tool};
 
-use crate::runner::{Checked, Cx, skip};
+use crate::runner::{Checked, Cx, Stop, skip};
 
 /// What an agent that may be real is asked. The Chinese is there to come back.
 pub const HARMLESS: &str =
@@ -69,9 +69,10 @@ pub fn question() -> Ask {
 }
 
 impl Cx {
-    /// The text that makes the host play `steps`.
+    /// The text that makes the host play `steps`. If it cannot, the check is skipped.
     pub fn script(&self, steps: &[Step]) -> Checked<String> {
         match steps.iter().find_map(|step| self.unplayable(step)) {
+            _ if !self.run.options.scripted => skip("needs --scripted"),
             Some(name) => skip(format!("needs a host that plays `{name}` steps")),
             None => Ok(format!("A scripted check.\n{}", script::line(steps))),
         }
@@ -88,12 +89,19 @@ impl Cx {
 
     /// Whether the host plays scripts, and these steps among them.
     pub fn plays(&self, steps: &[Step]) -> bool {
-        self.run.options.scripted && self.script(steps).is_ok()
+        self.script(steps).is_ok()
+    }
+
+    /// The same, for a part of a check that is left untried without them.
+    pub fn can_try(&self, steps: &[Step]) -> bool {
+        let Err(Stop::Skip(needs)) = self.script(steps) else { return true };
+        self.leave_untried(needs);
+        false
     }
 
     /// The text that plays `steps` if the host can, and else a harmless request.
     pub fn script_or_harmless(&self, steps: &[Step]) -> String {
-        self.script(steps).ok().filter(|_| self.run.options.scripted).unwrap_or_else(|| self.harmless())
+        self.script(steps).unwrap_or_else(|_| self.harmless())
     }
 
     /// A request that any agent, real or scripted, is soon done with.

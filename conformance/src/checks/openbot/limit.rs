@@ -43,8 +43,7 @@ async fn is_spent(cx: &Cx, request: Request) -> Checked {
 /// the agent become idle.
 async fn is_spent_and_runs_nothing(cx: &Cx, agent: &Agent, request: impl Fn(&str) -> Request) -> Checked {
     let word = marker();
-    if !cx.plays(&[approve(&word)]) {
-        cx.leave_untried("needs --scripted");
+    if !cx.can_try(&[approve(&word)]) {
         return is_spent(cx, request(&cx.harmless())).await;
     }
     for _ in 0..2 {
@@ -117,12 +116,10 @@ async fn use_free_routes(cx: &Cx, agent: &Agent) -> Checked {
     let (ask, word) = (question(), marker());
     let steps = [Step::Ask(ask.clone()), approve(&word)];
     let delivery = cx.send(agent.message(&cx.script_or_harmless(&steps))).await?.receipt()?.delivery.id;
-    if cx.plays(&steps) {
+    if cx.can_try(&steps) {
         let asked = agent.asked(delivery.clone(), &ask.id).await?;
         cx.call(agent.answer(&asked.prompt.request_id, &ask.id, &["Debug"])).await?;
         agent.release(&agent.held(delivery.clone(), &word).await?).await?;
-    } else {
-        cx.leave_untried("needs --scripted");
     }
     agent.ended(&delivery).await?;
     agent.pending().await?;

@@ -31,7 +31,7 @@ async fn a_message_that_lacks_a_field_is_refused(cx: &Cx) -> Checked {
             if probe.is_live() { probe.request() } else { probe.request().with_field("clientMessageId", marker()) };
         probe.is_refused(400, keyed.without_field("text")).await?;
         if !probe.is_live() {
-            cx.leave_untried("needs --disposable");
+            probe.leave_untried();
             return Ok(());
         }
         probe.is_refused(400, probe.request().without_field("clientMessageId")).await?;

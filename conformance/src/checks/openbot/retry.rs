@@ -65,7 +65,7 @@ async fn no_number_of_later_keys_crowds_one_out(cx: &Cx) -> Checked {
 
 async fn retries_at_once_are_one_message(cx: &Cx) -> Checked {
     let agent = cx.agent();
-    let count = if cx.plays(&[ECHO_TURNS]) { Some(agent.count_turns().await?) } else { None };
+    let count = if cx.can_try(&[ECHO_TURNS]) { Some(agent.count_turns().await?) } else { None };
     let replies = cx.race(vec![agent.message(&cx.harmless()); RACERS]).await?;
     let receipts = replies.into_iter().map(Reply::receipt).collect::<Checked<Vec<_>>>()?;
     cx.rely_on(retry::SAME_RECEIPT);

@@ -40,7 +40,7 @@ async fn only_the_four_settings_are_taken(cx: &Cx) -> Checked {
         probe.is_refused(400, change(json!({}))).await?;
         probe.gets(400, change(json!({ "noSuchSetting": true }))).await?;
         if !probe.is_live() {
-            cx.leave_untried("needs --disposable");
+            probe.leave_untried();
             return Ok(());
         }
         for (field, value) in [

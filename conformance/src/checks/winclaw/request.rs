@@ -2,6 +2,7 @@ use agentwire_spec::JSON;
 use agentwire_spec::winclaw::DEFAULT_CONFIG;
 
 use super::prelude::*;
+use crate::runner::Stop;
 use crate::wire::Request;
 
 checks! {
@@ -96,21 +97,16 @@ async fn awkward_text_arrives_whole(cx: &Cx) -> Checked {
 }
 
 async fn a_task_may_come_in_any_form(cx: &Cx) -> Checked {
-    let forms: [fn(Request) -> Request; 4] = [
-        |task| task.header("Content-Type", format!("{JSON}; charset=utf-8")),
-        Request::respelled,
-        |task| task.header_case(str::to_lowercase).framed(Framing::Cut),
-        |task| task.framed(Framing::Chunked(2)),
-    ];
-    for form in forms {
-        let taken = match cx.plays(&[ECHO_INPUT]) {
-            true => arrives_whole(cx, "列出当前目录 🙂.", form).await,
-            false => cx.complete(form(cx.harmless_task(json!({})))).await.map(drop),
-        };
-        match taken {
-            Err(crate::runner::Stop::Skip(needs)) if cx.run.options.scripted => cx.leave_untried(needs),
-            taken => taken?,
-        }
+    let is_taken = async |form: fn(Request) -> Request| match cx.can_try(&[ECHO_INPUT]) {
+        true => arrives_whole(cx, "列出当前目录 🙂.", form).await,
+        false => cx.complete(form(cx.harmless_task(json!({})))).await.map(drop),
+    };
+    is_taken(|task| task.header("Content-Type", format!("{JSON}; charset=utf-8"))).await?;
+    is_taken(Request::respelled).await?;
+    is_taken(|task| task.header_case(str::to_lowercase).framed(Framing::Cut)).await?;
+    match is_taken(|task| task.framed(Framing::Chunked(2))).await {
+        Err(Stop::Skip(needs)) => cx.leave_untried(needs),
+        taken => taken?,
     }
     Ok(())
 }

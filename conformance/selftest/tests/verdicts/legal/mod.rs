@@ -43,9 +43,12 @@ impl Legal {
         Self { skips, ..self }
     }
 
+    /// The run has every permission, so nothing may ask for one.
     async fn passes(self) {
         let report = launched(self.front, self.options).await;
         assert_passes(&report, self.warns, self.skips);
+        let mut needs = report.results.iter().flat_map(|verdict| &verdict.untried);
+        assert_eq!(needs.find(|need| need.contains("--scripted") || need.contains("--disposable")), None, "{report}");
     }
 }
 
