@@ -41,7 +41,7 @@ pub fn promise(route: &RouteInfo) -> Requirement {
         (AnswerPrompt::INFO, answer::RESUMES),
         (RespondToApproval::INFO, approval::RESUMES),
     ];
-    promises.iter().find(|(known, _)| known.name == route.name).map_or(answers(route.api), |&(_, promise)| promise)
+    promises.iter().find(|(known, _)| *known == route).map_or(answers(route.api), |&(_, promise)| promise)
 }
 
 impl Cx {
@@ -72,7 +72,7 @@ impl Cx {
     }
 
     async fn exchange(&self, request: Request) -> Checked<Reply> {
-        let is_list = request.route.is_some_and(|route| route.name == ListAgents::INFO.name);
+        let is_list = request.route == Some(ListAgents::INFO);
         let (limit, spares) = (if is_list { LIST_BYTES } else { REPLY_BYTES }, self.spares().await);
         let exchange = self.record(request);
         let whole = async {

@@ -71,10 +71,10 @@ async fn any_id_of_nothing_is_refused(cx: &Cx) -> Checked {
 }
 
 fn rule_for_unknown_id(route: &RouteInfo) -> Requirement {
-    match route.name {
-        name if name == RunRoutine::INFO.name => run::UNKNOWN_ROUTINE,
-        name if name == ReadDelivery::INFO.name => delivery::UNKNOWN,
-        name if name == AnswerPrompt::INFO.name => answer::NOT_OPEN,
+    match route {
+        _ if route == RunRoutine::INFO => run::UNKNOWN_ROUTINE,
+        _ if route == ReadDelivery::INFO => delivery::UNKNOWN,
+        _ if route == AnswerPrompt::INFO => answer::NOT_OPEN,
         _ => approval::NOT_OPEN,
     }
 }

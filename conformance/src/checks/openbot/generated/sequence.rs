@@ -66,8 +66,8 @@ impl Move {
             Move::Read { agent, .. }
             | Move::Botch { agent, .. }
             | Move::Respond { agent, .. }
+            | Move::Trespass { agent }
             | Move::NewChat { agent } => Some((agent % 2, 0)),
-            Move::Trespass { agent } => Some((agent % 2, 0)),
             Move::Wait { .. } | Move::Restart => None,
         }
     }
