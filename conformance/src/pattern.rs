@@ -1,12 +1,17 @@
 //! Picks ids by the patterns of `--only` and `list`.
 
-use crate::runner::selects_id;
+use wildmatch::WildMatch;
 
 /// Those of `ids` that any of `patterns` asks for, or all if there is none. The error is a pattern that finds nothing.
 pub fn pick<'a, 'p>(ids: &[&'a str], patterns: &'p [String]) -> Result<Vec<&'a str>, &'p str> {
-    let selects = |patterns: &[String], id| selects_id(patterns, id, |pattern| ids.contains(&pattern));
-    match patterns.chunks(1).find(|pattern| !ids.iter().any(|id| selects(pattern, id))) {
-        Some(in_vain) => Err(&in_vain[0]),
-        None => Ok(ids.iter().copied().filter(|id| selects(patterns, id)).collect()),
+    let asks_for = |pattern: &str, id: &str| match pattern {
+        _ if ids.contains(&pattern) => pattern == id,
+        _ if pattern.contains(['*', '?']) => WildMatch::new(pattern).matches(id),
+        _ => id.contains(pattern),
+    };
+    if let Some(in_vain) = patterns.iter().find(|pattern| !ids.iter().any(|id| asks_for(pattern, id))) {
+        return Err(in_vain);
     }
+    let is_wanted = |id: &&str| patterns.is_empty() || patterns.iter().any(|pattern| asks_for(pattern, id));
+    Ok(ids.iter().copied().filter(is_wanted).collect())
 }

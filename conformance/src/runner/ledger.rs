@@ -99,7 +99,7 @@ impl Ledger {
     }
 
     /// Whether one of the requirement's own checks found it broken. That a host answers is every check's business.
-    pub fn is_broken(&self, requirement: Requirement) -> bool {
+    fn is_broken(&self, requirement: Requirement) -> bool {
         let is_judge = |check: &Check| check.requirement == requirement || requirement == answers(requirement.api());
         self.misses.iter().any(|entry| entry.miss.requirement == requirement && is_judge(entry.check))
     }
@@ -118,9 +118,10 @@ impl Ledger {
         let mut verdict = Verdict::skipped(requirement.id, requirement.level, requirement.sentence());
         let mut misses: Vec<&Entry> =
             self.misses.iter().filter(|entry| entry.miss.requirement == requirement).collect();
-        // Its own checks show a fault most plainly, and saved steps let it be repeated.
-        misses.sort_by_key(|Entry { check, miss: Miss { finding, .. }, .. }| {
-            (check.requirement != requirement, finding.steps.is_none(), finding.exchanges.len(), check.name)
+        // Its own checks show a fault most plainly, and saved steps let it be repeated. The basic checks come first.
+        misses.sort_by_cached_key(|Entry { check, miss: Miss { finding, .. }, .. }| {
+            let place = crate::checks::all().position(|other| other.is(check));
+            (check.requirement != requirement, finding.steps.is_none(), finding.exchanges.len(), place)
         });
         for Entry { check, miss, .. } in misses {
             match self.discredit(miss) {

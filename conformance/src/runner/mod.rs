@@ -20,7 +20,7 @@ pub use check::{Check, Checked, Given, Miss, Stop, skip};
 pub use cx::Cx;
 pub use ledger::Obstacle;
 pub use needs::Needs;
-pub use options::{Options, selects, selects_id};
+pub use options::Options;
 pub use patience::AGAIN;
 pub use run::{A_FEW, IN_FLIGHT};
 pub use schedule::renew;
@@ -28,6 +28,7 @@ use tokio::time::Instant;
 
 use self::run::Run;
 use crate::host::{Ending, Host, Subject};
+use crate::pattern;
 use crate::report::Report;
 
 /// Why a run could not begin.
@@ -112,9 +113,8 @@ fn wanted_checks(options: &Options) -> Result<Vec<&'static Check>, RunError> {
             .map(|check| vec![check])
             .ok_or(RunError::Usage("the steps are of no property that this version has".into()));
     }
-    let finds_nothing = |pattern: &&String| !Requirement::all().any(|it| selects(std::slice::from_ref(pattern), it));
-    if let Some(pattern) = options.only.iter().find(finds_nothing) {
-        return Err(RunError::Usage(format!("no requirement matches `{pattern}`; `list` shows them all")));
-    }
-    Ok(crate::checks::all().filter(|check| selects(&options.only, check.requirement)).collect())
+    let ids: Vec<_> = Requirement::all().map(|requirement| requirement.id).collect();
+    let wanted = pattern::pick(&ids, &options.only)
+        .map_err(|pattern| RunError::Usage(format!("no requirement matches `{pattern}`; `list` shows them all")))?;
+    Ok(crate::checks::all().filter(|check| wanted.contains(&check.requirement.id)).collect())
 }

@@ -144,14 +144,16 @@ impl Needs {
         };
         let endpoints = host.endpoints();
         let offered = endpoints.ready.control.as_ref().map_or(&[][..], |control| &control.actions);
+        let is_offered = self.actions.iter().all(|action| offered.iter().any(|name| name == action));
         let lacking = Self {
-            permission: if permitted { Permission::None } else { self.permission },
-            scripted: self.scripted && !options.scripted,
-            actions: if self.actions.iter().all(|action| offered.iter().any(|name| name == action)) {
-                &[]
-            } else {
-                self.actions
+            permission: match permitted {
+                // Only a ready line tells of a control API.
+                _ if !is_offered && !host.is_launched() => Permission::Spawn,
+                true => Permission::None,
+                false => self.permission,
             },
+            scripted: self.scripted && !options.scripted,
+            actions: if is_offered { &[] } else { self.actions },
             ..*self
         };
         lacking.flags().map(|flags| format!("needs {flags}"))

@@ -4,9 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use agentwire_spec::Requirement;
 use agentwire_spec::control::Target;
-use wildmatch::WildMatch;
 
 use crate::Replay;
 
@@ -31,7 +29,7 @@ pub struct Options {
     pub timeout: Duration,
     /// The seed of the generated cases.
     pub seed: u64,
-    /// How many cases each property gets.
+    /// Scales the number of cases of each property.
     pub cases: NonZeroUsize,
     /// The folder in which to save the steps of a generated failure.
     pub failures: Option<PathBuf>,
@@ -59,19 +57,4 @@ impl Default for Options {
             progress: false,
         }
     }
-}
-
-/// Whether `requirement` is one of those that `patterns` ask for.
-pub fn selects(patterns: &[String], requirement: Requirement) -> bool {
-    selects_id(patterns, requirement.id, |pattern| Requirement::find(pattern).is_some())
-}
-
-/// The same for any kind of id. A pattern that `is_id` asks for that id alone.
-pub fn selects_id(patterns: &[String], id: &str, is_id: impl Fn(&str) -> bool) -> bool {
-    let matches = |pattern: &String| match is_id(pattern) {
-        true => pattern == id,
-        false if pattern.contains(['*', '?']) => WildMatch::new(pattern).matches(id),
-        false => id.contains(pattern),
-    };
-    patterns.is_empty() || patterns.iter().any(matches)
 }

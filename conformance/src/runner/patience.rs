@@ -50,8 +50,14 @@ pub enum Late {
 
 impl Patience {
     pub fn new(timeout: Duration) -> Self {
-        let (missed, give_up_at, wasted, shrinking) = Default::default();
-        Self { timeout, missed, give_up_at, wasted, counted_to: Cell::new(Instant::now()), shrinking }
+        Self {
+            timeout,
+            missed: RefCell::default(),
+            give_up_at: Cell::default(),
+            wasted: Cell::default(),
+            counted_to: Cell::new(Instant::now()),
+            shrinking: Cell::default(),
+        }
     }
 
     /// Begins a wait of `timeouts` times the timeout.

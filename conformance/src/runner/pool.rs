@@ -63,8 +63,13 @@ impl Pool {
         let mut seen = std::collections::HashSet::new();
         agents.retain(|agent| seen.insert(&agent.id));
         let slot = |agent: &Agent| {
-            let (touched, spoiled, turn) = Default::default();
-            Rc::new(Slot { agent: agent.clone(), left: Cell::new(Some(allowance)), touched, spoiled, turn })
+            Rc::new(Slot {
+                agent: agent.clone(),
+                left: Cell::new(Some(allowance)),
+                touched: Cell::new(false),
+                spoiled: Cell::new(false),
+                turn: Arc::default(),
+            })
         };
         Self { slots: agents.into_iter().map(slot).collect(), listed, bystander }
     }

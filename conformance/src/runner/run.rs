@@ -52,25 +52,22 @@ impl Run {
     pub fn new(mut options: Options, host: Host) -> Self {
         options.disposable |= host.is_launched();
         let target = options.target.clone().or(host.endpoints().ready.target.clone()).unwrap_or_default();
-        let (ledger, pool, catalogue, tasks, tapes, outages, unsettled, control_hangs, generated_inputs) =
-            Default::default();
-        let (patience, in_flight) = (Patience::new(options.timeout), Semaphore::new(IN_FLIGHT));
         Self {
+            patience: Patience::new(options.timeout),
             options,
             host,
             target,
-            patience,
-            ledger,
-            pool,
-            catalogue,
-            tasks,
-            tapes,
-            in_flight,
+            ledger: RefCell::default(),
+            pool: RefCell::default(),
+            catalogue: OnceCell::new(),
+            tasks: Tasks::default(),
+            tapes: Tapes::default(),
+            in_flight: Semaphore::new(IN_FLIGHT),
             spares: OnceCell::new(),
-            outages,
-            unsettled,
-            control_hangs,
-            generated_inputs,
+            outages: RefCell::default(),
+            unsettled: Cell::new(false),
+            control_hangs: Cell::new(false),
+            generated_inputs: Cell::new(0),
         }
     }
 

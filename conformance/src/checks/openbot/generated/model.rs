@@ -96,17 +96,16 @@ pub struct Model {
 
 impl Model {
     pub fn new(cx: &Cx, agent: Agent) -> Self {
-        let (keys, accepted, queue, open, expired, ended) = Default::default();
         Self {
             cx: cx.clone(),
             agent,
             key_stem: marker(),
-            keys,
-            accepted,
-            queue,
-            open,
-            expired,
-            ended,
+            keys: HashMap::new(),
+            accepted: Vec::new(),
+            queue: VecDeque::new(),
+            open: None,
+            expired: None,
+            ended: Vec::new(),
             remembered: 0..=u64::MAX / 2,
         }
     }
