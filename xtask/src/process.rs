@@ -1,8 +1,8 @@
 //! Runs other programs quietly, and tells all that they said if they fail.
 
 use std::ffi::OsStr;
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Command, Stdio};
+use std::io::{BufRead, BufReader, Lines};
+use std::process::{Child, ChildStdout, Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
@@ -29,16 +29,23 @@ impl Run for Command {
 }
 
 /// A program that serves until this is dropped.
-pub struct Background(Child);
+pub struct Background(pub Child);
 
 impl Background {
+    pub fn spawn(command: &mut Command) -> Result<Self> {
+        command.spawn().map(Self).with_context(|| format!("cannot start {}", command.get_program().display()))
+    }
+
     /// Starts it, and gives the first line that it prints, in which it says where it listens.
     pub fn start(command: &mut Command) -> Result<(Self, String)> {
-        let program = command.get_program().display().to_string();
-        let mut started =
-            Self(command.stdout(Stdio::piped()).spawn().with_context(|| format!("cannot start {program}"))?);
-        let line = BufReader::new(started.0.stdout.as_mut().expect("it is piped")).lines().next();
-        Ok((started, line.with_context(|| format!("{program} ended without a word"))??))
+        let mut started = Self::spawn(command.stdout(Stdio::piped()))?;
+        let line = started.lines().next();
+        Ok((started, line.with_context(|| format!("{} ended without a word", command.get_program().display()))??))
+    }
+
+    /// The lines of its standard output, which has to be piped.
+    pub fn lines(&mut self) -> Lines<BufReader<&mut ChildStdout>> {
+        BufReader::new(self.0.stdout.as_mut().expect("it is piped")).lines()
     }
 }
 

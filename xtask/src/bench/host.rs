@@ -72,7 +72,8 @@ impl Launch {
             self.0.iter().map(|word| word.replace(FOLDER_PLACEHOLDER, &folder.to_string_lossy())).collect();
         let mut command = Command::new(&words[0]);
         let mut server = Server::spawn(command.args(&words[1..]).env(FOLDER_VARIABLE, folder).stdout(Stdio::piped()))?;
-        let mut lines = server.lines().map_while(Result::ok).filter_map(|line| serde_json::from_str(&line).ok());
+        let mut lines =
+            server.process.lines().map_while(Result::ok).filter_map(|line| serde_json::from_str(&line).ok());
         let (automation, winclaw_url, ready) = lines
             .find_map(|ready: ReadyLine| Some((ready.automation_dir.clone()?, ready.winclaw_url.clone()?, ready)))
             .context("the host printed no ready line that names both APIs")?;

@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use super::Job::Tenfold;
 use super::Laps;
 use super::scene::{JOBS, Scene};
-use crate::bench::server::Server;
+use crate::process::Background;
 
 /// Ample for adding the jobs.
 const SECONDS_AHEAD: u64 = 8;
@@ -22,7 +22,7 @@ pub fn finale(scene: &Scene, laps: &mut Laps) -> Result<()> {
     sleep(Duration::from_secs(due).saturating_sub(now()?));
     laps.time("agent_cron daemon", Tenfold, || {
         let (log, writer) = io::pipe()?;
-        let daemon = Server::spawn(scene.command("agent_cron")?.arg("daemon").stderr(writer))?;
+        let daemon = Background::spawn(scene.command("agent_cron")?.arg("daemon").stderr(writer))?;
         let runs: Vec<_> = BufReader::new(log).lines().skip(1).take(jobs).collect::<Result<_, _>>()?;
         ensure!(runs.iter().filter(|run| run.ends_with("succeeded")).count() == jobs, "not all succeeded: {runs:?}");
         Ok(daemon)
