@@ -16,6 +16,7 @@ macro_rules! rows {
 
 mod cases;
 mod growth;
+mod knowledge;
 mod memory;
 mod messages;
 mod million;
@@ -35,6 +36,7 @@ rows! {
     messages: "Messages accepted and on disk, beside Prism",
     streams: "Events on one stream, and on a thousand at once",
     million: "Memory over a million messages, and the start with them stored",
+    knowledge: "Indexing and searching 10,000 documents",
     growth: "Each command and control action, on the usual input and on ten times as much",
 }
 

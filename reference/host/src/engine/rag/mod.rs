@@ -1,7 +1,5 @@
 //! Answers from a knowledge base: the best passages themselves, or a model's words on them.
 
-#[cfg(test)]
-mod benchmark;
 mod follower;
 mod index;
 mod library;

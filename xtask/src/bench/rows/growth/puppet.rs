@@ -12,7 +12,8 @@ use crate::bench::program;
 
 /// The usual size.
 const EVENTS: usize = 10_000;
-const WAITING_TASKS: usize = 5;
+/// Ten times as many still run at once.
+const WAITING_TASKS: usize = 3;
 
 pub struct Stage {
     host: Host,
