@@ -16,7 +16,14 @@ pub enum Profile {
 
 /// A cargo command that runs at the root of the workspace.
 pub fn command() -> Command {
-    crate::process::command(env!("CARGO"))
+    let mut cargo = crate::process::command(env!("CARGO"));
+    // These describe xtask itself. ring's build script watches them, and would have half the workspace built again.
+    for (name, _) in std::env::vars_os() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|start| name.to_string_lossy().starts_with(start)) {
+            cargo.env_remove(name);
+        }
+    }
+    cargo
 }
 
 /// Builds the named binaries and returns their paths, wherever the target folder is.
