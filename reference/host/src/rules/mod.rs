@@ -104,7 +104,7 @@ impl Rules<'_> {
     }
 
     fn agent_mut(&mut self, agent: usize) -> &mut AgentState {
-        Arc::make_mut(&mut self.state.agents[agent])
+        &mut self.state.agents[agent]
     }
 
     /// Checks again what a face has checked, since Local scripts may have been turned off meanwhile.

@@ -50,7 +50,7 @@ impl Rules<'_> {
 
     /// Gives an idle agent its next turn. At a usage limit it drops the runs that do not wait instead.
     pub(super) fn advance_queue(&mut self, agent: usize) -> rusqlite::Result<()> {
-        let state = Arc::clone(&self.state.agents[agent]);
+        let state = &self.state.agents[agent];
         if state.turn.is_some() || state.queued == 0 || self.state.stopping {
             return Ok(());
         }
@@ -60,8 +60,8 @@ impl Rules<'_> {
         let Some(next) = self.store.oldest_open(&state.thread)? else { return Ok(()) };
         let id = self.world.agents[agent].id.clone();
         tracing::debug!(agent = id, delivery = next.id, "turn started");
-        let origin = Origin::Agent { id, settings: state.settings.clone() };
-        let job = self.start_turn(next.seq, &state.thread, Owner::Agent(agent), origin, Arc::default())?;
+        let (origin, thread) = (Origin::Agent { id, settings: state.settings.clone() }, state.thread.clone());
+        let job = self.start_turn(next.seq, &thread, Owner::Agent(agent), origin, Arc::default())?;
         let state = self.agent_mut(agent);
         state.queued -= 1;
         state.turn = Some(job);

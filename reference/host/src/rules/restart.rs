@@ -1,7 +1,5 @@
 //! What becomes of open work when the host stops. A kill ends the same way, at the next start.
 
-use std::sync::Arc;
-
 use agentwire_spec::openbot::DeliveryStatus;
 
 use super::{Ending, Result, Rules};
@@ -57,7 +55,7 @@ impl Rules<'_> {
     /// The last rule of a host. Tasks end now, while their callers listen; agents' turns are left to [`Self::recover`].
     pub fn shut_down(&mut self) -> Result {
         self.state.stopping = true;
-        for request_id in Arc::clone(&self.state.tasks).keys() {
+        for request_id in self.state.tasks.clone().keys() {
             self.end_task(request_id, &Ending::Stopped)?;
         }
         for agent in 0..self.state.agents.len() {

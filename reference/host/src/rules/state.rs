@@ -8,6 +8,7 @@ use agentwire_spec::openbot::{Agent, AgentList, Routine};
 use agentwire_spec::requirements::openbot::guard;
 use bytes::Bytes;
 use hyper::StatusCode;
+use rpds::{RedBlackTreeMapSync, VectorSync};
 
 use super::allowance::Allowance;
 use super::pending::OpenRequest;
@@ -20,11 +21,11 @@ use crate::{Settings, World, world};
 pub struct State {
     pub clock_offset: i64,
     /// In the order of the world's agents.
-    pub agents: Vec<Arc<AgentState>>,
+    pub agents: VectorSync<AgentState>,
     /// When each account that is at its usage limit resets.
     pub usage_limits: BTreeMap<String, Time>,
     /// The tasks that have not ended, by request id.
-    pub tasks: Arc<BTreeMap<Arc<str>, Arc<Task>>>,
+    pub tasks: RedBlackTreeMapSync<Arc<str>, Arc<Task>>,
     pub plans: Plans,
     pub stopping: bool,
     /// The port that OpenBot's API has or last had, which its next listener avoids.
@@ -59,7 +60,7 @@ impl State {
             turn: None,
             requests: Vec::new(),
         };
-        Self { agents: world.agents.iter().map(agent).map(Arc::new).collect(), ..Self::default() }
+        Self { agents: world.agents.iter().map(agent).collect(), ..Self::default() }
     }
 
     /// The place of an agent that scripts may drive.

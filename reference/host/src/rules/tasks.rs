@@ -51,7 +51,7 @@ impl Rules<'_> {
         };
         let accepted = self.store.enqueue(&thread, &delivery)?;
         let task = Task { seq: accepted.seq, thread: thread.clone(), options, feed };
-        Arc::make_mut(&mut self.state.tasks).insert(request_id.as_str().into(), Arc::new(task));
+        self.state.tasks.insert_mut(request_id.as_str().into(), Arc::new(task));
         match self.state.stopping {
             true => self.end_task(&request_id, &Ending::Stopped)?,
             false => self.advance_conversation(&thread)?,
@@ -106,7 +106,8 @@ impl Rules<'_> {
     }
 
     pub(super) fn end_task(&mut self, request_id: &str, ending: &Ending) -> rusqlite::Result<()> {
-        let Some(task) = Arc::make_mut(&mut self.state.tasks).remove(request_id) else { return Ok(()) };
+        let Some(task) = self.state.tasks.get(request_id).cloned() else { return Ok(()) };
+        self.state.tasks.remove_mut(request_id);
         let had_started = self.store.oldest_open(&task.thread)?.is_some_and(|oldest| oldest.seq == task.seq);
         let answer = task.feed.stop();
         self.store.save_activity(task.seq, &task.feed.activity())?;
