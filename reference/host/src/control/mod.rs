@@ -17,6 +17,7 @@ use axum::routing::any;
 use hyper::{Method, StatusCode};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::task::spawn_blocking;
 
 use crate::http::{self, Call, Face, guard, to_json};
 
@@ -61,7 +62,13 @@ pub async fn answer<T: DeserializeOwned, F: Future<Output = Result<Value, Refusa
         return http::refuse(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, body::SIZE, message));
     }
     match serde_json::from_slice(&call.body).map(handle) {
-        Ok(handling) => handling.await.map_or_else(http::refuse, |reply| http::json(StatusCode::OK, to_json(&reply))),
+        Ok(handling) => match handling.await {
+            // A history may be long enough to hold up every other request.
+            Ok(reply) => {
+                http::json(StatusCode::OK, spawn_blocking(move || to_json(&reply)).await.expect("it does not panic"))
+            }
+            Err(refusal) => http::refuse(refusal),
+        },
         Err(error) => {
             // The parser may quote a secret answer. The caller may read that, but a refusal must be safe to log.
             let refusal = Refusal::new(StatusCode::BAD_REQUEST, status::BAD_REQUEST, "The body is not an action");
