@@ -20,10 +20,9 @@ checks! {
     generated::SEQUENCES, PROPERTY => any_sequence_is_lawful;
 }
 
-/// This `share` of the cases, side by side if the host runs tasks so.
+/// This `share` of the cases, a few side by side if the host runs tasks so.
 async fn how(cx: &Cx, share: f64) -> Exploration {
-    let how = Exploration { share, ..Exploration::SINGLE_STEPS };
-    if cx.tasks_take_turns().await { Exploration { at_once: 1, ..how } } else { how }
+    Exploration { share, steps: 1, at_once: if cx.tasks_take_turns().await { 1 } else { 12 } }
 }
 
 async fn any_prompt_arrives_whole(cx: &Cx) -> Checked {
