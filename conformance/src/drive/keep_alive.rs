@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use agentwire_spec::openbot::routes::ListPending;
+use agentwire_spec::openbot::routes::{ListPending, SendMessage};
 use agentwire_spec::{Api, Route};
 use tokio::time::timeout;
 
@@ -30,13 +30,18 @@ impl Cx {
     /// A host that refuses a body unread, and keeps the connection open, takes that body for the start of the next
     /// request. What it then says would be charged to whichever rule is under test.
     async fn stays_in_step(&self) -> Option<()> {
-        let (agent, stranger) = (self.bystander().ok()?, self.stranger(&ghost()));
+        // A host may refuse at any depth: no such path, an odd one, no such agent, or only in the handler.
+        let (agent, strangers) =
+            (self.bystander().ok()?, [ghost(), format!("x/../字 %{}", ghost())].map(|id| self.stranger(&id)));
+        let decoys =
+            BODY_ROUTES.iter().flat_map(|route| strangers.iter().chain([&agent]).map(|agent| agent.decoy(route)));
+        let nowhere = agent.decoy(SendMessage::INFO).at(format!("/{}", ghost()));
         let trial = Spares::new(self.run.options.timeout);
         let status = async |request| {
             let reply = trial.fetch(Rc::new(Exchange::new(request)), REPLY_BYTES);
             Some(timeout(self.run.options.timeout / AGAIN, reply).await.ok()?.ok()?.0.status)
         };
-        for refused in BODY_ROUTES.iter().flat_map(|route| [stranger.decoy(route), agent.decoy(route)]) {
+        for refused in decoys.chain([nowhere]) {
             status(refused).await?;
             status(agent.decoy(ListPending::INFO)).await.filter(|status| status.is_success())?;
         }

@@ -12,7 +12,7 @@ use futures_util::future::join_all;
 use serde_json::Value;
 
 use crate::runner::{Checked, Cx, Given, Stop, skip};
-use crate::wire::{self, Endpoint, Exchange, Framing, Request, Response};
+use crate::wire::{self, Endpoint, Exchange, Framing, Lapsed, Request, Response};
 
 /// No reply that is one JSON document comes near this, but for the list of very many agents.
 pub(super) const REPLY_BYTES: usize = 1 << 20;
@@ -110,6 +110,9 @@ impl Cx {
             Ok(value) => Ok(value),
             Err(error) => {
                 self.ensure_alive().await?;
+                if error.get_ref().is_some_and(|cause| cause.is::<Lapsed>()) {
+                    return Err(Stop::Lapsed);
+                }
                 self.point_at(exchange);
                 Err(self.miss(expected, error.to_string()))
             }

@@ -1,10 +1,8 @@
 //! Plays generated cases until one fails. proptest makes them, but its runner is synchronous, and is not used.
 
-use std::collections::BTreeMap;
-
 use agentwire_spec::Level;
 use futures_util::StreamExt;
-use futures_util::stream::FuturesUnordered;
+use futures_util::stream::FuturesOrdered;
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use serde::Serialize;
@@ -35,7 +33,12 @@ where
     S: Strategy<Value: Serialize + DeserializeOwned>,
 {
     let options = &cx.run.options;
-    let attempt = async |steps: &[S::Value]| cx.attempt(async |cx| play(cx, steps).await).await;
+    let attempt = async |steps: &[S::Value]| loop {
+        match cx.attempt(async |cx| play(cx, steps).await).await {
+            Err(Stop::Lapsed) => {}
+            result => return result,
+        }
+    };
     if let Some(replay) = &options.replay {
         return match serde_json::from_value::<Vec<S::Value>>(replay.steps.clone().into()) {
             Ok(steps) => {
@@ -85,20 +88,20 @@ async fn side_by_side<T: ValueTree>(
     attempt: &impl AsyncFn(&[T::Value]) -> Checked,
     passed: &mut usize,
 ) -> Vec<(Vec<T>, Stop)> {
-    let play = async |(number, case): (usize, Vec<T>)| (attempt(&values(&case)).await, number, case);
-    let mut cases = cases.enumerate().map(play);
-    let mut under_way: FuturesUnordered<_> = cases.by_ref().take(how.at_once).collect();
-    let mut stopped = BTreeMap::new();
-    while let Some((result, number, case)) = under_way.next().await {
+    let mut cases = cases.map(async |case| (attempt(&values(&case)).await, case));
+    // In order, so that it does not depend on timing how many have begun when one stops.
+    let mut under_way: FuturesOrdered<_> = cases.by_ref().take(how.at_once).collect();
+    let mut stopped = Vec::new();
+    while let Some((result, case)) = under_way.next().await {
         match result {
             Ok(()) => *passed += 1,
-            Err(stop) => drop(stopped.insert(number, (case, stop))),
+            Err(stop) => stopped.push((case, stop)),
         }
         if stopped.is_empty() && !cx.run.patience.is_over() {
             under_way.extend(cases.next());
         }
     }
-    stopped.into_values().collect()
+    stopped
 }
 
 /// Explores sequences that a model judges. A miss is charged to the rule that it breaks. If nothing simpler had shown

@@ -52,6 +52,8 @@ pub enum Stop {
     Skip(String),
     /// Too few agents have requests left for it. A fresh host would have this many.
     Starved(usize),
+    /// A request got no reply on a connection that it shared. Another go has connections of its own.
+    Lapsed,
 }
 
 impl Stop {
@@ -60,7 +62,7 @@ impl Stop {
         match self {
             Stop::Miss(miss) => Some(miss.requirement),
             Stop::Blocked(requirement) => Some(*requirement),
-            Stop::Skip(_) | Stop::Starved(_) => None,
+            Stop::Skip(_) | Stop::Starved(_) | Stop::Lapsed => None,
         }
     }
 

@@ -63,6 +63,7 @@ impl Ledger {
             Err(Stop::Skip(reason)) => Ending::Untried(reason),
             Err(Stop::Starved(1)) => Ending::Untried("needs 1 more agent with requests left".into()),
             Err(Stop::Starved(count)) => Ending::Untried(format!("needs {count} more agents with requests left")),
+            Err(Stop::Lapsed) => Ending::Untried("needs a host that keeps its connections open".into()),
             Err(Stop::Blocked(requirement)) => Ending::StoppedBy(requirement),
             Err(Stop::Miss(miss)) => {
                 let requirement = miss.requirement;

@@ -15,4 +15,4 @@ pub use exchange::Exchange;
 pub use request::{Endpoint, Framing, Request};
 pub use response::{Response, send};
 pub use secrets::Secrets;
-pub use spares::Spares;
+pub use spares::{Lapsed, Spares};

@@ -1,6 +1,6 @@
 //! Connections that serve more than one request. Opening one costs more than all the rest of a generated case.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::io;
 use std::rc::Rc;
 use std::sync::{Arc, Mutex, Weak};
@@ -15,33 +15,39 @@ use super::{Exchange, Response, send};
 
 type Shelf = Mutex<Vec<Connection>>;
 
+/// HTTP lets a host close an idle connection at any time, so this is no fault. It may have acted on the request or not.
+#[derive(Debug, thiserror::Error)]
+#[error("a connection that had been used before gave no reply")]
+pub struct Lapsed;
+
 /// Idle connections, which last only a moment: a host may have few workers, and give one to each connection.
 pub struct Spares {
     lifetime: Duration,
+    /// After one lapse, no connection is used again.
+    has_lapsed: Cell<bool>,
     /// The shelf of this moment, and the task that owns it until the moment is over.
     shelf: RefCell<(Weak<Shelf>, Option<AbortOnDropHandle<()>>)>,
 }
 
 impl Spares {
     pub fn new(lifetime: Duration) -> Self {
-        Self { lifetime, shelf: RefCell::default() }
+        Self { lifetime, has_lapsed: Cell::new(false), shelf: RefCell::default() }
     }
 
     /// Sends the exchange's request, and reads a reply of at most `limit` bytes.
     pub async fn fetch(&self, exchange: Rc<Exchange>, limit: usize) -> io::Result<(Response, Vec<u8>)> {
         let shelf = self.shelf();
-        let spare = shelf.upgrade().and_then(|shelf| shelf.lock().expect("no holder panics").pop());
-        let mut response = None;
-        if let Some(spare) = spare.filter(|spare| spare.address == exchange.request.address) {
-            // HTTP lets a host close an idle connection at any time, so only a failure on a new one counts.
-            response = Response::on(spare, exchange.clone()).await.ok();
-        }
-        let mut response = match response {
-            Some(response) => response,
+        let mut spare = shelf.upgrade().and_then(|shelf| shelf.lock().expect("no holder panics").pop());
+        let fits = |spare: &mut Connection| spare.address == exchange.request.address && spare.is_idle();
+        let mut response = match spare.take_if(fits).filter(|_| !self.has_lapsed.get()) {
+            Some(spare) => Response::on(spare, exchange).await.map_err(|_| {
+                self.has_lapsed.set(true);
+                io::Error::other(Lapsed)
+            })?,
             None => send(exchange).await?,
         };
         let body = response.body(limit).await?;
-        if let Some(shelf) = shelf.upgrade() {
+        if let Some(shelf) = shelf.upgrade().filter(|_| !self.has_lapsed.get()) {
             shelf.lock().expect("no holder panics").extend(response.release());
         }
         Ok((response, body))

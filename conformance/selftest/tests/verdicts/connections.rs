@@ -1,21 +1,23 @@
 //! Generated cases share connections. How a host treats a connection must not change its verdict.
 
-use std::sync::Arc;
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use agentwire_conformance::report::Outcome;
 use agentwire_conformance::{Options, Subject, run};
+use agentwire_selftest::front::{Front, Reply};
 use agentwire_spec::Route;
 use agentwire_spec::control::ReadyLine;
 use agentwire_spec::openbot::Discovery;
 use agentwire_spec::openbot::routes::{ListAgents, ListPending};
-use agentwire_spec::requirements::openbot::agents;
+use agentwire_spec::requirements::openbot::{agents, host, message};
 use serde_json::json;
 use tokio::io::{self, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufStream};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 
-use crate::support::{PATIENT, assert_outcome};
+use crate::support::{PATIENT, assert_outcome, launched, scripted};
 
 const CASES: usize = 200;
 
@@ -23,12 +25,13 @@ const CASES: usize = 200;
 #[derive(Clone, Copy)]
 struct Plain {
     workers: usize,
-    reads_bodies: bool,
+    /// Whether it reads the body of a request with this head.
+    reads_body: fn(&str) -> bool,
     /// It closes a connection after this many, and does not say so.
     requests: usize,
 }
 
-const SOUND: Plain = Plain { workers: 1000, reads_bodies: true, requests: usize::MAX };
+const SOUND: Plain = Plain { workers: 1000, reads_body: |_| true, requests: usize::MAX };
 
 impl Plain {
     async fn serve(self, mut socket: BufStream<TcpStream>) -> io::Result<()> {
@@ -40,7 +43,7 @@ impl Plain {
                 }
             }
             let length = head.lines().find_map(|line| line.strip_prefix("Content-Length: ")?.parse().ok());
-            socket.read_exact(&mut vec![0; length.filter(|_| self.reads_bodies).unwrap_or(0)]).await?;
+            socket.read_exact(&mut vec![0; length.filter(|_| (self.reads_body)(&head)).unwrap_or(0)]).await?;
             let (status, body) = match head.split(' ').collect::<Vec<_>>()[..2] {
                 ["GET", path] if path == ListAgents::INFO.path => {
                     (200, json!([{ "id": "a", "name": "A", "routines": [] }]))
@@ -86,7 +89,11 @@ impl Plain {
 
 #[tokio::test]
 async fn a_host_that_leaves_refused_bodies_unread_gets_a_connection_for_each_request() {
-    assert!(Plain { reads_bodies: false, ..SOUND }.passes().await > SOUND.passes().await);
+    let shared = SOUND.passes().await;
+    let with_plain_paths = |head: &str| !head.contains('%');
+    for reads_body in [|_: &str| false, with_plain_paths] {
+        assert!(Plain { reads_body, ..SOUND }.passes().await > shared);
+    }
 }
 
 #[tokio::test]
@@ -96,7 +103,24 @@ async fn a_host_that_serves_one_connection_at_a_time() {
 
 #[tokio::test]
 async fn a_host_that_closes_connections_unannounced() {
-    for requests in [1, 3] {
+    for requests in [1, 3, 40] {
         Plain { requests, ..SOUND }.passes().await;
     }
+}
+
+/// Sent again as it was, the message would get its receipt.
+#[tokio::test]
+async fn a_host_that_stores_some_messages_and_then_hangs_up_still_fails() {
+    let keys = Arc::new(Mutex::new(HashSet::new()));
+    let front = Front::serving(move |call| {
+        let body = call.json();
+        let is_greek = body["text"].as_str().is_some_and(|text| text.contains(|c| ('Α'..='Ρ').contains(&c)));
+        let hangs_up = is_greek && keys.lock().unwrap().insert(body["clientMessageId"].to_string());
+        async move {
+            let reply = call.forward().await;
+            if hangs_up { Reply::hang_up() } else { reply }
+        }
+    });
+    let report = launched(front, Options { only: vec![message::TEXT.id.into()], ..scripted() }).await;
+    assert_outcome(&report, Outcome::Fail, &[host::ANSWERS.id]);
 }
