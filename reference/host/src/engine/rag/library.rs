@@ -80,3 +80,20 @@ fn unusable(cause: impl std::fmt::Display) -> Halt {
         "The index cannot be used: {cause}. To build it anew, stop the host and delete `knowledge` in its data folder."
     ))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_restart_reads_no_file_again() {
+        let (folder, data) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        for name in ["a.md", "b.md"] {
+            std::fs::write(folder.path().join(name), "Some words.").unwrap();
+        }
+        for files in [2, 0] {
+            let library = Library::of_folder("notes", folder.path(), &data.path().join("index.db")).unwrap();
+            assert_eq!(library.status().unwrap().wait_for(|status| status.is_ready).await.unwrap().read, files);
+        }
+    }
+}

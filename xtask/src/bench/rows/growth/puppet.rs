@@ -42,7 +42,7 @@ impl Stage {
             let approvals: Vec<Value> = serde_json::from_slice(&host.perform(&list)?)?;
             Ok(approvals.get(WAITING_TASKS * self.scale - 1).map(|approval| approval["requestId"].clone()))
         })?;
-        laps.time("task-approvals", Tenfold, || host.perform(&list))?;
+        laps.time("task-approvals", Same, || host.perform(&list))?;
         let decision = json!({ "action": "decide-task", "request": request, "decision": "accept" });
         laps.time("decide-task", Same, || host.perform(&decision))?;
 
