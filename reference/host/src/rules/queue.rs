@@ -97,17 +97,17 @@ impl Rules<'_> {
         let Some(job) = state.turn.take() else { return Ok(()) };
         state.requests.clear();
         let answer = job.feed.stop();
-        self.store.save_activity(job.seq, &job.feed.activity())?;
         let (status, error) = match ending {
             Ending::Completed => (DeliveryStatus::Completed, None),
             Ending::Failed(reason) => (DeliveryStatus::Failed, Some(reason.as_str())),
             Ending::Stopped => (DeliveryStatus::Interrupted, Some("The turn was stopped.")),
             Ending::Held { resets_in, reason } => {
-                self.agent_mut(agent).queued += 1;
+                state.queued += 1;
                 self.store.requeue(job.seq, Some(reason))?;
                 return self.set_usage_limit(agent, SHORTEST_HOLD.max(*resets_in));
             }
         };
+        self.store.save_activity(job.seq, &job.feed.activity())?;
         self.store.end(job.seq, &End { status, error, answer: &answer, at: self.now })?;
         self.store.remember_turn(&job.thread)?;
         self.advance_queue(agent)

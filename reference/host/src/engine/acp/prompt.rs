@@ -21,7 +21,7 @@ use crate::engine::{BoxFuture, Context, Halt, Origin, Output, Turn};
 use crate::world::AcpConfig;
 
 /// Agents send text just after they have said that they are done. It is over once they have been quiet this long.
-pub const QUIET: Duration = Duration::from_millis(200);
+const QUIET: Duration = Duration::from_millis(200);
 
 /// The longest that such an aftermath may last.
 pub const AFTERMATH: Duration = Duration::from_secs(5);
@@ -198,8 +198,8 @@ impl<'a> Prompt<'a> {
     }
 }
 
-/// Passes over all that the agent still says of a turn that has ended, so that none of it reaches the next.
-async fn wind_down(agent: &mut Agent) {
+/// Passes over all that the agent still says of what is over, so that none of it reaches the next turn.
+pub async fn wind_down(agent: &mut Agent) {
     loop {
         let patience = if agent.is_fit() { QUIET } else { WIND_DOWN };
         match timeout(patience, agent.receive()).await {

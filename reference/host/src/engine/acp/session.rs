@@ -15,7 +15,7 @@ use tokio::time::timeout;
 use super::agent::Agent;
 use super::mcp::Pass;
 use super::options::{Options, Wish};
-use super::prompt::{AFTERMATH, Prompt, QUIET};
+use super::prompt::{AFTERMATH, Prompt, wind_down};
 use crate::engine::{Context, Halt, Turn};
 use crate::world::AcpConfig;
 
@@ -113,7 +113,8 @@ impl Session {
             }
             if let Some(loaded) = loaded? {
                 self.options = Options::new(loaded.and_then(|loaded| loaded.config_options));
-                self.skip_replay().await;
+                // Some agents are still replaying a session's history after they have said that it is loaded.
+                let _ = timeout(AFTERMATH, wind_down(&mut self.agent)).await;
                 return Ok(id.clone());
             }
         }
@@ -125,16 +126,6 @@ impl Session {
             setup.context.remark("The agent's session could not be loaded, so its context is lost.").await?;
         }
         Ok(new.session_id.to_string())
-    }
-
-    /// Some agents are still replaying a session's history after they have said that it is loaded.
-    async fn skip_replay(&mut self) {
-        let skipping = async {
-            while let Ok(Ok(message)) = timeout(QUIET, self.agent.receive()).await {
-                self.agent.dismiss(message);
-            }
-        };
-        let _ = timeout(AFTERMATH, skipping).await;
     }
 
     /// A call that the agent may refuse, as long as it stays fit.

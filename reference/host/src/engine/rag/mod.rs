@@ -39,14 +39,15 @@ impl Engine for Rag {
 impl Rag {
     async fn answer(&self, turn: &Turn, context: &Context) -> Result<(), Halt> {
         self.library.wait_until_indexed(context).await?;
-        let mut hits = self.library.search(turn.input.clone()).await?;
+        let mut sought = turn.input.clone();
         // A follow-up such as "And why?" names nothing, and is about what was asked before.
         if terms::Question::new(&turn.input).is_vague() {
             let earlier = context.history(RECENT_BYTES).await?;
             if let Some(past) = earlier.into_iter().rfind(|past| !terms::Question::new(&past.input).is_vague()) {
-                hits = self.library.search(format!("{}\n{}", turn.input, past.input)).await?;
+                sought = format!("{sought}\n{}", past.input);
             }
         }
+        let hits = self.library.search(sought).await?;
         if hits.is_empty() {
             return context.emit(Output::Content(self.nothing_found())).await;
         }
