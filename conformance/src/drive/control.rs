@@ -16,12 +16,6 @@ use crate::wire;
 const REPLY_BYTES: usize = 16 << 20;
 
 impl Cx {
-    /// Whether the host's control API offers the action with this name.
-    pub fn offers(&self, action: &str) -> bool {
-        let control = &self.run.host.endpoints().ready.control;
-        control.iter().flat_map(|control| &control.actions).any(|name| name == action)
-    }
-
     pub async fn act(&self, action: Action) -> Checked {
         self.ask_control::<Value>(action).await.map(drop)
     }

@@ -26,6 +26,7 @@ pub use script::*;
 pub use stream::Stream;
 pub use task::{Tasks, Transcript};
 pub use task_refusal::Refusal;
+pub use turns::asks_for;
 
 /// What a 411 leaves untried: HTTP lets a server insist on a length.
 const WANTS_LENGTH: &str = "needs a host that takes a body without `Content-Length`";

@@ -21,6 +21,11 @@ pub struct Asked {
     pub prompt: Prompt,
 }
 
+/// Whether it is the approval of a command that holds `words`.
+pub fn asks_for(approval: &Approval, words: &str) -> bool {
+    approval.proposal.command.as_ref().is_some_and(|command| command.contains(words))
+}
+
 impl Agent {
     /// Waits until a delivery has ended.
     pub async fn ended(&self, id: &str) -> Checked<Delivery> {
@@ -128,9 +133,7 @@ impl Agent {
 
     /// Waits until a delivery asks for approval of a command that holds `word`.
     pub async fn held(&self, delivery: String, word: &str) -> Checked<Held> {
-        let is_it =
-            |approval: &Approval| approval.proposal.command.as_ref().is_some_and(|command| command.contains(word));
-        let pick = |pending: Pending| pending.approvals.into_iter().find(is_it);
+        let pick = |pending: Pending| pending.approvals.into_iter().find(|approval| asks_for(approval, word));
         Ok(Held { approval: self.needs_person(&delivery, pending::APPROVAL, pick).await?, delivery })
     }
 

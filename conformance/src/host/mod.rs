@@ -66,6 +66,11 @@ impl Host {
         matches!(self.subject, Subject::Launched(_))
     }
 
+    /// Whether its control API offers the action with this name.
+    pub fn offers(&self, action: &str) -> bool {
+        self.endpoints().ready.control.iter().flat_map(|control| &control.actions).any(|name| name == action)
+    }
+
     /// Replaces the host by one on a new data folder. Only one runs at a time, since a host may have a fixed port.
     pub async fn renew(&self) -> Result<()> {
         self.end(Ending::Kill).await;

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use agentwire_spec::control::ReadyLine;
+use agentwire_spec::control::{DATA_DIR_PLACEHOLDER, DATA_DIR_VARIABLE, ReadyLine};
 use anyhow::{Context, Result, anyhow, ensure};
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
@@ -18,9 +18,6 @@ use tokio_util::task::TaskTracker;
 use super::{Ending, Launcher, Running};
 use crate::process::Group;
 
-/// What stands for the data folder in a command.
-const FOLDER_PLACEHOLDER: &str = "{dir}";
-const FOLDER_VARIABLE: &str = "AGENTWIRE_DATA_DIR";
 const LONGEST_LINE: u64 = 1 << 20;
 /// How long a process that has ended, or been killed, gets to close its pipes.
 const LAST_OUTPUT: Duration = Duration::from_secs(1);
@@ -41,9 +38,9 @@ impl Spawn {
     }
 
     async fn start(&self, folder: &Path, patience: Duration) -> Result<Box<dyn Running>> {
-        let mut words = self.0.iter().map(|word| word.replace(FOLDER_PLACEHOLDER, &folder.to_string_lossy()));
+        let mut words = self.0.iter().map(|word| word.replace(DATA_DIR_PLACEHOLDER, &folder.to_string_lossy()));
         let mut command = Command::new(words.next().context("the command is empty")?);
-        command.args(words).env(FOLDER_VARIABLE, folder);
+        command.args(words).env(DATA_DIR_VARIABLE, folder);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut group = Group::spawn(command).with_context(|| format!("cannot start `{}`", self.0[0]))?;
         let mut stdout = BufReader::new(group.stdout().take().expect("piped above"));

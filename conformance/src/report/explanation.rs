@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use anstream::adapter::strip_str;
 
 use super::terminal::{BOLD, DIM};
-use super::{Evidence, Finding, Outcome, Verdict, one_line, visible};
+use super::{Evidence, Finding, Outcome, Verdict, brief, one_line, visible};
 
 /// How many characters of a generated step, or of the line for an earlier exchange, are shown.
 const BRIEF: usize = 200;
@@ -35,7 +35,7 @@ impl Finding {
         field(out, "expected", &self.expected)?;
         field(out, "found", &self.found)?;
         for (number, step) in (1..).zip(self.steps.iter().flatten()) {
-            field(out, &format!("step {number}"), &brief(&step.to_string()))?;
+            field(out, &format!("step {number}"), &brief(&step.to_string(), BRIEF))?;
         }
         if let Some((Evidence { request, response }, earlier)) = self.exchanges.split_last() {
             writeln!(out)?;
@@ -65,12 +65,8 @@ impl Evidence {
     fn gist(&self) -> String {
         let [request, response] = [&self.request, &self.response].map(|text| text.lines().next().unwrap_or("nothing"));
         let status = response.strip_prefix("HTTP/").and_then(|rest| Some(rest.split_once(' ')?.1));
-        format!("{} -> {}", brief(request.trim_end_matches(" HTTP/1.1")), status.unwrap_or(response))
+        format!("{} -> {}", brief(request.trim_end_matches(" HTTP/1.1"), BRIEF), status.unwrap_or(response))
     }
-}
-
-fn brief(text: &str) -> String {
-    text.char_indices().nth(BRIEF).map_or(text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 fn field(out: &mut String, name: &str, value: &str) -> fmt::Result {

@@ -229,6 +229,11 @@ impl fmt::Display for Outcome {
     }
 }
 
+/// The first `characters` of a text.
+pub(crate) fn brief(text: &str, characters: usize) -> String {
+    text.char_indices().nth(characters).map_or(text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+}
+
 /// Spells out the characters with which a host's text could steer a terminal or a CI runner, or break a document.
 pub(crate) fn visible(text: &str) -> String {
     let steers = |c: char| {

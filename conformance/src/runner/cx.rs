@@ -16,7 +16,7 @@ use super::needs::{Spend, Suits};
 use super::patience::{Late, Wait};
 use super::pool::Lease;
 use super::run::Run;
-use crate::report::{Evidence, Finding};
+use crate::report::{Evidence, Finding, brief};
 use crate::wire::{Exchange, Request};
 
 /// How many exchanges a finding shows.
@@ -159,10 +159,7 @@ impl Cx {
 
     fn describe(&self, expected: &str, found: &str) -> Miss {
         let secrets = &self.run.host.secrets;
-        let quote = |text: &str| {
-            let text = secrets.mask(&text[..text.floor_char_boundary(16 * QUOTED)]);
-            text.char_indices().nth(QUOTED).map_or(text.clone(), |(end, _)| format!("{}…", &text[..end]))
-        };
+        let quote = |text: &str| brief(&secrets.mask(&text[..text.floor_char_boundary(16 * QUOTED)]), QUOTED);
         let finding = Finding {
             check: self.check.title(),
             expected: quote(expected),

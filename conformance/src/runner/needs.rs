@@ -142,9 +142,7 @@ impl Needs {
             Permission::Disposable => options.disposable,
             Permission::Spawn => host.is_launched(),
         };
-        let endpoints = host.endpoints();
-        let offered = endpoints.ready.control.as_ref().map_or(&[][..], |control| &control.actions);
-        let is_offered = self.actions.iter().all(|action| offered.iter().any(|name| name == action));
+        let is_offered = self.actions.iter().all(|action| host.offers(action));
         let lacking = Self {
             permission: match permitted {
                 // Only a ready line tells of a control API.

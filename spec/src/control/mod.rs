@@ -20,3 +20,9 @@ pub use status::*;
 
 /// The one route of the control API, under [`Control::url`].
 pub const ACTIONS_PATH: &str = "/actions";
+
+/// The environment variable that names a host's data folder.
+pub const DATA_DIR_VARIABLE: &str = "AGENTWIRE_DATA_DIR";
+
+/// What stands for the data folder in a command that starts a host.
+pub const DATA_DIR_PLACEHOLDER: &str = "{dir}";

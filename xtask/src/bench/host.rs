@@ -6,7 +6,7 @@ use std::str::FromStr;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use agentwire_spec::control::{ACTIONS_PATH, ReadyLine};
+use agentwire_spec::control::{ACTIONS_PATH, DATA_DIR_PLACEHOLDER, DATA_DIR_VARIABLE, ReadyLine};
 use agentwire_spec::openbot::routes::{ListAgents, ReadDelivery, SendMessage};
 use agentwire_spec::openbot::{AUTOMATION_DIR_VARIABLE, AgentList, Delivery, Discovery, MessageReceipt};
 use agentwire_spec::winclaw::BASE_URL_VARIABLE;
@@ -20,9 +20,6 @@ use ureq::{Agent, Body};
 
 use super::server::Server;
 use super::wrk::Load;
-
-const FOLDER_PLACEHOLDER: &str = "{dir}";
-pub const FOLDER_VARIABLE: &str = "AGENTWIRE_DATA_DIR";
 
 /// The longest wait for any one thing.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -46,7 +43,7 @@ impl Launch {
     pub fn reference(options: &[&str]) -> Result<Self> {
         let program = super::program("agentwire")?.display().to_string();
         let serve =
-            [&program, "serve", "--json", "--log", "warn", "--winclaw-port", "0", "--data-dir", FOLDER_PLACEHOLDER];
+            [&program, "serve", "--json", "--log", "warn", "--winclaw-port", "0", "--data-dir", DATA_DIR_PLACEHOLDER];
         Ok(Self(serve.iter().chain(options).map(|&word| word.into()).collect()))
     }
 
@@ -69,9 +66,10 @@ impl Launch {
     /// Returns once the host has listed its agents.
     pub fn start_in(&self, folder: &Path) -> Result<Host> {
         let words: Vec<_> =
-            self.0.iter().map(|word| word.replace(FOLDER_PLACEHOLDER, &folder.to_string_lossy())).collect();
+            self.0.iter().map(|word| word.replace(DATA_DIR_PLACEHOLDER, &folder.to_string_lossy())).collect();
         let mut command = Command::new(&words[0]);
-        let mut server = Server::spawn(command.args(&words[1..]).env(FOLDER_VARIABLE, folder).stdout(Stdio::piped()))?;
+        let mut server =
+            Server::spawn(command.args(&words[1..]).env(DATA_DIR_VARIABLE, folder).stdout(Stdio::piped()))?;
         let mut lines =
             server.process.lines().map_while(Result::ok).filter_map(|line| serde_json::from_str(&line).ok());
         let (automation, winclaw_url, ready) = lines

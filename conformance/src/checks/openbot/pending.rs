@@ -82,11 +82,7 @@ async fn an_approval_is_shown_whole(cx: &Cx) -> Checked {
     let held = agent.held(agent.play(&[approve(&command)]).await?, &word).await?;
     agent.release(&held).await?;
     cx.ensure_eq("`agentId`", &held.approval.agent_id, &agent.id)?;
-    cx.ensure(
-        held.approval.proposal.command.as_ref().is_some_and(|shown| shown.contains(&command)),
-        "the whole command",
-        held.approval.proposal.command,
-    )
+    cx.ensure(asks_for(&held.approval, &command), "the whole command", held.approval.proposal.command)
 }
 
 async fn a_takeover_shows_nothing_of_the_browser(cx: &Cx) -> Checked {

@@ -27,12 +27,7 @@ async fn enqueue(agent: &Agent, as_run: bool, steps: &[Step]) -> Checked<Work> {
 /// Waits until any of `queue` has started, and gives the places of all that have.
 async fn started(agent: &Agent, queue: &[Work]) -> Checked<Vec<usize>> {
     let pick = |pending: agentwire_spec::openbot::Pending| {
-        let has_started = |work: &Work| {
-            pending
-                .approvals
-                .iter()
-                .any(|it| it.proposal.command.as_ref().is_some_and(|command| command.contains(&work.word)))
-        };
+        let has_started = |work: &Work| pending.approvals.iter().any(|it| asks_for(it, &work.word));
         Some((0..queue.len()).filter(|&place| has_started(&queue[place])).collect::<Vec<_>>())
             .filter(|places| !places.is_empty())
     };

@@ -204,7 +204,7 @@ async fn an_interrupted_run_is_sent_again(cx: &Cx) -> Checked {
     // The run was first in the queue, so it asks again before a later message does, or never.
     let later = agent.play(&[approve(marker())]).await?;
     let first = agent.needs_person(&later, pending::APPROVAL, |pending| pending.approvals.into_iter().next()).await?;
-    let is_the_run = first.proposal.command.as_ref().is_some_and(|command| command.contains(&word));
+    let is_the_run = asks_for(&first, &word);
     cx.ensure(is_the_run, "the interrupted run to start again", format_args!("that a later message came first"))
         .given(&[pending::OWN_ONLY])
 }

@@ -5,12 +5,12 @@ use std::process::ExitCode;
 use std::time::Duration;
 use std::{env, fs};
 
-use agentwire_spec::control::{ACTIONS_PATH, Action, Control};
+use agentwire_spec::control::{ACTIONS_PATH, Action, Control, DATA_DIR_VARIABLE};
 use agentwire_spec::openbot::{Acknowledgement, ErrorReply};
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
-use super::{DATA_DIR_VARIABLE, DataDirArg};
+use super::DataDirArg;
 use crate::data_dir::CONTROL_FILE;
 
 pub const URL_VARIABLE: &str = "AGENTWIRE_CONTROL_URL";

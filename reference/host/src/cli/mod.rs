@@ -11,10 +11,9 @@ mod serve;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use agentwire_spec::control::DATA_DIR_VARIABLE;
 use anyhow::{Context, Result};
 use clap::Parser;
-
-const DATA_DIR_VARIABLE: &str = "AGENTWIRE_DATA_DIR";
 
 /// The reference host of OpenBot's Local scripts API and WinClaw's task API.
 #[derive(Parser)]

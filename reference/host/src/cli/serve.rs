@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use agentwire_spec::Route;
-use agentwire_spec::control::ReadyLine;
+use agentwire_spec::control::{DATA_DIR_VARIABLE, ReadyLine};
 use agentwire_spec::openbot::AUTOMATION_DIR_VARIABLE;
 use agentwire_spec::openbot::routes::ListAgents;
 use agentwire_spec::winclaw::{BASE_URL_VARIABLE, DEFAULT_PORT};
 use anyhow::{Context, Result, anyhow};
 
+use super::DataDirArg;
 use super::host_args::HostArgs;
-use super::{DATA_DIR_VARIABLE, DataDirArg};
 use crate::platform::{self, Shell};
 use crate::{Host, Options, StartError};
 

@@ -73,7 +73,8 @@ struct Age {
 
 struct Key {
     first: Receipt,
-    age: Age,
+    /// Its age.
+    minutes: u64,
     /// What has put it to the test since it last worked.
     rule: Requirement,
 }
@@ -141,19 +142,19 @@ impl Model {
         let word = marker();
         let Some(reply) = self.spend(self.message(key, &plays.steps(&word))?).await? else { return Ok(()) };
         let receipt = reply.receipt()?;
-        if let Some(Key { first, age, rule }) = self.keys.get_mut(&key) {
+        if let Some(Key { first, minutes, rule }) = self.keys.get_mut(&key) {
             let rule = std::mem::replace(rule, retry::SAME_RECEIPT);
             if receipt.ids() == first.ids() {
                 return Ok(());
             }
-            let has_expired = age.minutes + 10 >= KEY_HOURS * 60;
+            let has_expired = *minutes + 10 >= KEY_HOURS * 60;
             self.cx
                 .under(rule)
                 .ensure(has_expired, format!("a retry to return {:?}", first.ids()), receipt.ids())
                 .given(&[retry::SAME_RECEIPT, clear::KEEPS])?;
         }
         let delivery = receipt.delivery.id.clone();
-        self.keys.insert(key, Key { first: receipt, age: Age::default(), rule: retry::SAME_RECEIPT });
+        self.keys.insert(key, Key { first: receipt, minutes: 0, rule: retry::SAME_RECEIPT });
         self.enqueue(Work { delivery, plays, word, is_run: false }).await
     }
 
@@ -307,18 +308,15 @@ impl Model {
         self.ended.iter_mut().for_each(|(_, may_be_gone)| *may_be_gone = true);
     }
 
-    fn ages(&mut self) -> impl Iterator<Item = &mut Age> {
-        self.accepted.iter_mut().chain(self.keys.values_mut().map(|key| &mut key.age))
-    }
-
     pub fn age(&mut self, minutes: u64) {
-        self.ages().for_each(|age| age.minutes += minutes);
+        self.accepted.iter_mut().for_each(|age| age.minutes += minutes);
+        self.keys.values_mut().for_each(|key| key.minutes += minutes);
         self.keys.values_mut().filter(|key| key.rule != retry::RESTART).for_each(|key| key.rule = retry::LIFETIME);
         self.allow_forgetting();
     }
 
     pub fn restart(&mut self) {
-        self.ages().for_each(|age| age.spans_restart = true);
+        self.accepted.iter_mut().for_each(|age| age.spans_restart = true);
         self.keys.values_mut().for_each(|key| key.rule = retry::RESTART);
         self.remembered = 0..=*self.remembered.end();
         self.allow_forgetting();

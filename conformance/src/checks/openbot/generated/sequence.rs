@@ -93,7 +93,7 @@ pub async fn any_sequence_is_lawful(cx: &Cx) -> Checked {
 
 pub async fn any_sequence_across_restarts_and_hours_is_lawful(cx: &Cx) -> Checked {
     let wait = select(&[7, 61, 13 * 60][..]).prop_map(|minutes| Move::Wait { minutes });
-    let moves = match (cx.offers("advance-clock"), cx.run.host.is_launched()) {
+    let moves = match (cx.run.host.offers("advance-clock"), cx.run.host.is_launched()) {
         (true, true) => prop_oneof![24 => moves(2), 5 => wait, 1 => Just(Move::Restart)].boxed(),
         (true, false) => prop_oneof![5 => moves(2), 1 => wait].boxed(),
         (false, true) => prop_oneof![14 => moves(2), 1 => Just(Move::Restart)].boxed(),
@@ -129,7 +129,9 @@ async fn play(cx: &Cx, moves: &[Move]) -> Checked {
             Move::Respond { agent, yes } => models[place(agent)].respond(yes).await?,
             Move::Trespass { agent } => models[place(agent)].resist(&models[1 - place(agent)]).await?,
             Move::NewChat { agent } => models[place(agent)].new_chat().await?,
-            Move::Wait { .. } if !cx.offers("advance-clock") => return skip("needs a control API with advance-clock"),
+            Move::Wait { .. } if !cx.run.host.offers("advance-clock") => {
+                return skip("needs a control API with advance-clock");
+            }
             Move::Wait { minutes } => {
                 cx.advance_clock(MINUTE * minutes.into()).await?;
                 models.iter_mut().for_each(|model| model.age(minutes.into()));

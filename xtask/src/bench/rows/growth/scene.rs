@@ -4,12 +4,13 @@ use std::fs;
 use std::process::Command;
 
 use agentwire_spec::Route;
+use agentwire_spec::control::DATA_DIR_VARIABLE;
 use agentwire_spec::openbot::routes::ListPending;
 use anyhow::Result;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::bench::host::{FOLDER_VARIABLE, Host, Launch, script, until, whole};
+use crate::bench::host::{Host, Launch, script, until, whole};
 use crate::bench::{program, scratch};
 use crate::process::Run;
 
@@ -64,7 +65,7 @@ impl Scene {
     /// One of our programs, which finds the host and the folder.
     pub fn command(&self, name: &str) -> Result<Command> {
         let mut command = self.host.command(program(name)?);
-        command.env(FOLDER_VARIABLE, self.folder.path()).env("AGENT_CRON_HOME", self.folder.path().join("cron"));
+        command.env(DATA_DIR_VARIABLE, self.folder.path()).env("AGENT_CRON_HOME", self.folder.path().join("cron"));
         Ok(command)
     }
 
