@@ -31,6 +31,8 @@ inputs:
     default: "false"
   timeout:
     description: How long a reply or a scripted turn may take, such as 30s.
+  silence:
+    description: How long a scripted task stays silent, such as 35s.
   seed:
     description: The seed of the generated cases.
   cases:
@@ -64,6 +66,7 @@ runs:
         INPUT_STRICT: ${{ inputs.strict }}
         INPUT_NO_SKIPS: ${{ inputs.no-skips }}
         INPUT_TIMEOUT: ${{ inputs.timeout }}
+        INPUT_SILENCE: ${{ inputs.silence }}
         INPUT_SEED: ${{ inputs.seed }}
         INPUT_CASES: ${{ inputs.cases }}
         INPUT_REPORTS: ${{ inputs.reports }}

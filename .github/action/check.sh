@@ -10,7 +10,7 @@ input() {
 
 reports=$(input reports)
 flags=("--json=$reports/report.json" "--junit=$reports/junit.xml" "--html=$reports/report.html" "--failures=$reports")
-for name in spawn openbot winclaw target baseline timeout seed cases; do
+for name in spawn openbot winclaw target baseline timeout silence seed cases; do
   value=$(input "$name")
   if [[ -n $value ]]; then flags+=("--$name=$value"); fi
 done

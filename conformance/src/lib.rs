@@ -24,10 +24,11 @@ mod puppet;
 pub mod report;
 mod runner;
 mod snapshot;
+mod suite;
 mod wire;
 
-pub use generate::Replay;
 pub use host::{Ending, Launcher, Running, Spawn, Subject};
 pub use report::Report;
-pub use runner::{Options, RunError, run};
+pub use runner::{Options, Replay, RunError};
 pub use snapshot::{Snapshots, snapshot};
+pub use suite::run;

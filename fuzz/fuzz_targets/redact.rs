@@ -2,13 +2,9 @@
 
 #![no_main]
 
-#[allow(dead_code)]
-#[path = "../../reference/host/src/rules/redact.rs"]
-mod redact;
-
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let mut shown = text.to_owned();
-    redact::redact(&mut shown);
+    agentwire_spec::secrets::redact(&mut shown);
     let separators = |text: &str| text.matches([';', '&', '|', '`']).collect::<String>();
     assert_eq!(separators(&shown), separators(text));
 });

@@ -35,8 +35,8 @@ impl Api {
     /// The semantic version of this specification of the API. The vendors publish none.
     pub const fn version(self) -> &'static str {
         match self {
-            Api::OpenBot => "1.0.0",
-            Api::WinClaw => "1.0.0",
+            Api::OpenBot => "2.0.0",
+            Api::WinClaw => "2.0.0",
         }
     }
 

@@ -6,9 +6,6 @@ mod winclaw;
 
 use crate::runner::Check;
 
-/// The check to which the suite's first request, for the list of agents, is booked.
-pub const FIRST_CONTACT: &Check = &openbot::agents::CHECKS[0];
-
 /// Every check, in the order in which agents are leased to them.
 pub fn all() -> impl Iterator<Item = &'static Check> {
     openbot::SECTIONS.iter().chain(winclaw::SECTIONS).copied().flatten()
@@ -18,9 +15,9 @@ pub fn all() -> impl Iterator<Item = &'static Check> {
 mod tests {
     use std::collections::HashSet;
 
-    use agentwire_spec::Requirement;
     use agentwire_spec::control::Action;
     use agentwire_spec::requirements::ShownBy;
+    use agentwire_spec::{Level, Requirement};
 
     use super::all;
     use crate::runner::needs::Permission;
@@ -39,11 +36,42 @@ mod tests {
         }
     }
 
+    /// A path of premises from `from` to `to`, if there is one.
+    fn path(from: Requirement, to: Requirement, seen: &mut Vec<Requirement>) -> Option<Vec<Requirement>> {
+        let premises = all().filter(|check| check.requirement == from).flat_map(|check| check.premises);
+        premises.copied().find_map(|premise| {
+            let rest = match premise {
+                _ if premise == to => vec![to],
+                _ if seen.contains(&premise) => return None,
+                _ => {
+                    seen.push(premise);
+                    path(premise, to, seen)?
+                }
+            };
+            Some([vec![from], rest].concat())
+        })
+    }
+
+    #[test]
+    fn no_requirement_rests_on_itself() {
+        let cycles: Vec<_> = Requirement::all().filter_map(|it| path(it, it, &mut Vec::new())).collect();
+        assert!(cycles.is_empty(), "{cycles:#?}");
+    }
+
+    #[test]
+    fn a_check_rests_only_on_musts_of_its_own_api() {
+        for check in all() {
+            let is_fit =
+                |premise: &Requirement| premise.level == Level::Must && premise.api() == check.requirement.api();
+            assert!(check.premises.iter().all(is_fit), "{}", check.name);
+        }
+    }
+
     #[test]
     fn checks_have_names_of_their_own_and_need_real_actions() {
         let mut names = HashSet::new();
         for check in all() {
-            assert!(names.insert((check.requirement.id, check.name)), "{}", check.name);
+            assert!(names.insert((check.requirement.id, check.title())), "{}", check.name);
             assert!(check.needs.actions.iter().all(|action| Action::NAMES.contains(action)), "{}", check.name);
         }
     }

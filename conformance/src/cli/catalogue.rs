@@ -24,6 +24,9 @@ struct Entry {
     #[serde(skip_serializing_if = "Option::is_none")]
     shown_by: Option<ShownBy>,
     sentence: String,
+    /// The section of the vendor's page that it comes from.
+    #[serde(skip)]
+    source: Option<&'static str>,
     #[serde(skip)]
     api: Api,
     /// Each way in which it is tried, and what that takes.
@@ -42,15 +45,18 @@ impl Entry {
     }
 
     fn requirement(requirement: Requirement) -> Self {
-        let Requirement { id, level, basis, shown_by, .. } = requirement;
+        let Requirement { id, level, basis, source, shown_by, .. } = requirement;
         let describe = |check: &Check| {
-            format!("{} (needs {})", check.title(), check.needs.flags().as_deref().unwrap_or("no permission"))
+            let premises: Vec<_> = check.premises.iter().map(|premise| premise.id).collect();
+            let premises: String = premises.chunks(3).map(|ids| format!("\n    rests on {}", ids.join(", "))).collect();
+            format!("{} (needs {}){premises}", check.title(), check.needs.flags().as_deref().unwrap_or("no permission"))
         };
         let checks = checks::all().filter(|check| check.requirement == requirement).map(describe).collect();
         Self {
             id,
             level,
             basis,
+            source,
             shown_by: Some(shown_by),
             sentence: requirement.sentence(),
             api: requirement.api(),
@@ -62,7 +68,7 @@ impl Entry {
         let &Scenario { id, level, sentence, .. } = scenario;
         let basis = if level == Level::Must { Basis::Page } else { Basis::Field };
         let checks = vec![format!("{} (run by `client --{} -- COMMAND`)", scenario.title(), api.slug())];
-        Self { id, level, basis, shown_by: None, sentence: sentence.into(), api, checks }
+        Self { id, level, basis, source: None, shown_by: None, sentence: sentence.into(), api, checks }
     }
 }
 
@@ -117,7 +123,9 @@ pub struct Explain {
 impl Explain {
     pub fn execute(self) -> Result<ExitCode> {
         let all: Vec<Entry> = Entry::of_hosts().into_iter().chain(Entry::of_clients()).collect();
-        let Some(Entry { id, level, basis, sentence, api, checks, .. }) = all.iter().find(|it| it.id == self.id) else {
+        let Some(Entry { id, level, basis, source, sentence, api, checks, .. }) =
+            all.iter().find(|it| it.id == self.id)
+        else {
             match similar::get_close_matches(self.id.as_str(), &ids(&all), 1, 0.5)[..] {
                 [nearest] => bail!("there is no requirement `{}`; the nearest is `{nearest}`", self.id),
                 _ => bail!("there is no requirement `{}`; `list` and `list client` show them all", self.id),
@@ -130,7 +138,9 @@ impl Explain {
             Basis::Field => "APIs of this kind are known to fail their users without it",
         };
         let (version, checks) = (api.version(), checks.join("\n  "));
-        print(&format!("{id} ({api} {version})\n\n{sentence}\n\nIt is a {level}: {basis}.\n\nChecks:\n  {checks}\n"));
+        let source = source.map_or(String::new(), |source| format!("\nWhere on the page: {source}."));
+        let why = format!("It is a {level}: {basis}.{source}");
+        print(&format!("{id} ({api} {version})\n\n{sentence}\n\n{why}\n\nChecks:\n  {checks}\n"));
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -8,8 +8,9 @@ use clap::{ArgGroup, Args};
 use humantime::{Duration, format_duration};
 
 use super::output::OutputFlags;
-use super::subject::timeout;
+use super::subject::{span, timeout};
 use crate::client::{self, Options};
+use crate::wire::Secrets;
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("api").required(true))]
@@ -27,7 +28,7 @@ pub struct Client {
     #[arg(long, value_name = "T", value_parser = timeout, default_value_t = Options::default().timeout.into())]
     timeout: Duration,
     /// How long a WinClaw stream falls silent; 0s skips that scenario.
-    #[arg(long, value_name = "T", default_value_t = Options::default().silence.into())]
+    #[arg(long, value_name = "T", value_parser = span, default_value_t = Options::default().silence.into())]
     silence: Duration,
     /// The client, run with no shell. It prints the answer on standard output, and exits with 0 only on success.
     #[arg(last = true, required = true)]
@@ -39,7 +40,7 @@ pub struct Client {
 impl Client {
     pub async fn execute(self) -> Result<ExitCode> {
         let api = if self.openbot { Api::OpenBot } else { Api::WinClaw };
-        let baseline = self.output.baseline(|id| client::ids(api).any(|known| known == id))?;
+        let baseline = self.output.prepare(|id| client::ids(api).any(|known| known == id))?;
         let options = Options {
             only: self.only.clone(),
             strict: self.output.strict,
@@ -65,6 +66,7 @@ impl Client {
         }
         words.extend(self.output.strict.then(|| "--strict".to_owned()));
         words.push("--".into());
-        shell_words::join(words.iter().chain(&self.command))
+        let secrets = Secrets::of_command(&shell_words::join(&self.command));
+        shell_words::join(words.into_iter().chain(self.command.iter().map(|word| secrets.mask(word))))
     }
 }

@@ -8,8 +8,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use crate::Report;
-use crate::report::Baseline;
+use crate::report::{Baseline, Report};
 
 type Render = fn(&Report) -> String;
 
@@ -19,7 +18,7 @@ pub struct OutputFlags {
     /// Count a missed `should` as a failure.
     #[arg(long)]
     pub strict: bool,
-    /// Fail if anything is skipped.
+    /// Fail if anything is skipped, also a part of a requirement that passes.
     #[arg(long)]
     no_skips: bool,
     /// Known failures and skips. One that now passes fails the run, and so does a new skip.
@@ -43,8 +42,17 @@ pub struct OutputFlags {
 }
 
 impl OutputFlags {
-    /// Reads the baseline, before the run, so that a mistake in it costs none.
-    pub fn baseline(&self, is_known_id: impl Fn(&str) -> bool) -> Result<Option<Baseline>> {
+    /// Does what has to come before the run: removes the last run's reports, so that none passes for this one's, and
+    /// reads the baseline or makes sure that it can be written, so that a mistake there costs no run.
+    pub fn prepare(&self, is_known_id: impl Fn(&str) -> bool) -> Result<Option<Baseline>> {
+        for path in [&self.json, &self.junit, &self.html].into_iter().flatten().filter(|path| path.is_file()) {
+            // A link may be `/dev/stdout`, so it stays, and what it leads to is emptied.
+            let cleared = if path.is_symlink() { fs::write(path, "") } else { fs::remove_file(path) };
+            cleared.or_else(|_| fs::write(path, "")).with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        if let Some(path) = self.write_baseline.as_deref().filter(|path| !is_standard_output(path)) {
+            try_to_write(path).with_context(|| format!("cannot write {}", path.display()))?;
+        }
         let parse = |text: &str| {
             let baseline: Baseline = text.parse()?;
             let unknown = baseline.ids().find(|id| !is_known_id(id)).map(str::to_owned);
@@ -55,8 +63,8 @@ impl OutputFlags {
 
     /// Judges the report, sends it everywhere it is wanted, and gives the exit code.
     pub fn deliver(&self, mut report: Report, mut baseline: Option<Baseline>) -> Result<ExitCode> {
-        if let (Some(path), true) = (&self.write_baseline, report.has_run()) {
-            write(path, &report.baseline())?;
+        let new_baseline = self.write_baseline.clone().filter(|_| report.has_run());
+        if new_baseline.is_some() {
             baseline = Some(report.baseline().parse()?);
         }
         if let Some(baseline) = &baseline {
@@ -66,8 +74,12 @@ impl OutputFlags {
             report.forbid_skips();
         }
 
-        let files: [(_, Render); 3] =
-            [(&self.json, Report::json), (&self.junit, Report::junit), (&self.html, Report::html)];
+        let files: [(_, Render); 4] = [
+            (&self.json, Report::json),
+            (&self.junit, Report::junit),
+            (&self.html, Report::html),
+            (&new_baseline, Report::baseline),
+        ];
         let text = if self.verbose { report.terminal_in_full() } else { report.terminal() };
         if files.iter().any(|(path, _)| path.as_deref().is_some_and(is_standard_output)) {
             anstream::eprint!("{text}{}", annotations(&report));
@@ -85,6 +97,14 @@ impl OutputFlags {
 
 fn is_standard_output(path: &Path) -> bool {
     path == Path::new("-")
+}
+
+/// Opens a file as a write would, and leaves it as it was.
+fn try_to_write(path: &Path) -> std::io::Result<()> {
+    let was_there = path.symlink_metadata().is_ok();
+    fs::create_dir_all(path.with_file_name(""))?;
+    fs::OpenOptions::new().create(true).append(true).open(path)?;
+    if was_there { Ok(()) } else { fs::remove_file(path) }
 }
 
 pub fn write(path: &Path, text: &str) -> Result<()> {

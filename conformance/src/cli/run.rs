@@ -9,7 +9,7 @@ use anyhow::Result;
 use clap::Args;
 
 use super::output::OutputFlags;
-use super::subject::SubjectFlags;
+use super::subject::{SubjectFlags, span};
 use crate::Options;
 use crate::report::Finding;
 
@@ -24,6 +24,9 @@ pub struct Run {
     /// Scales the number of generated cases of each property.
     #[arg(long, value_name = "N", default_value_t = Options::default().cases)]
     cases: NonZeroUsize,
+    /// How long a scripted task stays silent. Give more than the host's heartbeat and idle timeouts, such as 35s.
+    #[arg(long, value_name = "T", value_parser = span, default_value_t = Options::default().silence.into())]
+    silence: humantime::Duration,
     /// Where the steps of a generated failure are saved, for `replay`.
     #[arg(long, value_name = "DIR", default_value = "agentwire-failures")]
     failures: PathBuf,
@@ -35,8 +38,9 @@ pub struct Run {
 
 impl Run {
     pub async fn execute(self) -> Result<ExitCode> {
-        let Self { only, seed, cases, failures, subject, output } = self;
-        let options = Options { only, seed, cases, failures: Some(failures), ..subject.options()? };
+        let Self { only, seed, cases, silence, failures, subject, output } = self;
+        let options =
+            || Ok(Options { only, seed, cases, silence: *silence, failures: Some(failures), ..subject.options()? });
         execute(&subject, &output, options, None).await
     }
 }
@@ -53,7 +57,7 @@ pub struct Replay {
 
 impl Replay {
     pub async fn execute(self) -> Result<ExitCode> {
-        let options = Options { replay: Some(super::read(&self.file, str::parse)?), ..self.subject.options()? };
+        let options = || Ok(Options { replay: Some(super::read(&self.file, str::parse)?), ..self.subject.options()? });
         execute(&self.subject, &self.output, options, Some(self.file.display().to_string())).await
     }
 }
@@ -61,11 +65,11 @@ impl Replay {
 async fn execute(
     subject: &SubjectFlags,
     output: &OutputFlags,
-    options: Options,
+    options: impl FnOnce() -> Result<Options>,
     replayed: Option<String>,
 ) -> Result<ExitCode> {
-    let baseline = output.baseline(|id| Requirement::find(id).is_some())?;
-    let options = Options { strict: output.strict, ..options };
+    let baseline = output.prepare(|id| Requirement::find(id).is_some())?;
+    let options = Options { strict: output.strict, ..options()? };
     let mut report = crate::run(subject.subject()?, options.clone()).await?;
     for finding in report.results.iter_mut().flat_map(|verdict| &mut verdict.findings) {
         finding.replay = finding.replay.take().or(replayed.clone());
@@ -86,6 +90,9 @@ fn repeat(finding: &Finding, subject: &SubjectFlags, options: &Options) -> Strin
         let usual = Options::default();
         if (options.seed, options.cases) != (usual.seed, usual.cases) {
             words.extend(["--seed".into(), options.seed.to_string(), "--cases".into(), options.cases.to_string()]);
+        }
+        if options.silence != usual.silence {
+            words.extend(["--silence".into(), humantime::format_duration(options.silence).to_string()]);
         }
     }
     words.extend(options.strict.then(|| "--strict".to_owned()));

@@ -7,6 +7,7 @@ use agentwire_spec::control::ReadyLine;
 use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Args};
 
+use crate::wire::Secrets;
 use crate::{Options, Spawn, Subject};
 
 const HOST: &str = "The host";
@@ -83,7 +84,7 @@ impl SubjectFlags {
         let values = [
             ("--openbot", path(&self.openbot)),
             ("--winclaw", self.winclaw.clone()),
-            ("--spawn", self.spawn.clone()),
+            ("--spawn", self.spawn.as_deref().map(|command| Secrets::of_command(command).mask(command))),
             ("--target", path(&self.target)),
             ("--timeout", timeout),
         ];
@@ -94,14 +95,18 @@ impl SubjectFlags {
     }
 }
 
-pub fn timeout(text: &str) -> Result<humantime::Duration> {
+/// A time such as `10s`, `2m` or a number of seconds.
+pub fn span(text: &str) -> Result<humantime::Duration> {
     let span = match text.parse() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds)?,
         Err(_) => humantime::parse_duration(text)?,
     };
-    ensure!(
-        !span.is_zero() && span <= Duration::from_secs(24 * 3600),
-        "it must be more than nothing and at most a day"
-    );
+    ensure!(span <= Duration::from_secs(24 * 3600), "it must be at most a day");
     Ok(span.into())
+}
+
+pub fn timeout(text: &str) -> Result<humantime::Duration> {
+    let span = span(text)?;
+    ensure!(!span.is_zero(), "it must be more than nothing");
+    Ok(span)
 }

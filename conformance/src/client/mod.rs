@@ -18,9 +18,8 @@ use scenario::Miss;
 pub(crate) use scenario::Scenario;
 use trial::Trial;
 
-use crate::Report;
 use crate::pattern::pick;
-use crate::report::{Finding, Outcome, Verdict, visible};
+use crate::report::{Finding, Outcome, Report, Verdict, visible};
 
 /// A client that starts or polls slowly gets this many times what the first scenario took, if that is over the timeout.
 const SLOWNESS: u32 = 4;
@@ -44,7 +43,7 @@ impl Default for Options {
         Self {
             only: Vec::new(),
             strict: false,
-            timeout: crate::Options::default().timeout,
+            timeout: crate::runner::Options::default().timeout,
             silence: Duration::from_secs(6),
         }
     }

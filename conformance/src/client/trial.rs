@@ -37,7 +37,13 @@ pub struct Trial<'a> {
 
 impl<'a> Trial<'a> {
     pub fn new(command: &'a [String], options: &'a Options) -> Self {
-        Self { options, secrets: Secrets::default(), command, exchanges: Arc::default(), output: RefCell::default() }
+        Self {
+            options,
+            secrets: Secrets::of_command(&shell_words::join(command)),
+            command,
+            exchanges: Arc::default(),
+            output: RefCell::default(),
+        }
     }
 
     /// Opens a stage whose exchanges are recorded.

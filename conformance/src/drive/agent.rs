@@ -1,24 +1,48 @@
 //! An OpenBot agent: a request for each of its routes, and the ordinary use of each.
 
+use std::rc::Rc;
+
 use agentwire_spec::openbot::routes::*;
 use agentwire_spec::openbot::{
     self, AgentList, AgentSettings, Decision, Delivery, DeliveryReceipt, MessageReceipt, Pending, RunReceipt,
 };
 use agentwire_spec::requirements::openbot::{agents, clear, delivery, files, message, run, settings};
 use agentwire_spec::script::Step;
-use agentwire_spec::{Route, RouteInfo};
+use agentwire_spec::{Requirement, Route, RouteInfo};
+use futures_util::future::join_all;
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
 use super::{Reply, ghost, marker};
-use crate::runner::{Checked, Cx, Stop, skip};
-use crate::wire::Request;
+use crate::host::AGAIN;
+use crate::runner::{Agents, Checked, Cx, quote, skip};
+use crate::wire::{self, Exchange, Request};
 
 #[derive(Clone)]
 pub struct Agent {
     pub(super) cx: Cx,
     pub id: String,
     pub name: String,
+    /// The routines that can be run, which on a host without that route are none.
     pub routines: Vec<openbot::Routine>,
+}
+
+/// More agents than this are not looked at one by one.
+const MOST_AGENTS: usize = 500;
+
+/// Lists the agents, and finds those that are of no use since they refuse local scripts all the same.
+pub async fn usable_agents(cx: &Cx) -> Checked<Agents> {
+    let listed = cx.list_agents().await?;
+    let route = cx.plain_route();
+    let is_closed = async |agent: &openbot::Agent| {
+        let _slot = cx.run.in_flight.acquire().await;
+        let reply = wire::send(Rc::new(Exchange::new(cx.stranger(&agent.id).decoy(route))));
+        let reply = timeout(cx.run.options.timeout / AGAIN, reply).await;
+        reply.is_ok_and(|reply| reply.is_ok_and(|reply| reply.status == 403)).then(|| agent.id.clone())
+    };
+    let closed: Vec<_> = join_all(listed.iter().take(MOST_AGENTS).map(is_closed)).await.into_iter().flatten().collect();
+    // If all refuse, the fault is the route's.
+    Ok(Agents { closed: if closed.len() < listed.len() { closed } else { Vec::new() }, listed })
 }
 
 /// The receipt of a message, for the one agent that it went to.
@@ -40,7 +64,8 @@ impl Reply {
     pub fn receipt(self) -> Checked<Receipt> {
         let reply = self.succeeds()?;
         let MessageReceipt { message_id, deliveries } = reply.parse()?;
-        let delivery = deliveries.into_iter().next().ok_or(Stop::Blocked(message::RECEIPT))?;
+        let no_delivery = || reply.cx.under(message::RECEIPT).miss("a receipt with a delivery", "none");
+        let delivery = deliveries.into_iter().next().ok_or_else(no_delivery)?;
         Ok(Receipt { message_id, delivery })
     }
 }
@@ -70,12 +95,13 @@ impl Cx {
     }
 
     fn handle(&self, agent: openbot::Agent) -> Agent {
-        Agent { cx: self.clone(), id: agent.id, name: agent.name, routines: agent.routines }
+        let routines = if self.has(RunRoutine::INFO) { agent.routines } else { Vec::new() };
+        Agent { cx: self.clone(), id: agent.id, name: agent.name, routines }
     }
 
     /// The agent that the check has leased.
     pub fn agent(&self) -> Agent {
-        self.handle(self.leased(0))
+        self.nth_agent(0)
     }
 
     /// The agents that the check has leased.
@@ -84,12 +110,12 @@ impl Cx {
     }
 
     pub fn nth_agent(&self, index: usize) -> Agent {
-        self.handle(self.leased(index))
+        self.handle(self.leased(index).expect("the check's row asks for so many agents"))
     }
 
     /// A listed agent, for requests that do nothing.
     pub fn bystander(&self) -> Checked<Agent> {
-        let agent = self.run.pool.borrow().bystander.clone();
+        let agent = self.run.pool().bystander.clone();
         agent.map_or_else(|| skip("needs an agent with Local scripts on"), |agent| Ok(self.handle(agent)))
     }
 
@@ -101,6 +127,11 @@ impl Cx {
 
 /// Requests, to be sent as they are or spoiled first.
 impl Agent {
+    /// The same agent, judged under another requirement.
+    pub fn under(&self, requirement: Requirement) -> Self {
+        Self { cx: self.cx.under(requirement), ..self.clone() }
+    }
+
     /// A request to `route`, with `id` as the parameter after the agent's.
     pub fn request(&self, route: &'static RouteInfo, id: &str) -> Request {
         self.cx.endpoint().route(route, &[&self.id, id])
@@ -116,6 +147,7 @@ impl Agent {
 
     /// The id of its first routine.
     pub fn routine(&self) -> Checked<&str> {
+        self.cx.needs(RunRoutine::INFO)?;
         self.routines.first().map_or_else(|| skip("needs an agent with a routine"), |routine| Ok(routine.id.as_str()))
     }
 
@@ -186,7 +218,7 @@ impl Agent {
     pub async fn read(&self, id: &str) -> Checked<Delivery> {
         let read: Delivery = self.cx.call(self.request(ReadDelivery::INFO, id)).await?.parse()?;
         if read.id != id {
-            self.cx.note(delivery::REPLY, format!("the id {id:?}"), format!("{:?}", read.id));
+            self.cx.note(delivery::REPLY, format!("the id {}", quote(&id)), quote(&read.id));
         }
         if !read.status.has_ended() && read.answer.is_some() {
             self.cx.note(delivery::NO_ANSWER, format!("no answer while the delivery is {}", read.status), "an answer");
@@ -200,7 +232,6 @@ impl Agent {
 
     /// Reads the settings in the only way there is: by choosing the provider's own sign-in.
     pub async fn settings(&self) -> Checked<AgentSettings> {
-        self.cx.rely_on(settings::APPLIED);
         self.set(json!({ "providerAccountId": null })).await
     }
 

@@ -2,29 +2,37 @@
 
 use std::pin::pin;
 
-use agentwire_spec::requirements::winclaw::{cancel, host, stream};
+use agentwire_spec::requirements::winclaw::{cancel, stream};
 use agentwire_spec::script::Step;
 use agentwire_spec::winclaw::routes::CancelTask;
 use agentwire_spec::winclaw::{CancelReply, TaskEvent};
 use agentwire_spec::{Route, Wire};
 use serde_json::{Value, json};
+use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
 use super::{Refusal, Reply, Stream, say};
-use crate::runner::{Checked, Cx, Given};
+use crate::runner::{Checked, Cx, quote};
 use crate::wire::Request;
+
+#[derive(Default)]
+struct TakeTurns(OnceCell<bool>);
 
 impl Cx {
     /// Starts a task that works until it is cancelled, after which it would say `too_late`.
     pub async fn hold_task(&self, too_late: &str, fields: Value) -> Checked<(Stream, TaskEvent)> {
-        self.hold_task_after(&[], too_late, fields).await
+        self.hold(self.long_task(&[], too_late, fields)?).await
     }
 
-    /// The same for a task that plays `steps` first.
-    pub async fn hold_task_after(&self, steps: &[Step], too_late: &str, fields: Value) -> Checked<(Stream, TaskEvent)> {
+    /// A task that plays `steps`, works until it is cancelled, and would then say `too_late`.
+    pub fn long_task(&self, steps: &[Step], too_late: &str, fields: Value) -> Checked<Request> {
         let for_ever = Step::Sleep(self.run.options.timeout.as_millis() as u64 * 12);
-        let task = self.scripted_task(&[steps, &[for_ever, say(too_late)]].concat(), fields)?;
-        let mut stream = self.open_under(task, stream::LIVE).await.given(&[host::ANSWERS])?;
+        self.scripted_task(&[steps, &[for_ever, say(too_late)]].concat(), fields)
+    }
+
+    /// Starts a task that will not end soon, and waits for its ids.
+    pub async fn hold(&self, task: Request) -> Checked<(Stream, TaskEvent)> {
+        let mut stream = self.open_under(task, stream::LIVE).await?;
         let ids = stream.ids().await?;
         Ok((stream, ids))
     }
@@ -45,7 +53,7 @@ impl Cx {
                 Err(_) => timeout(a_while, second).await.ok()?.ok()? == Refusal::Ran,
             })
         };
-        *self.run.tasks.take_turns.get_or_init(async || find_out().await.unwrap_or(false)).await
+        *self.run.notes.get::<TakeTurns>().0.get_or_init(async || find_out().await.unwrap_or(false)).await
     }
 
     pub fn cancel_request(&self, body: Value) -> Request {
@@ -54,6 +62,11 @@ impl Cx {
 
     pub async fn send_cancel(&self, request_id: &str) -> Checked<Reply> {
         self.send(self.cancel_request(json!({ "request_id": request_id }))).await
+    }
+
+    /// Ends a held task that the check is done with, if the host has a way.
+    pub async fn let_go(&self, ids: &TaskEvent) -> Checked {
+        if self.has(CancelTask::INFO) { self.send_cancel(&ids.request_id).await.map(drop) } else { Ok(()) }
     }
 
     /// Cancels a task that is known to be running, and reads its stream to the end.
@@ -67,14 +80,17 @@ impl Cx {
         reply.ensure((200..300).contains(&reply.status), "a status of success")?;
         self.validate(CancelReply::schema(), reply.json.as_ref());
         let said: CancelReply = reply.parse()?;
-        reply
-            .ensure(said.success && said.request_id == request_id, format!("`success: true` and the id {request_id:?}"))
+        reply.ensure(
+            said.success && said.request_id == request_id,
+            format!("`success: true` and the id {}", quote(&request_id)),
+        )
     }
 }
 
 impl Stream {
     /// Reads the rest of a task that was cancelled, which may end in any way.
     pub async fn ends_after_cancel(&mut self) -> Checked {
+        self.one_last_event = cancel::RACE;
         self.read_until(cancel::STOPS, "the stream of a cancelled task to end", |_| false).await
     }
 }

@@ -1,8 +1,14 @@
 //! The models that a host offers. No route lists them, but a refusal has to name the valid values.
 
+use std::rc::Rc;
+
+use agentwire_spec::Route;
 use agentwire_spec::control::Model;
+use agentwire_spec::openbot::routes::ChangeSettings;
 use agentwire_spec::openbot::{AgentSettings, Effort};
+use agentwire_spec::requirements::openbot::settings;
 use serde_json::{Value, json};
+use tokio::sync::OnceCell;
 
 use super::Agent;
 use crate::runner::{Checked, skip};
@@ -37,25 +43,28 @@ impl Catalogue {
         efforts.into_iter().map(|(model, effort)| (model, effort.map(String::as_str)))
     }
 
+    /// Whether only one provider lists this model.
+    pub fn is_unique(&self, model: &Model) -> bool {
+        self.models.iter().filter(|other| other.model == model.model).count() == 1
+    }
+
     /// Two models of different providers, of which only its own lists the second.
-    pub fn across_providers(&self) -> Checked<(&Model, &Model)> {
-        let is_unique = |model: &Model| self.models.iter().filter(|other| other.model == model.model).count() == 1;
-        let pair = self.pairs().find(|(from, to)| from.provider != to.provider && is_unique(to));
-        pair.map_or_else(|| skip(Self::TWO_PROVIDERS), Ok)
+    pub fn across_providers(&self) -> Checked<(Model, Model)> {
+        let pair = self.pairs().find(|(from, to)| from.provider != to.provider && self.is_unique(to));
+        pair.map_or_else(|| skip(Self::TWO_PROVIDERS), |(from, to)| Ok((from.clone(), to.clone())))
     }
 }
 
 impl Agent {
     /// The target's models, or else those that trying the words of the host's refusals brings to light.
-    pub async fn catalogue(&self) -> Checked<&Catalogue> {
-        let run = &self.cx.run;
-        let find = async || match run.target.models.is_empty() {
-            true => Ok(Catalogue { models: self.explore().await?, is_told: false }),
-            false => {
-                Ok(Catalogue { models: run.target.models.iter().take(MOST_MODELS).cloned().collect(), is_told: true })
-            }
+    pub async fn catalogue(&self) -> Checked<Rc<Catalogue>> {
+        self.cx.needs(ChangeSettings::INFO)?;
+        let told: Vec<Model> = self.cx.run.target().models.iter().take(MOST_MODELS).cloned().collect();
+        let find = async || {
+            let is_told = !told.is_empty();
+            Ok(Rc::new(Catalogue { models: if is_told { told } else { self.explore().await? }, is_told }))
         };
-        run.catalogue.get_or_try_init(find).await
+        self.cx.run.host_notes.get::<OnceCell<Rc<Catalogue>>>().get_or_try_init(find).await.cloned()
     }
 
     /// Makes `model` the agent's, with `effort` if one is given.
@@ -65,6 +74,25 @@ impl Agent {
             settings["reasoningEffort"] = effort.into();
         }
         self.set(settings).await
+    }
+
+    /// Puts the agent on the target's spare account, if it names one.
+    pub async fn use_spare_account(&self) -> Checked<Option<AgentSettings>> {
+        let Some(spare) = self.cx.run.target().spare_account.clone() else {
+            self.cx.leave_untried("needs `spareAccount` in the target");
+            return Ok(None);
+        };
+        self.set(json!({ "provider": spare.provider })).await?;
+        let cx = self.cx.under(settings::ACCOUNT);
+        let reply = cx.send_change(self.change(json!({ "providerAccountId": spare.id }))).await?;
+        let settings: AgentSettings = reply.succeeds()?.parse()?;
+        cx.ensure_eq("the account", settings.provider_account_id.as_ref(), Some(&spare.id))?;
+        Ok(Some(settings))
+    }
+
+    /// Reads the settings with their account, by choosing the effort that they had `before`.
+    pub async fn settings_like(&self, before: &AgentSettings) -> Checked<AgentSettings> {
+        self.set(json!({ "reasoningEffort": before.reasoning_effort })).await
     }
 
     async fn explore(&self) -> Checked<Vec<Model>> {

@@ -1,36 +1,52 @@
 //! What the suite does to a host from outside its APIs: control actions and restarts.
 
+use std::cell::Cell;
 use std::time::Duration;
 
-use agentwire_spec::control::{ACTIONS_PATH, Action, AgentHistory};
-use agentwire_spec::requirements::openbot::{files, host};
+use agentwire_spec::Api;
+use agentwire_spec::control::{ACTIONS_PATH, Action, AgentHistory, ConversationHistory};
+use agentwire_spec::requirements::openbot::files;
+use agentwire_spec::winclaw::TaskEvent;
 use http::Method;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::Agent;
 use crate::host::Ending;
-use crate::runner::{Checked, Cx, skip};
+use crate::runner::{Checked, Cx, Restart, skip};
 use crate::wire;
 
 const REPLY_BYTES: usize = 16 << 20;
 
+/// Whether the control API has left an action without a reply.
+#[derive(Default)]
+struct Hangs(Cell<bool>);
+
 impl Cx {
     pub async fn act(&self, action: Action) -> Checked {
-        self.ask_control::<Value>(action).await.map(drop)
+        self.ask_control::<Value>(action, None).await.map(drop)
+    }
+
+    /// A task's conversation as the history has it, if it has.
+    pub async fn conversation(&self, ids: &TaskEvent) -> Checked<Option<ConversationHistory>> {
+        self.ask_control(Action::ConversationHistory { conversation: ids.conversation_id.clone() }, Some(None)).await
     }
 
     /// The control API is no part of what is judged: if it does not do as it offered, the check is skipped.
-    pub async fn ask_control<T: DeserializeOwned>(&self, action: Action) -> Checked<T> {
+    /// A 404 is an answer only to an action that has something to give `if_not_found`.
+    async fn ask_control<T: DeserializeOwned>(&self, action: Action, if_not_found: Option<T>) -> Checked<T> {
         let needs = format!("needs a control API whose `{}` works", action.name());
         let Some(endpoint) = self.run.host.endpoints().control.clone() else { return skip(needs) };
-        if self.run.control_hangs.get() {
+        if self.run.notes.get::<Hangs>().0.get() {
             return skip("needs a control API that replies");
         }
         let exchange = self.record(endpoint.request(Method::POST, ACTIONS_PATH).json(&action));
         let reply = async {
             let mut response = wire::send(exchange).await?;
             let body = response.body(REPLY_BYTES).await?;
+            if let Some(nothing) = if_not_found.filter(|_| response.status == 404) {
+                return Ok(nothing);
+            }
             anyhow::ensure!(response.status.is_success(), "status {}", response.status.as_u16());
             Ok(serde_json::from_slice(&body)?)
         };
@@ -39,7 +55,7 @@ impl Cx {
             Ok(Ok(reply)) => return Ok(reply),
             Ok(Err(error)) => error.to_string(),
             Err(_) => {
-                self.run.control_hangs.set(true);
+                self.run.notes.get::<Hangs>().0.set(true);
                 "no reply".to_owned()
             }
         };
@@ -52,29 +68,16 @@ impl Cx {
         self.act(Action::AdvanceClock { by: by.into() }).await
     }
 
-    /// Ends the host and starts it again on the same data.
-    pub async fn restart(&self, ending: Ending) -> Checked {
-        if self.run.host.end(ending).await || ending == Ending::Kill {
-            return self.start_again(ending).await;
+    /// Ends the host in the way that the check's row says, and starts it again on the same data.
+    pub async fn restart(&self) -> Checked<Restart> {
+        let restart = self.restart_host().await?;
+        if self.api() == Api::WinClaw {
+            return Ok(restart);
         }
-        self.start_again(Ending::Kill).await?;
-        self.doubt_restart("needs a host that exits on SIGTERM");
-        Ok(())
-    }
-
-    /// Starts a host that has been ended.
-    pub async fn start_again(&self, after: Ending) -> Checked {
-        let cx = self.under(if after == Ending::Kill { files::REPLACED } else { host::ANSWERS });
-        if let Err(failure) = self.run.host.start().await {
-            let miss = cx.miss("the host to start again on its data folder", "that it did not");
-            self.run.unsettled.set(true);
-            return Err(
-                miss.amend(|miss| miss.finding.detail = Some(self.run.host.secrets.mask(&format!("{failure:#}"))))
-            );
-        }
-        match cx.send(self.list_request()).await? {
+        let was_killed = self.ending() == Ending::Kill || !restart.was_as_asked;
+        match self.under(if was_killed { files::REPLACED } else { files::TOKEN }).send(self.list_request()).await? {
             reply if reply.status == 401 => Err(reply.mismatch("the new files to open the new host")),
-            _ => Ok(()),
+            _ => Ok(restart),
         }
     }
 }
@@ -85,7 +88,7 @@ impl Agent {
     }
 
     pub async fn history(&self) -> Checked<AgentHistory> {
-        self.cx.ask_control(Action::AgentHistory { agent: self.id.clone() }).await
+        self.cx.ask_control(Action::AgentHistory { agent: self.id.clone() }, None).await
     }
 
     pub async fn reach_usage_limit(&self, resets_in: Duration) -> Checked {

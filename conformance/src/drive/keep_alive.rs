@@ -3,28 +3,33 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use agentwire_spec::openbot::routes::{ListPending, SendMessage};
+use agentwire_spec::openbot::routes::{ListAgents, ListPending, SendMessage};
 use agentwire_spec::{Api, Route};
+use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
 use super::reply::REPLY_BYTES;
 use super::{BODY_ROUTES, ghost};
+use crate::host::AGAIN;
 use crate::runner::needs::Phase;
-use crate::runner::{AGAIN, Cx, IN_FLIGHT};
+use crate::runner::{Cx, IN_FLIGHT};
 use crate::wire::{Exchange, Spares};
 
 const LONGEST_LIFE: Duration = Duration::from_millis(100);
 
+/// `None` if the host cannot be trusted with a second request on a connection.
+type Shared = OnceCell<Option<Rc<Spares>>>;
+
 impl Cx {
     /// The connections that this check's requests share, if they do.
-    pub(super) async fn spares(&self) -> Option<&Spares> {
+    pub(super) async fn spares(&self) -> Option<Rc<Spares>> {
         if self.check.needs.phase != Phase::Generated || self.check.requirement.api() != Api::OpenBot {
             return None;
         }
         // A host that serves one connection at a time then keeps a request waiting for a quarter of the timeout at most.
         let lifetime = LONGEST_LIFE.min(self.run.options.timeout / (4 * IN_FLIGHT as u32));
-        let judge = || Box::pin(async { self.stays_in_step().await.map(|()| Spares::new(lifetime)) });
-        self.run.spares.get_or_init(judge).await.as_ref()
+        let judge = || Box::pin(async { self.stays_in_step().await.map(|()| Rc::new(Spares::new(lifetime))) });
+        self.run.notes.get::<Shared>().get_or_init(judge).await.clone()
     }
 
     /// A host that refuses a body unread, and keeps the connection open, takes that body for the start of the next
@@ -36,6 +41,7 @@ impl Cx {
         let decoys =
             BODY_ROUTES.iter().flat_map(|route| strangers.iter().chain([&agent]).map(|agent| agent.decoy(route)));
         let nowhere = agent.decoy(SendMessage::INFO).at(format!("/{}", ghost()));
+        let read = agent.decoy(if self.has(ListPending::INFO) { ListPending::INFO } else { ListAgents::INFO });
         let trial = Spares::new(self.run.options.timeout);
         let status = async |request| {
             let reply = trial.fetch(Rc::new(Exchange::new(request)), REPLY_BYTES);
@@ -43,7 +49,7 @@ impl Cx {
         };
         for refused in decoys.chain([nowhere]) {
             status(refused).await?;
-            status(agent.decoy(ListPending::INFO)).await.filter(|status| status.is_success())?;
+            status(read.clone()).await.filter(|status| status.is_success())?;
         }
         Some(())
     }

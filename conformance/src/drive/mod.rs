@@ -11,22 +11,24 @@ mod every_route;
 mod keep_alive;
 mod refusals;
 mod reply;
+mod routes;
 mod script;
 mod stream;
 mod task;
 mod task_refusal;
 mod turns;
 
-pub use agent::{Agent, Receipt};
+pub use agent::{Agent, Receipt, usable_agents};
 pub use catalogue::Catalogue;
-pub use every_route::{ALL_ROUTES, BODY_ROUTES, every_route_takes};
-pub use refusals::{Probe, every_route_refuses};
-pub use reply::{Reply, answers, promise};
+pub use every_route::{ALL_ROUTES, BODY_ROUTES, EVERY_ROUTE, TEXT_ARRIVES, every_route_takes};
+pub use refusals::{PROBES, Probe, every_route_refuses};
+pub use reply::Reply;
+pub use routes::{promise, survey_routes, the_route_exists};
 pub use script::*;
 pub use stream::Stream;
-pub use task::{Tasks, Transcript};
+pub use task::{Transcript, continuing};
 pub use task_refusal::Refusal;
-pub use turns::asks_for;
+pub use turns::{Asked, Held, asks_for};
 
 /// What a 411 leaves untried: HTTP lets a server insist on a length.
 const WANTS_LENGTH: &str = "needs a host that takes a body without `Content-Length`";

@@ -12,13 +12,14 @@ use agentwire_spec::script::Step;
 use agentwire_spec::{Route, RouteInfo};
 use serde_json::json;
 
-use super::{Agent, ECHO_TURNS, Reply, WANTS_LENGTH, approve, marker, question};
-use crate::runner::needs::Spend;
-use crate::runner::{Checked, Cx, Stop, skip};
+use super::{Agent, ECHO_TURNS, Reply, WANTS_LENGTH, approve, marker, promise, question};
+use crate::runner::needs::turns;
+use crate::runner::{Checked, Cx, Needs, skip};
 use crate::wire::Request;
 
-/// A delivery to read, two turns to count before and one after, a question and an approval.
-const TURNS: usize = 6;
+/// What [`every_route_refuses`] needs: a delivery to read, a run, two turns to count before and one after, a question
+/// and an approval.
+pub const PROBES: Needs = turns(7).routines().if_disposable();
 const DECOY_FAULTS: &[u16] = &[400, 404, 409, 422];
 
 /// One route's part in [`every_route_refuses`].
@@ -29,7 +30,9 @@ pub struct Probe<'a> {
     request: Request,
     /// The statuses of what else may be wrong with the request.
     other_faults: &'static [u16],
-    is_shown: &'a Cell<bool>,
+    /// The status with which the host refuses the request even when nothing is wrong with it.
+    refused_anyway: Option<u16>,
+    is_shown: Cell<bool>,
 }
 
 impl Probe<'_> {
@@ -69,8 +72,9 @@ impl Probe<'_> {
 
     /// The reply, whichever fault it is about.
     pub async fn send_any(&self, spoiled: Request) -> Checked<Reply> {
-        self.is_shown.set(true);
-        self.cx.send(spoiled).await
+        let reply = self.cx.send(spoiled).await?;
+        self.is_shown.update(|is_shown| is_shown || Some(reply.status) != self.refused_anyway);
+        Ok(reply)
     }
 
     /// The reply, unless it is about something else than the rule that would give `status`.
@@ -81,7 +85,8 @@ impl Probe<'_> {
             self.cx.leave_untried(WANTS_LENGTH);
             return Ok(None);
         }
-        if reply.status != status && self.other_faults.contains(&reply.status) {
+        let is_another_fault = reply.status != status && self.other_faults.contains(&reply.status);
+        if is_another_fault || Some(reply.status) == self.refused_anyway {
             self.leave_untried();
             return Ok(None);
         }
@@ -94,35 +99,30 @@ impl Probe<'_> {
 fn needs(cx: &Cx) -> String {
     match cx.script(&[Step::Ask(question()), approve("")]) {
         _ if !cx.run.options.disposable => "needs --disposable".into(),
-        _ if cx.run.hourly_limit() < TURNS => "needs a higher hourly limit".into(),
-        Err(Stop::Skip(needs)) => needs,
-        _ => "needs more agents, routines or efforts".into(),
+        _ if cx.run.hourly_limit() < PROBES.cost() => "needs a higher hourly limit".into(),
+        Err(stop) => stop.needs(),
+        Ok(_) => "needs more agents, routines or efforts".into(),
     }
 }
 
-/// Lets `spoil` probe each of `routes`.
+/// Lets `spoil` probe each of `routes` that the host has. A miss on one route does not keep it from the next.
 pub async fn every_route_refuses(
     cx: &Cx,
     routes: &[&'static RouteInfo],
     spoil: impl AsyncFn(&Probe<'_>) -> Checked,
 ) -> Checked {
-    let is_live = cx.run.options.disposable
-        && match cx.lease_suited(1, Spend::Requests(TURNS), Some(|agent, _| !agent.routines.is_empty())).await {
-            Err(Stop::Skip(_)) => false,
-            Err(Stop::Starved(_)) if !cx.run.host.is_launched() => false,
-            leased => leased.map(|()| true)?,
-        };
+    let (routes, is_live) = (cx.existing(routes)?, cx.leased(0).is_some());
     let agent = if is_live { cx.agent() } else { cx.bystander()? };
-    let stage = Stage { cx, agent: &agent, untried: routes.to_vec().into(), spoil, is_shown: Cell::new(false) };
-    if is_live {
-        stage.live().await?;
+    let stage = Stage { cx, agent: &agent, untried: routes.clone().into(), spoil, results: RefCell::default() };
+    if is_live && let Err(stop) = stage.live().await {
+        stage.record(Err(stop));
     }
     for route in routes {
         // These take neither a body nor a second id, so their decoys have no fault.
-        let is_faultless = [ListAgents::INFO, ListPending::INFO].contains(route);
-        stage.probe(agent.decoy(route), if is_faultless { &[] } else { DECOY_FAULTS }).await?;
+        let is_faultless = [ListAgents::INFO, ListPending::INFO].contains(&route);
+        stage.probe(agent.decoy(route), if is_faultless { &[] } else { DECOY_FAULTS }, None).await;
     }
-    if stage.is_shown.get() { Ok(()) } else { skip(needs(cx)) }
+    cx.sum_up(stage.results.take())
 }
 
 struct Stage<'a, F> {
@@ -130,7 +130,7 @@ struct Stage<'a, F> {
     agent: &'a Agent,
     untried: RefCell<Vec<&'static RouteInfo>>,
     spoil: F,
-    is_shown: Cell<bool>,
+    results: RefCell<Vec<Checked>>,
 }
 
 impl<F: AsyncFn(&Probe<'_>) -> Checked> Stage<'_, F> {
@@ -138,34 +138,42 @@ impl<F: AsyncFn(&Probe<'_>) -> Checked> Stage<'_, F> {
         self.untried.borrow().contains(&R::INFO)
     }
 
-    /// Probes the request's route, if that is still to be done.
-    async fn probe(&self, request: Request, other_faults: &'static [u16]) -> Checked {
-        let Self { cx, agent, untried, spoil, is_shown } = self;
+    fn record(&self, result: Checked) {
+        self.results.borrow_mut().push(result.inspect_err(|stop| self.cx.account_for(stop)));
+    }
+
+    /// Probes the request's route, if that is still to be done. Tells whether the host refused all that it had to,
+    /// for only then is it news if a request had an effect.
+    async fn probe(&self, request: Request, other_faults: &'static [u16], refused_anyway: Option<u16>) -> bool {
+        let Self { cx, agent, untried, spoil, .. } = self;
         let route = request.route.expect("a probe has a route");
         if !untried.borrow().contains(&route) {
-            return Ok(());
+            return true;
         }
         untried.borrow_mut().retain(|&other| other != route);
-        spoil(&Probe { cx, agent, route, request, other_faults, is_shown }).await
+        let probe = Probe { cx, agent, route, request, other_faults, refused_anyway, is_shown: Cell::new(false) };
+        let result = spoil(&probe).await;
+        let has_refused = result.is_ok();
+        self.record(result.and_then(|()| if probe.is_shown.get() { Ok(()) } else { skip(needs(cx)) }));
+        has_refused
     }
 
     /// Probes each route for which a request that would succeed can be made.
     async fn live(&self) -> Checked {
+        let Self { cx, agent, .. } = self;
         self.work().await?;
         if self.wants::<ChangeSettings>() {
             self.settings().await?;
         }
-        if self.wants::<AnswerPrompt>() && self.cx.plays(&[Step::Ask(question())]) {
-            let asked = self.agent.ask(question()).await?;
-            self.probe(self.agent.answer(&asked.prompt.request_id, &asked.question_id, &["refused"]), &[]).await?;
-            self.agent.still_waits(&asked.delivery, &asked.prompt.request_id).await?;
-            self.agent.reply(&asked, &["accepted"]).await?;
+        if self.wants::<AnswerPrompt>() && cx.plays(&[Step::Ask(question())]) {
+            let asked = agent.ask(question()).await?;
+            let answer = |value| agent.answer(&asked.prompt.request_id, &asked.question_id, &[value]);
+            self.response(answer("refused"), &asked.delivery, &asked.prompt.request_id).await?;
         }
-        if self.wants::<RespondToApproval>() && self.cx.plays(&[approve("")]) {
-            let held = self.agent.hold().await?;
-            self.probe(self.agent.decision(&held.approval.request_id, Decision::Accept), &[]).await?;
-            self.agent.still_waits(&held.delivery, &held.approval.request_id).await?;
-            self.agent.release(&held).await?;
+        if self.wants::<RespondToApproval>() && cx.plays(&[approve("")]) {
+            let held = agent.hold().await?;
+            let id = &held.approval.request_id;
+            self.response(agent.decision(id, Decision::Accept), &held.delivery, id).await?;
         }
         Ok(())
     }
@@ -173,21 +181,28 @@ impl<F: AsyncFn(&Probe<'_>) -> Checked> Stage<'_, F> {
     /// The routes whose effect is a turn more, or all turns forgotten.
     async fn work(&self) -> Checked {
         let Self { cx, agent, .. } = self;
-        if self.wants::<ReadDelivery>() {
+        if self.wants::<ReadDelivery>() && cx.has(SendMessage::INFO) {
             let delivery = agent.ended(&agent.tell(&cx.harmless()).await?).await?;
-            self.probe(agent.request(ReadDelivery::INFO, &delivery.id), &[]).await?;
+            self.probe(agent.request(ReadDelivery::INFO, &delivery.id), &[], None).await;
         }
         if !(self.wants::<SendMessage>() || self.wants::<RunRoutine>() || self.wants::<ClearContext>()) {
             return Ok(());
         }
+        let routine = agent.routines.first().filter(|_| self.wants::<RunRoutine>());
+        let run = routine.map(|routine| agent.run(&routine.id, json!({ "payload": cx.harmless() })));
+        let refused_anyway = match &run {
+            Some(run) => self.status_if_refused(run.clone()).await?,
+            None => None,
+        };
+
         let count = if cx.can_try(&[ECHO_TURNS]) { Some(agent.count_turns().await?) } else { None };
         let key = marker();
-        self.probe(agent.request(ClearContext::INFO, ""), &[]).await?;
-        self.probe(agent.keyed_message(&cx.harmless(), &key), &[]).await?;
-        if let Some(routine) = agent.routines.first() {
-            self.probe(agent.run(&routine.id, json!({ "payload": cx.harmless() })), &[]).await?;
+        let mut has_refused = self.probe(agent.request(ClearContext::INFO, ""), &[], None).await;
+        has_refused &= self.probe(agent.keyed_message(&cx.harmless(), &key), &[], None).await;
+        if let Some(run) = run {
+            has_refused &= self.probe(run, &[], refused_anyway).await;
         }
-        let Some(count) = count else { return Ok(()) };
+        let Some(count) = count.filter(|_| has_refused) else { return Ok(()) };
         // Under the refused message's key, which has to be unused still.
         let later = agent.tell_under_key(&cx.script(&[ECHO_TURNS])?, &key).await?;
         let remembered = agent.answer_of(&later.delivery.id).await?;
@@ -196,12 +211,37 @@ impl<F: AsyncFn(&Probe<'_>) -> Checked> Stage<'_, F> {
         cx.ensure(remembered.trim() == count.to_string(), expected, remembered)
     }
 
+    /// Sends a run with nothing wrong, since no refusal proves a rule if the host gives it to any run.
+    async fn status_if_refused(&self, run: Request) -> Checked<Option<u16>> {
+        let reply = self.cx.under(promise(RunRoutine::INFO)).send(run).await?;
+        if !reply.is_refusal() {
+            return self.agent.let_run_end(&reply).await.map(|()| None);
+        }
+        let status = reply.status;
+        self.record(reply.succeeds().map(drop));
+        Ok(Some(status))
+    }
+
     async fn settings(&self) -> Checked {
         let before = self.agent.settings().await?;
         let effort =
             [Effort::Low, Effort::Medium].into_iter().find(|effort| effort.as_str() != before.reasoning_effort);
         // The model may not support that effort.
-        self.probe(self.agent.change(json!({ "reasoningEffort": effort })), &[409]).await?;
-        self.cx.ensure_eq("the settings after refused changes", self.agent.settings().await?, before)
+        if self.probe(self.agent.change(json!({ "reasoningEffort": effort })), &[409], None).await {
+            self.cx.ensure_eq("the settings after refused changes", self.agent.settings().await?, before)?;
+        }
+        Ok(())
+    }
+
+    /// Probes with the `response` to an open request, and then settles that.
+    async fn response(&self, response: Request, delivery: &str, request_id: &str) -> Checked {
+        let promise = promise(response.route.expect("a response has a route"));
+        if self.probe(response.clone(), &[], None).await {
+            self.agent.still_waits(delivery, request_id).await?;
+            self.cx.call(response).await?;
+        } else {
+            self.cx.send(response).await?;
+        }
+        self.agent.ended_under(promise, delivery).await.map(drop)
     }
 }

@@ -6,43 +6,19 @@ use std::time::Duration;
 
 use agentwire_spec::openbot::{ErrorReply, routes::*};
 use agentwire_spec::requirements::openbot::*;
-use agentwire_spec::requirements::winclaw;
 use agentwire_spec::{Api, JSON, ReplyKind, Requirement, Route, RouteInfo, Schema, Wire};
 use futures_util::future::join_all;
 use serde_json::Value;
 
-use crate::runner::{Checked, Cx, Given, Stop, skip};
+use super::promise;
+use crate::runner::{Checked, Cx, Stop, answers, quote, skip};
 use crate::wire::{self, Endpoint, Exchange, Framing, Lapsed, Request, Response};
 
 /// No reply that is one JSON document comes near this, but for the list of very many agents.
 pub(super) const REPLY_BYTES: usize = 1 << 20;
 const LIST_BYTES: usize = 8 << 20;
-/// How long a host that has just died gets to be reaped, so that the report can say how it ended.
-const DYING: Duration = Duration::from_millis(100);
-
-/// The requirement that an API answers at all.
-pub fn answers(api: Api) -> Requirement {
-    match api {
-        Api::OpenBot => host::ANSWERS,
-        Api::WinClaw => winclaw::host::ANSWERS,
-    }
-}
-
-/// The requirement that an ordinary request to `route` succeeds.
-pub fn promise(route: &RouteInfo) -> Requirement {
-    let promises = [
-        (ListAgents::INFO, agents::LIST),
-        (RunRoutine::INFO, run::RECEIPT),
-        (SendMessage::INFO, message::RECEIPT),
-        (ReadDelivery::INFO, delivery::REPLY),
-        (ChangeSettings::INFO, settings::REPLY),
-        (ClearContext::INFO, clear::ACCEPTED),
-        (ListPending::INFO, pending::REPLY),
-        (AnswerPrompt::INFO, answer::RESUMES),
-        (RespondToApproval::INFO, approval::RESUMES),
-    ];
-    promises.iter().find(|(known, _)| *known == route).map_or(answers(route.api), |&(_, promise)| promise)
-}
+/// How long a host gets to print the cause of an error after it has replied.
+const LOGGING: Duration = Duration::from_millis(50);
 
 impl Cx {
     /// Where the check's API is served.
@@ -50,18 +26,20 @@ impl Cx {
         self.run.host.endpoints().of(self.api()).expect("checks run only on APIs that the host serves").clone()
     }
 
-    fn api(&self) -> Api {
-        self.check.requirement.api()
+    pub async fn send(&self, request: Request) -> Checked<Reply> {
+        self.send_under(answers(self.api()), request).await
     }
 
-    pub async fn send(&self, request: Request) -> Checked<Reply> {
+    /// The same, where it is `promise` that says a whole reply will come.
+    pub async fn send_under(&self, promise: Requirement, request: Request) -> Checked<Reply> {
         let _slot = self.run.in_flight.acquire().await;
-        self.exchange(request).await
+        self.exchange(promise, request).await
     }
 
     /// Sends requests so that all are half there before any is whole.
     pub async fn race(&self, requests: impl IntoIterator<Item = Request>) -> Checked<Vec<Reply>> {
-        let racers = requests.into_iter().map(|request| self.exchange(request.framed(Framing::Cut)));
+        let racers =
+            requests.into_iter().map(|request| self.exchange(answers(self.api()), request.framed(Framing::Cut)));
         join_all(racers).await.into_iter().collect()
     }
 
@@ -71,19 +49,20 @@ impl Cx {
         cx.send(request).await?.succeeds()
     }
 
-    async fn exchange(&self, request: Request) -> Checked<Reply> {
-        let is_list = request.route == Some(ListAgents::INFO);
-        let (limit, spares) = (if is_list { LIST_BYTES } else { REPLY_BYTES }, self.spares().await);
-        let exchange = self.record(request);
+    async fn exchange(&self, promise: Requirement, request: Request) -> Checked<Reply> {
+        request.route.map_or(Ok(()), |route| self.needs(route))?;
+        let limit = if request.route == Some(ListAgents::INFO) { LIST_BYTES } else { REPLY_BYTES };
+        let (spares, exchange) = (self.spares().await, self.record(request));
         let whole = async {
-            if let Some(spares) = spares {
+            if let Some(spares) = spares.as_deref() {
                 return spares.fetch(exchange.clone(), limit).await;
             }
             let mut response = wire::send(exchange.clone()).await?;
             let body = response.body(limit).await?;
             Ok((response, body))
         };
-        let (response, body) = self.under(answers(self.api())).reach(&exchange, 1, "a whole reply", whole).await?;
+        let (response, body) = self.under(promise).reach(&exchange, 1, "a whole reply", whole).await?;
+        self.look_into(&exchange, &response).await?;
         let json = serde_json::from_slice(&body).ok();
         let text = String::from_utf8_lossy(&body).into_owned();
         let reply = Reply { cx: self.clone(), exchange, status: response.status.as_u16(), text, json };
@@ -91,6 +70,16 @@ impl Cx {
             reply.inspect(&response);
         }
         Ok(reply)
+    }
+
+    /// Sees to the statuses that say little by themselves: that of a path to nowhere, and that of a host's own error.
+    pub(super) async fn look_into(&self, exchange: &Rc<Exchange>, response: &Response) -> Checked {
+        if response.status == 500 && self.run.host.is_launched() {
+            tokio::time::sleep(LOGGING).await;
+            self.run.host.output_since(exchange.began).map(|output| exchange.host_output.set(output));
+            self.point_at(exchange);
+        }
+        self.unless_nowhere(exchange.request.route, response.status.as_u16())
     }
 
     /// Awaits the network for `exchange`, and tells a host that is dead from one that is slow or rude.
@@ -104,7 +93,8 @@ impl Cx {
         if let Some(outage) = self.run.outage(self.api()) {
             return Err(outage);
         }
-        let outcome = self.within(timeouts, expected, work).await?;
+        let on_its_route = |stop: Stop| stop.amend(|miss| miss.finding.route = exchange.route_name());
+        let outcome = self.within(timeouts, expected, work).await.map_err(on_its_route)?;
         self.point_at(exchange);
         match outcome {
             Ok(value) => Ok(value),
@@ -113,32 +103,10 @@ impl Cx {
                 if error.get_ref().is_some_and(|cause| cause.is::<Lapsed>()) {
                     return Err(Stop::Lapsed);
                 }
-                self.point_at(exchange);
-                Err(self.miss(expected, error.to_string()))
+                self.run.host.output_since(exchange.began).map(|output| exchange.host_output.set(output));
+                Err(self.miss_in(exchange, expected, error.to_string()))
             }
         }
-    }
-
-    /// Reports a host that has died, once, and spares all other checks the attempt.
-    pub(super) async fn ensure_alive(&self) -> Checked {
-        tokio::time::sleep(DYING).await;
-        let mut down = Vec::new();
-        for api in Api::ALL {
-            let Some(address) = self.run.host.endpoints().of(api).map(|endpoint| endpoint.address) else { continue };
-            if let Ok(Err(_)) = tokio::time::timeout(self.run.options.timeout / 4, wire::connect(address)).await {
-                down.push(api);
-            }
-        }
-        if let Some(outage) = self.run.outage(self.api()) {
-            return Err(outage);
-        }
-        if !down.contains(&self.api()) {
-            return Ok(());
-        }
-        let requirement = answers(self.api());
-        down.into_iter().for_each(|api| self.run.declare_outage(api, Stop::Blocked(requirement)));
-        let death = self.under(requirement).miss("the host to stay up", "nothing listens on its port any more");
-        Err(death.amend(|miss| miss.finding.detail = self.run.host.last_words()))
     }
 
     /// Notes a document that does not fit its schema.
@@ -166,7 +134,7 @@ impl Cx {
 
 /// A whole reply, to be judged under the requirement of the context that sent it.
 pub struct Reply {
-    cx: Cx,
+    pub(super) cx: Cx,
     exchange: Rc<Exchange>,
     pub status: u16,
     pub text: String,
@@ -177,11 +145,11 @@ impl Reply {
     /// Notes what any reply of OpenBot's may get wrong.
     fn inspect(&self, response: &Response) {
         if !response.is_of_type(JSON) {
-            self.cx.note(
-                http::JSON_REPLIES,
-                format!("Content-Type: {JSON}"),
-                format!("{:?}", response.header("content-type")),
-            );
+            self.cx.note(http::JSON_REPLIES, format!("Content-Type: {JSON}"), quote(&response.header("content-type")));
+        }
+        if response.is_compressed_unasked() {
+            let found = format!("Content-Encoding: {}", response.header("content-encoding"));
+            self.cx.note(http::COMPRESSION, "a plain body, since the request has no Accept-Encoding", found);
         }
         if !response.header("cache-control").to_ascii_lowercase().contains("no-store") {
             self.cx.note(http::NO_STORE, "Cache-Control: no-store", "no such header");
@@ -195,6 +163,11 @@ impl Reply {
             }
             _ => {}
         }
+    }
+
+    /// The same reply, to be judged under another requirement.
+    pub fn under(self, requirement: Requirement) -> Self {
+        Self { cx: self.cx.under(requirement), ..self }
     }
 
     pub fn is_refusal(&self) -> bool {
@@ -215,13 +188,15 @@ impl Reply {
         if self.status == status { Ok(self) } else { Err(self.mismatch(&format!("status {status}"))) }
     }
 
-    /// Expects the success of its route, which proves nothing where even ordinary requests fail.
+    /// Expects the success of its route.
     pub fn succeeds(self) -> Checked<Self> {
         let route = self.exchange.request.route.expect("only a route has a success");
         if self.status == 409 && route.spends_limit && !self.cx.run.options.disposable {
             return skip("needs an agent that can take work");
         }
-        self.is(route.success.as_u16()).given(&[promise(route)])
+        // A request that is accepted under another status was not refused for what the check is about.
+        let is_accepted_otherwise = (200..300).contains(&self.status) && !self.is_success();
+        if is_accepted_otherwise { self.under(promise(route)) } else { self }.is(route.success.as_u16())
     }
 
     /// Expects a 4xx, and warns of any but the vendor's.
@@ -250,28 +225,23 @@ impl Reply {
 
     /// Expects of the reply what `holds` says.
     pub fn ensure(&self, holds: bool, expected: impl AsRef<str>) -> Checked {
-        self.cx.point_at(&self.exchange);
-        if holds { Ok(()) } else { Err(self.cx.miss(expected, "the reply below")) }
+        if holds { Ok(()) } else { Err(self.cx.miss_in(&self.exchange, expected, "the reply below")) }
     }
 
     /// The miss of a wrong status. A 429 out of place is the limit's fault, whatever was being tried.
     pub fn mismatch(&self, expected: &str) -> Stop {
         let (cx, found) = (&self.cx, format!("status {}", self.status));
-        cx.point_at(&self.exchange);
-        let blame = |requirement, witnesses: &[Requirement]| {
-            let miss = cx.under(requirement).miss(format!("{expected}, from an agent with requests left"), &found);
-            miss.amend(|miss| miss.witnesses.extend(witnesses))
-        };
-        let spends = self.exchange.request.route.is_some_and(|route| route.spends_limit);
-        match cx.check.requirement {
-            // The list may have led the check to an agent that is off.
-            _ if self.status == 403 => cx.miss(expected, found).amend(|miss| miss.witnesses.push(agents::ALLOWED_ONLY)),
-            _ if self.status != 429 || cx.api() != Api::OpenBot => cx.miss(expected, found),
-            _ if !cx.run.options.disposable => Stop::Skip("needs an agent whose hourly limit is not spent".into()),
-            _ if !spends => cx.under(limit::FREE_ROUTES).miss(expected, found),
-            own if own == limit::PER_AGENT => blame(own, &[]),
-            own if own.section() == limit::HOURLY.section() => blame(own, &[limit::HOURLY, limit::PER_AGENT]),
-            _ => blame(limit::HOURLY, &[limit::PER_AGENT, limit::REFUSALS, limit::FREE_ROUTES]),
+        if self.status != 429 || cx.api() != Api::OpenBot {
+            return cx.miss_in(&self.exchange, expected, found);
         }
+        let rule = match cx.check.requirement {
+            _ if !cx.run.options.disposable => {
+                return Stop::Skip("needs an agent whose hourly limit is not spent".into());
+            }
+            _ if !self.exchange.request.route.is_some_and(|route| route.spends_limit) => limit::FREE_ROUTES,
+            own if own.section() == limit::HOURLY.section() => own,
+            _ => limit::HOURLY,
+        };
+        cx.under(rule).miss_in(&self.exchange, format!("{expected}, and nothing of the hourly limit"), found)
     }
 }

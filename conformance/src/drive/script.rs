@@ -3,9 +3,11 @@
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use agentwire_spec::openbot::routes::*;
 use agentwire_spec::script::{self, Ask, Echo, Repeat, Step, Tool};
+use agentwire_spec::{Api, Route, RouteInfo};
 
-use crate::runner::{Checked, Cx, Stop, skip};
+use crate::runner::{Checked, Cx, skip};
 
 /// What an agent that may be real is asked. The Chinese is there to come back.
 pub const HARMLESS: &str =
@@ -68,18 +70,41 @@ pub fn question() -> Ask {
     Ask { id: marker(), question: "Which build?".into(), options: None, secret: false }
 }
 
+/// The routes of OpenBot without which a turn that plays `step` cannot be followed to its end.
+fn routes_for(step: &Step) -> Vec<&'static RouteInfo> {
+    let followed = |more: &[&'static RouteInfo]| [&[SendMessage::INFO, ReadDelivery::INFO], more].concat();
+    match step {
+        Step::Ask(_) => followed(&[ListPending::INFO, AnswerPrompt::INFO]),
+        Step::Approve(_) => followed(&[ListPending::INFO, RespondToApproval::INFO]),
+        Step::Takeover(_) => followed(&[ListPending::INFO]),
+        Step::Await(_) => followed(&[RunRoutine::INFO]),
+        Step::Echo(_) => followed(&[]),
+        Step::Repeat(repeat) => repeat.steps.iter().flat_map(routes_for).collect(),
+        _ => Vec::new(),
+    }
+}
+
 impl Cx {
-    /// The text that makes the host play `steps`. If it cannot, the check is skipped.
+    /// The text that makes the host play `steps`. If it cannot, the check is stopped.
     pub fn script(&self, steps: &[Step]) -> Checked<String> {
+        self.playable(steps)?;
+        if steps.iter().any(|step| !routes_for(step).is_empty() && !matches!(step, Step::Echo(_))) {
+            self.may_block();
+        }
+        Ok(format!("A scripted check.\n{}", script::line(steps)))
+    }
+
+    fn playable(&self, steps: &[Step]) -> Checked {
         match steps.iter().find_map(|step| self.unplayable(step)) {
             _ if !self.run.options.scripted => skip("needs --scripted"),
             Some(name) => skip(format!("needs a host that plays `{name}` steps")),
-            None => Ok(format!("A scripted check.\n{}", script::line(steps))),
+            None if self.api() == Api::WinClaw => Ok(()),
+            None => steps.iter().flat_map(routes_for).try_for_each(|route| self.needs(route)),
         }
     }
 
     fn unplayable(&self, step: &Step) -> Option<&'static str> {
-        let is_listed = |name: &&str| self.run.target.unplayable_steps.iter().any(|listed| listed == name);
+        let is_listed = |name: &&str| self.run.target().unplayable_steps.iter().any(|listed| listed == name);
         Some(step.name()).filter(is_listed).or_else(|| match step {
             Step::Ask(ask) if ask.secret => Some("secret").filter(is_listed),
             Step::Repeat(repeat) => repeat.steps.iter().find_map(|step| self.unplayable(step)),
@@ -89,14 +114,12 @@ impl Cx {
 
     /// Whether the host plays scripts, and these steps among them.
     pub fn plays(&self, steps: &[Step]) -> bool {
-        self.script(steps).is_ok()
+        self.playable(steps).is_ok()
     }
 
     /// The same, for a part of a check that is left untried without them.
     pub fn can_try(&self, steps: &[Step]) -> bool {
-        let Err(Stop::Skip(needs)) = self.script(steps) else { return true };
-        self.leave_untried(needs);
-        false
+        self.playable(steps).inspect_err(|stop| self.leave_untried(stop.needs())).is_ok()
     }
 
     /// The text that plays `steps` if the host can, and else a harmless request.

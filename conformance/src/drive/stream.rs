@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use crate::runner::{Checked, Cx};
+use crate::runner::{Checked, Cx, quote};
 use crate::wire::{Exchange, Response};
 
 /// A stream that is longer than this has run away: no check asks for a quarter of it.
@@ -29,6 +29,8 @@ pub struct Stream {
     has_seen_event: bool,
     /// The events so far, of the kinds that the specification knows.
     pub events: Vec<Event>,
+    /// The requirement that nothing follows `done` or `error`, which is another once the task has been cancelled.
+    pub(super) one_last_event: Requirement,
     /// How the reply has ended, if it has.
     pub(super) end: Option<std::io::Result<()>>,
 }
@@ -46,6 +48,7 @@ impl Stream {
             after_data: false,
             has_seen_event: false,
             events: Vec::new(),
+            one_last_event: stream::ENDING,
             end: None,
         }
     }
@@ -71,6 +74,15 @@ impl Stream {
             cx.ensure_alive().await?;
         }
         cx.point_at(&exchange);
+        Ok(())
+    }
+
+    /// Reads until the reply has ended.
+    pub async fn read_without_deadline(&mut self) -> Checked {
+        let cx = self.cx.clone();
+        while self.end.is_none() {
+            self.read_some(&cx).await?;
+        }
         Ok(())
     }
 
@@ -110,7 +122,7 @@ impl Stream {
             return Ok(());
         };
         if !line.starts_with("data: ") {
-            cx.note(stream::DATA_LINES, "a line that begins with `data: `", format!("{line:?}"));
+            cx.note(stream::DATA_LINES, "a line that begins with `data: `", quote(&line));
         }
         if std::mem::replace(&mut self.after_data, true) {
             cx.note(stream::BLANK_LINES, "a blank line after each event", "two `data` lines with none between");
@@ -122,9 +134,9 @@ impl Stream {
         }
         match serde_json::from_str::<Value>(&self.mender.mend(data)) {
             Ok(document) if document["type"].is_string() => self.take_event(&self.excuse_echoes(document)),
-            _ => Err(cx
-                .under(stream::DATA_LINES)
-                .miss("a JSON object with a `type` in each `data` line", format!("{line:?}"))),
+            _ => {
+                Err(cx.under(stream::DATA_LINES).miss("a JSON object with a `type` in each `data` line", quote(&line)))
+            }
         }
     }
 
@@ -163,7 +175,7 @@ impl Stream {
             None => Event::Unknown,
         };
         if self.last().is_some() {
-            return Err(cx.under(stream::ENDING).miss("no event after `done` or `error`", format!("`{name}`")));
+            return Err(cx.under(self.one_last_event).miss("no event after `done` or `error`", format!("`{name}`")));
         }
         let is_in_order = match (&event, self.events.as_slice()) {
             (Event::Error(_), _) => true,
@@ -201,7 +213,7 @@ impl Stream {
         self.read_until(stream::LIVE, "the `task` event while the task runs", |events| !events.is_empty()).await?;
         match self.events.first() {
             Some(Event::Task(ids)) => Ok(ids.clone()),
-            other => Err(self.cx.under(stream::OPENING).miss("`task` as the first event", format!("{other:?}"))),
+            other => Err(self.cx.under(stream::OPENING).miss("`task` as the first event", quote(&other))),
         }
     }
 

@@ -3,26 +3,23 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use agentwire_spec::requirements::winclaw::{conversation, event, host, request, stream};
+use agentwire_spec::requirements::winclaw::{host, request, stream};
 use agentwire_spec::script::Step;
 use agentwire_spec::winclaw::routes::StreamTask;
-use agentwire_spec::winclaw::{DoneEvent, EVENT_STREAM, Event, TaskEvent};
+use agentwire_spec::winclaw::{DEFAULT_CONFIG, DoneEvent, EVENT_STREAM, Engine, Event, TaskEvent};
 use agentwire_spec::{Requirement, Route};
+use futures_util::stream::{StreamExt, TryStreamExt, iter};
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
-use super::{ECHO_TURNS, Stream, WANTS_LENGTH};
-use crate::runner::{A_FEW, Checked, Cx, Given, skip};
+use super::{ECHO_TURNS, Refusal, Stream, WANTS_LENGTH, marker, say};
+use crate::runner::{A_FEW, Checked, Cx, quote, skip};
 use crate::wire::{self, Exchange, Request, Response};
 
-/// What the checks of a run share about tasks.
+/// How many tasks the run has started.
 #[derive(Default)]
-pub struct Tasks {
-    started: Cell<usize>,
-    plain: OnceCell<Checked<Rc<Transcript>>>,
-    pub(super) take_turns: OnceCell<bool>,
-}
+struct Started(Cell<usize>);
 
 /// A task that has run to `done`.
 pub struct Transcript {
@@ -33,6 +30,11 @@ pub struct Transcript {
     pub content: String,
     pub done: DoneEvent,
     exchange: Rc<Exchange>,
+}
+
+/// The fields that continue the conversation of an earlier task.
+pub fn continuing(earlier: &TaskEvent) -> Value {
+    json!({ "topic_id": earlier.topic_id, "conversation_id": earlier.conversation_id })
 }
 
 impl Cx {
@@ -52,9 +54,13 @@ impl Cx {
         self.task(fields)
     }
 
+    pub fn may_run_tasks(&self) -> bool {
+        self.run.options.tasks || self.run.options.disposable
+    }
+
     /// Counts a request that may start a task against what the run permits.
     pub fn spend_task(&self) -> Checked {
-        let started = &self.run.tasks.started;
+        let Started(started) = &*self.run.notes.get();
         started.set(started.get() + 1);
         if self.run.options.disposable || started.get() <= A_FEW {
             Ok(())
@@ -65,11 +71,13 @@ impl Cx {
 
     /// Sends a request and waits for the head of its reply, which `promise` says will come.
     pub async fn post(&self, request: Request, promise: Requirement) -> Checked<(Rc<Exchange>, Response)> {
+        request.route.map_or(Ok(()), |route| self.needs(route))?;
         let post = async || {
             let exchange = self.record(request.clone());
             let head = wire::send(exchange.clone());
             let response =
                 self.under(promise).reach(&exchange, self.run.turn_timeouts(), "the head of a reply", head).await?;
+            self.look_into(&exchange, &response).await?;
             Ok((exchange, response))
         };
         // A host that runs one task at a time may still be winding up the last.
@@ -77,8 +85,12 @@ impl Cx {
     }
 
     /// Reads the body of a refusal, which is free, so that a report can show it.
-    pub(super) async fn keep_as_evidence(&self, response: &mut Response) {
-        let _ = timeout(self.run.options.timeout / 20, response.body(1 << 16)).await;
+    pub(super) async fn read_refusal(&self, response: &mut Response) -> Vec<u8> {
+        timeout(self.run.options.timeout / 20, response.body(1 << 16))
+            .await
+            .ok()
+            .and_then(Result::ok)
+            .unwrap_or_default()
     }
 
     /// Starts a task. If the host refuses it, that is charged to the requirement under test.
@@ -86,23 +98,32 @@ impl Cx {
         self.open_under(request, host::ANSWERS).await
     }
 
-    pub(super) async fn open_under(&self, request: Request, promise: Requirement) -> Checked<Stream> {
+    /// The same, where it is `promise` that says the head of the reply will come.
+    pub async fn open_under(&self, request: Request, promise: Requirement) -> Checked<Stream> {
         self.spend_task()?;
-        let may_want_length = request.framing.lacks_length();
-        let (exchange, mut response) = self.post(request, promise).await?;
-        let status = response.status;
+        let (exchange, response) = self.post(request, promise).await?;
+        self.accepted(exchange, response).await
+    }
+
+    /// Expects the head of a reply to open a stream.
+    pub(super) async fn accepted(&self, exchange: Rc<Exchange>, mut response: Response) -> Checked<Stream> {
+        let (status, may_want_length) = (response.status, exchange.request.framing.lacks_length());
         if !status.is_success() {
-            self.keep_as_evidence(&mut response).await;
+            self.read_refusal(&mut response).await;
             return match status.as_u16() {
                 411 if may_want_length => skip(WANTS_LENGTH),
                 429 if !self.run.options.disposable => skip("needs a host that has tasks to spare"),
-                _ => Err(self.miss("the task to be accepted", format!("status {}", status.as_u16())))
-                    .given(&[request::DEFAULTS]),
+                _ => Err(self.miss("the task to be accepted", format!("status {}", status.as_u16()))),
             };
         }
         if status != StreamTask::INFO.success || !response.is_of_type(EVENT_STREAM) {
-            let found = format!("{} and {:?}", status.as_u16(), response.header("content-type"));
+            let found = format!("{} and {}", status.as_u16(), quote(&response.header("content-type")));
             self.note(stream::REPLY, format!("200 and {EVENT_STREAM}"), found);
+        }
+        if response.is_compressed_unasked() {
+            let found =
+                format!("Content-Encoding: {}, which curl prints as it is", response.header("content-encoding"));
+            self.note(stream::COMPRESSION, "a plain stream, since the request has no Accept-Encoding", found);
         }
         Ok(Stream::new(self, exchange, response))
     }
@@ -122,8 +143,7 @@ impl Cx {
             (_, Some(Err(error))) => format!("a connection that breaks off: {error}"),
             _ => return Ok(()),
         };
-        let miss = self.under(stream::ENDING).miss("`done` or `error`, and then the end of the reply", fault);
-        Err(miss).given(&[stream::REPLY, stream::DATA_LINES])
+        Err(self.under(stream::ENDING).miss("`done` or `error`, and then the end of the reply", fault))
     }
 
     /// Runs a task that has to succeed.
@@ -143,7 +163,7 @@ impl Cx {
                     Some(Event::Error(error)) => format!("`error`: {}", error.text()),
                     _ => "no end".into(),
                 };
-                return Err(self.miss("the task to end with `done`", found)).given(&[request::DEFAULTS]);
+                return Err(self.miss("the task to end with `done`", found));
             }
         };
         Ok(Transcript {
@@ -159,7 +179,8 @@ impl Cx {
     pub async fn plain_task(&self) -> Checked<Rc<Transcript>> {
         let cx = self.under(request::DEFAULTS);
         let run = async || cx.complete(self.harmless_task(json!({}))).await.map(Rc::new);
-        let transcript = self.run.tasks.plain.get_or_init(run).await.clone()?;
+        let transcript =
+            self.run.host_notes.get::<OnceCell<Checked<Rc<Transcript>>>>().get_or_init(run).await.clone()?;
         self.point_at(&transcript.exchange);
         Ok(transcript)
     }
@@ -169,17 +190,59 @@ impl Cx {
         Ok(self.under(request::DEFAULTS).complete(self.harmless_task(json!({}))).await?.ids)
     }
 
+    /// Runs more tasks, each in a conversation of its own, than a cache of a usual size holds.
+    pub async fn many_tasks(&self) -> Checked {
+        let at_once = if self.tasks_take_turns().await { 1 } else { 6 };
+        let task = async |_| Cx::new(self.run.clone(), self.check).plain_conversation().await.map(drop);
+        iter(0..5 * self.run.options.cases.get()).map(task).buffered(at_once).try_collect().await
+    }
+
+    /// Starts a conversation, and then a slow task and a quick one in it at once. The host may run them side by side
+    /// or in turn, or refuse one. Gives the conversation's ids, and those of the two that got to `done`.
+    pub async fn overlapping_tasks(&self) -> Checked<(TaskEvent, Vec<Transcript>)> {
+        let ids = self.plain_conversation().await?;
+        let task = |steps: &[Step]| self.scripted_task(steps, continuing(&ids));
+        let (mut slow, _) = self.hold(task(&[Step::Sleep(60), say(marker())])?).await?;
+        let mut done = Vec::from_iter(self.unless_refused(task(&[say(marker())])?).await?);
+        self.finish(&mut slow).await?;
+        if matches!(slow.last(), Some(Event::Done(_))) {
+            done.push(self.completed(slow).await?);
+        }
+        Ok((ids, done))
+    }
+
+    /// The target's knowledge base, or else one of a usual name that turns out to be there.
+    pub async fn knowledge_base(&self) -> Checked<String> {
+        if let Some(id) = &self.run.target().knowledge_base {
+            return Ok(id.clone());
+        }
+        for id in ["handbook", DEFAULT_CONFIG].into_iter().filter(|_| self.run.options.disposable) {
+            let task = self.harmless_task(json!({ "engine": Engine::Rag, "config_id": id }));
+            if self.refusal(task).await? == Refusal::Ran {
+                return Ok(id.into());
+            }
+        }
+        skip("needs `knowledgeBase` in the target")
+    }
+
+    /// Tries a `part` of a check with the fields that send a task to `rag`, if the host has a knowledge base.
+    pub async fn on_rag(&self, part: impl AsyncFnOnce(Value) -> Checked) -> Checked {
+        let rag = async {
+            let fields = json!({ "engine": Engine::Rag, "config_id": self.knowledge_base().await? });
+            self.under(request::RAG).complete(self.harmless_task(fields.clone())).await?;
+            part(fields).await
+        };
+        self.sum_up(vec![Ok(()), rag.await.inspect_err(|stop| self.account_for(stop))])
+    }
+
     /// The answer of a task that plays `steps`.
     pub async fn task_says(&self, steps: &[Step], fields: Value) -> Checked<Transcript> {
-        let transcript = self.complete(self.scripted_task(steps, fields)?).await?;
-        self.rely_on(event::DONE);
-        Ok(transcript)
+        self.complete(self.scripted_task(steps, fields)?).await
     }
 
     /// Expects a task with these `fields` to remember this many earlier turns.
     pub async fn remembers(&self, fields: Value, turns: u64) -> Checked<TaskEvent> {
         let transcript = self.task_says(&[ECHO_TURNS], fields).await?;
-        self.rely_on(conversation::IDS);
         self.ensure_eq("the number of turns remembered", transcript.done.content.trim(), turns.to_string())?;
         Ok(transcript.ids)
     }

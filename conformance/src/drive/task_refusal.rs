@@ -6,7 +6,7 @@ use agentwire_spec::JSON;
 use agentwire_spec::requirements::winclaw::{host, stream};
 use agentwire_spec::winclaw::Event;
 
-use super::Stream;
+use super::{Stream, Transcript};
 use crate::runner::{Checked, Cx};
 use crate::wire::Request;
 
@@ -20,7 +20,7 @@ pub enum Refusal {
     Ran,
 }
 
-impl fmt::Debug for Refusal {
+impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Refusal::Status(status) => write!(f, "status {status}"),
@@ -38,12 +38,30 @@ impl Refusal {
 }
 
 impl Cx {
+    /// Expects a request to be refused in a way that a client can tell from a success.
+    pub async fn refuses(&self, request: Request) -> Checked {
+        let refusal = self.refusal(request).await?;
+        if refusal.is_clear() { Ok(()) } else { Err(self.miss("a 4xx or an `error` event", refusal.to_string())) }
+    }
+
+    /// Runs a task that the host is free to refuse, and gives it if it has run to `done`.
+    pub async fn unless_refused(&self, request: Request) -> Checked<Option<Transcript>> {
+        let (exchange, response) = self.post(request, host::ANSWERS).await?;
+        if response.status.is_client_error() || response.status == 503 || response.is_of_type(JSON) {
+            return Ok(None);
+        }
+        let mut stream = self.accepted(exchange, response).await?;
+        self.finish(&mut stream).await?;
+        let has_run = matches!(stream.last(), Some(Event::Done(_)));
+        if has_run { self.completed(stream).await.map(Some) } else { Ok(None) }
+    }
+
     /// Sends a request that is to be refused, and tells whether it was.
     pub async fn refusal(&self, request: Request) -> Checked<Refusal> {
         let (exchange, mut response) = self.post(request, host::ANSWERS).await?;
         let status = response.status;
         if !status.is_success() || response.is_of_type(JSON) {
-            self.keep_as_evidence(&mut response).await;
+            self.read_refusal(&mut response).await;
             return Ok(if status.is_client_error() {
                 Refusal::Status(status.as_u16())
             } else {

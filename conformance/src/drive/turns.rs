@@ -1,12 +1,13 @@
 //! Following an agent's turns: to their end, or to where they wait for a person.
 
-use agentwire_spec::Requirement;
+use agentwire_spec::openbot::routes::{ListPending, ReadDelivery};
 use agentwire_spec::openbot::{Approval, Decision, Delivery, DeliveryStatus, Pending, Prompt};
 use agentwire_spec::requirements::openbot::{answer, approval, clear, delivery, pending};
 use agentwire_spec::script::{Ask, Step};
+use agentwire_spec::{Requirement, Route};
 
-use super::{Agent, ECHO_TURNS, approve, marker};
-use crate::runner::{Checked, Given, Stop, skip};
+use super::{Agent, ECHO_TURNS, Reply, approve, marker};
+use crate::runner::{Checked, Stop, quote, skip};
 
 /// A turn that waits for an approval, and so lasts as long as a check likes.
 pub struct Held {
@@ -32,13 +33,28 @@ impl Agent {
         self.ended_under(delivery::LIFE_CYCLE, id).await
     }
 
+    /// Lets a delivery end before the check goes on, if the host has the route that shows that.
+    pub async fn let_end(&self, id: &str) -> Checked {
+        if self.cx.has(ReadDelivery::INFO) { self.ended(id).await.map(drop) } else { Ok(()) }
+    }
+
+    /// The same for the run that got this reply, if the host lets it be followed.
+    pub async fn let_run_end(&self, reply: &Reply) -> Checked {
+        let Some(id) = reply.json.as_ref().and_then(|receipt| receipt["deliveryId"].as_str()) else { return Ok(()) };
+        if self.cx.has(ReadDelivery::INFO) && self.cx.send(self.request(ReadDelivery::INFO, id)).await?.is_success() {
+            self.ended(id).await?;
+        }
+        Ok(())
+    }
+
     /// The same, where it is `requirement` that promises the end.
     pub async fn ended_under(&self, requirement: Requirement, id: &str) -> Checked<Delivery> {
         let mut status = None;
         let look = async || {
             let read = self.read(id).await?;
             status = Some(read.status);
-            if !read.status.has_ended() && !self.cx.run.options.scripted && !self.pending().await?.is_empty() {
+            let may_ask = !self.cx.run.options.scripted && self.cx.has(ListPending::INFO);
+            if !read.status.has_ended() && may_ask && !self.pending().await?.is_empty() {
                 return skip("needs an agent that does not stop for a person");
             }
             Ok(read.status.has_ended().then_some(read))
@@ -56,13 +72,30 @@ impl Agent {
                 .under(delivery::LIFE_CYCLE)
                 .miss("the status `completed`", format!("`{}`", ended.status)));
         }
-        Ok(ended.answer)
+        self.answer_in(ended).await
+    }
+
+    /// The answer of a delivery that has ended, and should have one. If that comes only later, the host has ended the
+    /// delivery too early: that is noted as the one fault that it is, and the check goes on with the answer.
+    pub async fn answer_in(&self, ended: Delivery) -> Checked<Option<String>> {
+        if ended.answer.is_some() || ended.status != DeliveryStatus::Completed {
+            return Ok(ended.answer);
+        }
+        let later = self.cx.when_ready(async || self.read(&ended.id).await, |later| later.answer.is_none()).await?;
+        self.note_a_late_answer(&ended, &later);
+        Ok(later.answer)
+    }
+
+    pub fn note_a_late_answer(&self, ended: &Delivery, later: &Delivery) {
+        if ended.answer.is_none() && later.answer.is_some() {
+            let expected = "the answer to be there as soon as the status is `completed`";
+            self.cx.note(delivery::LIFE_CYCLE, expected, "`completed` with a null answer, which was set only later");
+        }
     }
 
     /// Waits for the answer of a scripted turn that says something.
     pub async fn answer_of(&self, id: &str) -> Checked<String> {
         let answer = self.completed(id).await?;
-        self.cx.rely_on(delivery::ANSWER);
         answer.ok_or_else(|| self.cx.under(delivery::ANSWER).miss("the answer that the script gave", "null"))
     }
 
@@ -74,17 +107,13 @@ impl Agent {
     /// How many earlier turns the agent remembers. Asking is a turn too.
     pub async fn remembered(&self) -> Checked<u64> {
         let answer = self.says(&[ECHO_TURNS]).await?;
-        answer
-            .trim()
-            .parse()
-            .map_err(|_| self.cx.under(delivery::ANSWER).miss("a number of turns", format!("{answer:?}")))
+        answer.trim().parse().map_err(|_| self.cx.under(delivery::ANSWER).miss("a number of turns", quote(&answer)))
     }
 
     /// What the next turn will remember. Takes two turns, to be sure that the count moves at all.
     pub async fn count_turns(&self) -> Checked<u64> {
         let (first, second) = (self.remembered().await?, self.remembered().await?);
         self.cx.under(clear::FORGETS).ensure_eq("the number of turns remembered", second, first + 1)?;
-        self.cx.rely_on(clear::FORGETS);
         Ok(second + 1)
     }
 
@@ -122,12 +151,10 @@ impl Agent {
     /// On a host in real use, a delivery may stay queued behind its owner's work.
     fn unless_busy<T>(&self, status: Option<DeliveryStatus>, waited: Checked<T>) -> Checked<T> {
         match waited {
-            Err(Stop::Miss(_) | Stop::Blocked(_))
-                if status == Some(DeliveryStatus::Queued) && !self.cx.run.options.disposable =>
-            {
+            Err(Stop::Miss(_)) if status == Some(DeliveryStatus::Queued) && !self.cx.run.options.disposable => {
                 skip("needs an agent that is idle")
             }
-            waited => waited.given(&[delivery::LIFE_CYCLE]),
+            waited => waited,
         }
     }
 
@@ -171,7 +198,6 @@ impl Agent {
     pub async fn ask_in_secret(&self, question: Ask) -> Checked<Asked> {
         let question_id = question.id.clone();
         let delivery = self.play(&[Step::Ask(question)]).await?;
-        self.cx.rely_on(pending::OWN_ONLY);
         let prompt =
             self.needs_person(&delivery, pending::SECRET, |pending| pending.prompts.into_iter().next()).await?;
         Ok(Asked { delivery, question_id, prompt })
@@ -185,15 +211,12 @@ impl Agent {
 
     /// Expects a request to be open still, and its turn to wait.
     pub async fn still_waits(&self, delivery: &str, request_id: &str) -> Checked {
-        self.cx.rely_on(pending::FRESH_IDS);
-        let open = self.open_requests().await?;
-        self.cx.ensure(
-            open.iter().any(|id| id == request_id),
-            format!("the request {request_id:?} to be open still"),
-            open,
-        )?;
-        let status = self.read(delivery).await?.status;
-        self.cx.ensure(!status.has_ended(), "its turn to wait still", status)
+        let (open, status) = (self.open_requests().await?, self.read(delivery).await?.status);
+        // The turn may wait still, for the same request under another id.
+        let cx = if open.is_empty() || status.has_ended() { &self.cx } else { &self.cx.under(pending::FRESH_IDS) };
+        let expected = format!("the request {} to be open still", quote(&request_id));
+        cx.ensure(open.iter().any(|id| id == request_id), expected, open)?;
+        cx.ensure(!status.has_ended(), "its turn to wait still", status)
     }
 
     /// The ids of all that the pending list holds.

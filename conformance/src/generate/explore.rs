@@ -1,6 +1,5 @@
 //! Plays generated cases until one fails. proptest makes them, but its runner is synchronous, and is not used.
 
-use agentwire_spec::Level;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesOrdered;
 use proptest::strategy::{Strategy, ValueTree};
@@ -9,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::shrink::shrink;
-use crate::runner::{Checked, Cx, Miss, Stop, renew, skip};
+use crate::runner::{Checked, Cx, Stop, renew, skip};
 
 /// How a property is explored.
 #[derive(Clone, Copy)]
@@ -32,6 +31,19 @@ pub async fn explore<S>(cx: &Cx, how: Exploration, step: S, play: impl AsyncFn(&
 where
     S: Strategy<Value: Serialize + DeserializeOwned>,
 {
+    explore_by_place(cx, how, |_| &step, play).await
+}
+
+/// The same, where each place in the list may have a strategy of its own.
+pub async fn explore_by_place<'a, S>(
+    cx: &Cx,
+    how: Exploration,
+    step: impl Fn(usize) -> &'a S,
+    play: impl AsyncFn(&Cx, &[S::Value]) -> Checked,
+) -> Checked
+where
+    S: Strategy<Value: Serialize + DeserializeOwned> + 'a,
+{
     let options = &cx.run.options;
     let attempt = async |steps: &[S::Value]| loop {
         match cx.attempt(async |cx| play(cx, steps).await).await {
@@ -50,19 +62,20 @@ where
 
     let mut runner = seeded_runner(cx);
     let count = (options.cases.get() as f64 * how.share).ceil() as usize;
-    let mut tree = || step.new_tree(&mut runner).expect("no strategy filters");
-    let mut cases = (0..count).map(|_| (0..how.steps).map(|_| tree()).collect::<Vec<_>>());
+    let mut tree = |place| step(place).new_tree(&mut runner).expect("no strategy filters");
+    let mut cases = (0..count).map(|_| (0..how.steps).map(&mut tree).collect::<Vec<_>>());
     let (mut passed, mut untried) = (0, None);
     while cases.len() > 0 {
         for (case, stop) in side_by_side(cx, how, &mut cases, &attempt, &mut passed).await {
             match with_agents(cx, Err(stop), async || attempt(&values(&case)).await).await {
                 Ok(()) => passed += 1,
-                // One list of steps is enough for a requirement.
-                Err(Stop::Miss(miss)) if cx.run.ledger.borrow().has_steps(miss.requirement) => {
+                // No steps bring about a missing route, and one list of them is enough for a requirement.
+                Err(Stop::Miss(miss))
+                    if !miss.kind.can_be_explained() || cx.run.ledger.borrow().has_steps(miss.requirement) =>
+                {
                     return Err(Stop::Miss(miss));
                 }
                 Err(Stop::Miss(miss)) => return Err(Stop::Miss(Box::new(shrink(cx, case, *miss, &attempt).await))),
-                Err(blocked @ Stop::Blocked(_)) => return Err(blocked),
                 Err(reason) => untried = Some(reason),
             }
         }
@@ -104,15 +117,14 @@ async fn side_by_side<T: ValueTree>(
     stopped
 }
 
-/// Explores sequences that a model judges. A miss is charged to the rule that it breaks. If nothing simpler had shown
-/// that rule broken, it is a failure of the sequences too.
+/// Explores sequences that a model judges. A miss is charged to the rule that it breaks. It is a failure of the
+/// sequences too, unless something simpler shows that rule broken.
 pub async fn explore_sequences(cx: &Cx, exploration: impl Future<Output = Checked>) -> Checked {
     let result = exploration.await;
-    if let Err(Stop::Miss(miss)) = &result {
-        let mut ledger = cx.run.ledger.borrow_mut();
-        if miss.requirement.level == Level::Must && !ledger.is_missed(miss.requirement) {
-            ledger.note(cx.check, Miss { requirement: cx.requirement, ..(**miss).clone() });
-        }
+    if let Err(Stop::Miss(miss)) = &result
+        && cx.check.premises.contains(&miss.requirement)
+    {
+        cx.run.ledger.borrow_mut().note(cx.check, (**miss).clone());
     }
     result
 }
@@ -137,7 +149,7 @@ pub(super) async fn with_agents(cx: &Cx, result: Checked, again: impl AsyncFn() 
         return result;
     }
     match again().await {
-        Err(Stop::Starved(_)) if cx.run.pool.borrow().is_used() => {
+        Err(Stop::Starved(_)) if cx.run.pool().is_used() => {
             renew(&cx.run).await;
             again().await
         }

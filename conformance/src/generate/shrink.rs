@@ -4,9 +4,8 @@ use proptest::strategy::ValueTree;
 use serde::Serialize;
 use tokio::time::Instant;
 
-use super::Replay;
 use super::explore::{values, with_agents};
-use crate::runner::{Checked, Cx, Miss, Stop};
+use crate::runner::{Checked, Cx, Kind, Miss, Replay, Stop};
 
 /// The most cases that are played while one failure is shrunk.
 const TRIES: usize = 200;
@@ -31,15 +30,14 @@ where
         tries += 1;
         let has_time = cx.run.patience.shrink_for(std::mem::replace(&mut last_try, Instant::now()).elapsed());
         if !has_time
-            || tries > if cx.run.patience.is_tried() { SLOW_TRIES } else { TRIES }
+            || tries > if cx.run.patience.has_missed_a_deadline() { SLOW_TRIES } else { TRIES }
             || cx.run.outage(best.requirement.api()).is_some()
         {
             return None;
         }
         match with_agents(cx, attempt(&steps).await, async || attempt(&steps).await).await {
-            Err(Stop::Miss(miss)) if miss.requirement == best.requirement => best = *miss,
-            // A deadline that is missed again is reported only once.
-            Err(Stop::Blocked(requirement)) if requirement == best.requirement => {}
+            Err(Stop::Miss(miss)) if miss.kind == Kind::Outage => return None,
+            Err(Stop::Miss(miss)) if miss.requirement == best.requirement => best.finding = miss.finding,
             Err(Stop::Starved(_)) => return None,
             _ => return Some(false),
         }

@@ -4,6 +4,33 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 
+/// Words that mean something to the protocols, or to the language that a host is written in.
+pub const WORDS: &[&str] = &[
+    "type",
+    "id",
+    "status",
+    "content",
+    "done",
+    "error",
+    "task",
+    "message",
+    "role",
+    "default",
+    "answers",
+    "requestId",
+    "request_id",
+    "conversation_id",
+    "accept",
+    "null",
+    "undefined",
+    "true",
+    "0",
+    "007",
+    "constructor",
+    "__proto__",
+    "toString",
+];
+
 /// Letters of many scripts, in one to four bytes, with marks that combine and that turn the direction.
 fn letter() -> impl Strategy<Value = char> {
     let scripts = [
@@ -50,4 +77,16 @@ pub fn prose() -> impl Strategy<Value = String> {
 pub fn id() -> impl Strategy<Value = String> {
     let piece = prop_oneof![letter().prop_map(String::from), syntax().prop_map(String::from)];
     vec(piece, 0..16).prop_map(|pieces| format!("x{}x", pieces.concat()))
+}
+
+/// A name that a user might choose and a host might trip over: a word of the protocols, of JavaScript or of JSON, in
+/// any case, or else plain letters.
+pub fn name() -> impl Strategy<Value = String> {
+    let case = select(&[str::to_owned, str::to_owned, str::to_uppercase, capitalised][..]);
+    let word = (select(WORDS), case).prop_map(|(word, case)| case(word));
+    prop_oneof![3 => word, 1 => "[A-Za-z][A-Za-z0-9_. -]{0,20}[a-z]"]
+}
+
+fn capitalised(word: &str) -> String {
+    word[..1].to_uppercase() + &word[1..]
 }

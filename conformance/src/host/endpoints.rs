@@ -1,11 +1,12 @@
 //! From a ready line to addresses.
 
 use std::net::{Ipv4Addr, SocketAddr};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::Duration;
 
 use agentwire_spec::Api;
-use agentwire_spec::control::ReadyLine;
+use agentwire_spec::control::{ReadyLine, Target};
 use agentwire_spec::openbot::DiscoveryFile;
 use anyhow::{Context, Result, anyhow, ensure};
 use http::Uri;
@@ -19,6 +20,8 @@ const CONNECT_TIME: Duration = Duration::from_secs(10);
 #[derive(Default)]
 pub struct Endpoints {
     pub ready: ReadyLine,
+    /// The ready line's, or an empty one.
+    pub target: Rc<Target>,
     openbot: Option<Endpoint>,
     winclaw: Option<Endpoint>,
     pub control: Option<Endpoint>,
@@ -27,7 +30,8 @@ pub struct Endpoints {
 impl Endpoints {
     /// Finds each API that `ready` names, and makes sure that something listens there.
     pub async fn locate(ready: &ReadyLine) -> Result<Self> {
-        let mut endpoints = Self { ready: ready.clone(), ..Self::default() };
+        let target = Rc::new(ready.target.clone().unwrap_or_default());
+        let mut endpoints = Self { ready: ready.clone(), target, ..Self::default() };
         if let Some(folder) = &ready.automation_dir {
             let hint = "OpenBot is not running there, or no agent has Local scripts on";
             endpoints.openbot = Some(openbot(folder).await.context(hint)?);
@@ -53,6 +57,12 @@ impl Endpoints {
     /// The APIs that the host serves.
     pub fn apis(&self) -> impl Iterator<Item = Api> {
         Api::ALL.into_iter().filter(|&api| self.of(api).is_some())
+    }
+
+    /// Those of OpenBot's three files that are there now.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let in_folder = |folder: &PathBuf| Vec::from_iter(DiscoveryFile::ALL.iter().map(|it| folder.join(it.as_str())));
+        self.ready.automation_dir.iter().flat_map(in_folder).filter(|path| path.exists()).collect()
     }
 
     pub fn tokens(&self) -> impl Iterator<Item = &str> {

@@ -1,7 +1,7 @@
 //! One interface for a host that is a child process and one that lives in the test's own.
 
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use agentwire_spec::control::ReadyLine;
 use anyhow::Result;
@@ -25,12 +25,21 @@ impl Subject {
     pub fn launched(launcher: impl Launcher + 'static) -> Self {
         Self::Launched(Box::new(launcher))
     }
+
+    pub(super) fn command(&self) -> Option<String> {
+        if let Self::Launched(launcher) = self { launcher.command() } else { None }
+    }
 }
 
 /// Starts hosts. [`Spawn`](super::Spawn) is the launcher for a command.
 pub trait Launcher {
     /// Starts a host that keeps its data in `folder`, and waits at most `patience` until its ports answer.
     fn launch<'a>(&'a self, folder: &'a Path, patience: Duration) -> LocalBoxFuture<'a, Result<Box<dyn Running>>>;
+
+    /// The command line that it runs, if it runs one. Reports show it, with its secrets masked.
+    fn command(&self) -> Option<String> {
+        None
+    }
 }
 
 /// A host that a [`Launcher`] started. Dropping it kills it.
@@ -43,6 +52,11 @@ pub trait Running {
 
     /// What may explain why it no longer answers.
     fn last_words(&mut self) -> Option<String> {
+        None
+    }
+
+    /// What it has printed since `moment`, which may explain an error of its own.
+    fn output_since(&mut self, _moment: Instant) -> Option<String> {
         None
     }
 }

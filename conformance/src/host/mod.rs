@@ -2,6 +2,8 @@
 
 mod endpoints;
 mod launcher;
+mod output;
+mod ready;
 mod spawn;
 
 use std::cell::{Cell, Ref, RefCell};
@@ -15,9 +17,10 @@ pub use spawn::Spawn;
 use tempfile::TempDir;
 use tokio::time::{Instant, timeout};
 
-use crate::runner::AGAIN;
 use crate::wire::Secrets;
 
+/// Waits for something that the host is already known not to do are this many times shorter.
+pub const AGAIN: u32 = 10;
 /// The least time that a host gets for its first start, however short the timeout for replies.
 const FIRST_START: Duration = Duration::from_secs(30);
 
@@ -40,19 +43,21 @@ impl Host {
     /// Finds the host, after launching it if that is the suite's job.
     pub async fn open(subject: Subject, patience: Duration) -> Result<Self> {
         let host = Self {
+            secrets: subject.command().as_deref().map(Secrets::of_command).unwrap_or_default(),
             subject,
             patience,
             start_time: Cell::default(),
             is_slow_to_start: Cell::default(),
             is_slow_to_stop: Cell::default(),
-            secrets: Secrets::default(),
             endpoints: RefCell::default(),
             running: RefCell::default(),
             folder: RefCell::default(),
         };
         match &host.subject {
             Subject::Running(ready) => host.locate(ready).await?,
-            Subject::Launched(_) => host.renew().await?,
+            Subject::Launched(_) => {
+                host.renew().await.map_err(|error| anyhow!(host.secrets.mask(&format!("{error:#}"))))?;
+            }
         }
         Ok(host)
     }
@@ -64,6 +69,18 @@ impl Host {
     /// Whether the suite starts it, and so may stop it.
     pub fn is_launched(&self) -> bool {
         matches!(self.subject, Subject::Launched(_))
+    }
+
+    /// Whether it should be up: the suite has not ended it, or has started it again.
+    pub fn is_started(&self) -> bool {
+        !self.is_launched() || self.running.borrow().is_some()
+    }
+
+    /// What it is called in a report: its command, or where it listens.
+    pub fn name(&self) -> String {
+        let ReadyLine { automation_dir, winclaw_url, .. } = &self.endpoints().ready;
+        let places = automation_dir.iter().map(|folder| folder.display().to_string()).chain(winclaw_url.clone());
+        self.secrets.mask(&self.subject.command().unwrap_or_else(|| places.collect::<Vec<_>>().join(" and ")))
     }
 
     /// Whether its control API offers the action with this name.
@@ -95,13 +112,13 @@ impl Host {
         let launched = launcher.launch(&folder, allowed).await;
         self.start_time.set(self.start_time.get().or(Some(began.elapsed())));
         self.is_slow_to_start.set(self.is_slow_to_start.get() || began.elapsed() >= allowed);
-        let running = launched?;
+        let running = launched.inspect_err(|error| self.secrets.add_from(&format!("{error:#}")))?;
         let ready = running.ready().clone();
         self.running.replace(Some(running));
-        self.locate(&ready).await.map_err(|error| match self.last_words() {
-            Some(words) => anyhow!("{error:#}\n{words}"),
-            None => error,
-        })
+        let Err(error) = self.locate(&ready).await else { return Ok(()) };
+        let last_words = self.last_words();
+        self.running.take();
+        Err(last_words.into_iter().fold(error, |error, words| anyhow!("{error:#}\n{words}")))
     }
 
     /// Ends the host, with a kill if it does not stop in time. Tells whether it ended in the way that was asked.
@@ -131,6 +148,16 @@ impl Host {
 
     /// How a launched host ended, and the tail of its standard error.
     pub fn last_words(&self) -> Option<String> {
-        self.running.borrow_mut().as_mut()?.last_words().map(|words| self.secrets.mask(&words))
+        self.running.borrow_mut().as_mut()?.last_words().map(|words| self.without_secrets(&words))
+    }
+
+    /// What a launched host has printed since `moment`.
+    pub fn output_since(&self, moment: std::time::Instant) -> Option<String> {
+        self.running.borrow_mut().as_mut()?.output_since(moment).map(|output| self.without_secrets(&output))
+    }
+
+    fn without_secrets(&self, output: &str) -> String {
+        self.secrets.add_from(output);
+        self.secrets.mask(output)
     }
 }

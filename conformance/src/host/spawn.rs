@@ -1,28 +1,22 @@
 //! A host as a child process.
 
-use std::collections::VecDeque;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use agentwire_spec::control::{DATA_DIR_PLACEHOLDER, DATA_DIR_VARIABLE, ReadyLine};
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
-use serde_json::Value;
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 
-use super::{Ending, Launcher, Running};
+use super::output::Output;
+use super::{Ending, Launcher, Running, ready};
 use crate::process::Group;
 
-const LONGEST_LINE: u64 = 1 << 20;
 /// How long a process that has ended, or been killed, gets to close its pipes.
 const LAST_OUTPUT: Duration = Duration::from_secs(1);
-const TAIL_BYTES: usize = 8192;
-const TAIL_LINES: usize = 20;
 
 /// Launches hosts by running a command, with no shell, in a process group of its own.
 ///
@@ -43,24 +37,25 @@ impl Spawn {
         command.args(words).env(DATA_DIR_VARIABLE, folder);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut group = Group::spawn(command).with_context(|| format!("cannot start `{}`", self.0[0]))?;
-        let mut stdout = BufReader::new(group.stdout().take().expect("piped above"));
+        let mut stdout = group.stdout().take().expect("piped above");
         let stderr = group.stderr().take().expect("piped above");
 
-        let mut process =
-            Process { group, ready: ReadyLine::default(), tail: Arc::default(), pipes: TaskTracker::new() };
-        process.pipes.spawn(keep_tail(stderr, process.tail.clone()));
-        let cause = match timeout(patience, ready_line(&mut stdout)).await {
+        let (ready, pipes) = (ReadyLine::default(), TaskTracker::new());
+        let mut process = Process { group, ready, stdout: Output::default(), stderr: Output::default(), pipes };
+        process.pipes.spawn(process.stderr.clone().follow(stderr));
+        let cause = match timeout(patience, ready::find(&mut stdout, &process.stdout)).await {
             Ok(Ok(ready)) => {
                 process.ready = ready;
-                process.pipes.spawn(keep_tail(stdout, Arc::default()));
+                process.pipes.spawn(process.stdout.clone().follow(stdout));
                 return Ok(Box::new(process));
             }
             Ok(Err(cause)) => cause,
             Err(_) => anyhow!("it printed no ready line within {:.0?} (see --timeout)", patience),
         };
         let _ = timeout(LAST_OUTPUT, process.gone()).await;
-        let last_words = process.last_words().map_or(String::new(), |words| format!("\n{words}"));
-        Err(anyhow!("`{}` did not start: {cause:#}{last_words}", self.0[0]))
+        let printed = process.stdout.tail().map(|tail| format!("The end of its standard output:\n{tail}"));
+        let words = paragraphs([process.last_words(), printed]).map_or(String::new(), |words| format!("\n{words}"));
+        Err(anyhow!("`{}` did not start: {cause:#}{words}", self.0[0]))
     }
 }
 
@@ -68,39 +63,17 @@ impl Launcher for Spawn {
     fn launch<'a>(&'a self, folder: &'a Path, patience: Duration) -> LocalBoxFuture<'a, Result<Box<dyn Running>>> {
         self.start(folder, patience).boxed_local()
     }
-}
 
-/// Passes over other output, JSON logs included, until a line names an API.
-async fn ready_line(output: &mut BufReader<impl AsyncRead + Unpin>) -> Result<ReadyLine> {
-    loop {
-        let mut line = Vec::new();
-        let length = output.take(LONGEST_LINE).read_until(b'\n', &mut line).await?;
-        ensure!(length > 0, "its output ended without a ready line");
-        // Output with no line ending of its own, such as a prompt or a byte order mark, may stand before it.
-        let start = line.iter().position(|&byte| byte == b'{').unwrap_or(0);
-        if let Ok(Value::Object(fields)) = serde_json::from_slice(&line[start..])
-            && (fields.contains_key("automationDir") || fields.contains_key("winclawUrl"))
-        {
-            return serde_json::from_value(fields.into()).context("its ready line is malformed");
-        }
-    }
-}
-
-/// Reads a pipe to its end, so that the host never blocks on it.
-async fn keep_tail(mut pipe: impl AsyncRead + Unpin, tail: Arc<Mutex<VecDeque<u8>>>) {
-    let mut buffer = vec![0; TAIL_BYTES];
-    while let Ok(length @ 1..) = pipe.read(&mut buffer).await {
-        let mut tail = tail.lock().expect("no holder panics");
-        tail.extend(&buffer[..length]);
-        let excess = tail.len().saturating_sub(TAIL_BYTES);
-        tail.drain(..excess);
+    fn command(&self) -> Option<String> {
+        Some(shell_words::join(&self.0))
     }
 }
 
 struct Process {
     group: Group,
     ready: ReadyLine,
-    tail: Arc<Mutex<VecDeque<u8>>>,
+    stdout: Output,
+    stderr: Output,
     pipes: TaskTracker,
 }
 
@@ -132,14 +105,16 @@ impl Running for Process {
     }
 
     fn last_words(&mut self) -> Option<String> {
-        let mut tail = self.tail.lock().expect("no holder panics");
-        let text = String::from_utf8_lossy(tail.make_contiguous());
-        let lines: Vec<&str> = text.lines().collect();
-        let tail = lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n");
-        let words = [
-            self.group.exit_status().map(|status| format!("The host has ended with {status}.")),
-            (!tail.trim().is_empty()).then(|| format!("The end of its standard error:\n{tail}")),
-        ];
-        words.into_iter().flatten().reduce(|first, second| format!("{first}\n{second}"))
+        let status = self.group.exit_status().map(|status| format!("The host has ended with {status}."));
+        paragraphs([status, self.stderr.tail().map(|tail| format!("The end of its standard error:\n{tail}"))])
     }
+
+    fn output_since(&mut self, moment: Instant) -> Option<String> {
+        let output = paragraphs([self.stderr.since(moment), self.stdout.since(moment)])?;
+        Some(format!("What the host printed meanwhile:\n{output}"))
+    }
+}
+
+fn paragraphs(parts: [Option<String>; 2]) -> Option<String> {
+    parts.into_iter().flatten().reduce(|first, second| format!("{first}\n{second}"))
 }

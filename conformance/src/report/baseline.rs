@@ -1,23 +1,43 @@
 //! Known failures, so that CI can be green on the way to conformance and still notice each change.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::str::FromStr;
 
-use super::{Outcome, Report};
+use super::{Finding, Outcome, Report, Verdict};
 
-/// The requirements that are known to fail or to be skipped. All others are expected to be kept.
+/// Stands for the check where a finding is [incidental](Finding::incidental).
+const ANY_CHECK: &str = "any-check";
+
+/// The requirements that are known to fail, or not to be tried in full. All others are expected to be kept.
 ///
-/// As text, it has a line `fail ID` or `skip ID` for each, and `#` begins a comment.
+/// As text, it has a line for each: `fail ID [CHECK [ROUTE]]`, `skip ID` or `part ID`. `#` begins a comment.
 #[derive(Clone, Debug, Default)]
-pub struct Baseline(BTreeMap<String, Outcome>);
+pub struct Baseline(BTreeMap<String, Known>);
+
+#[derive(Clone, Debug)]
+enum Known {
+    /// It fails in these ways. `None` stands for any.
+    Fail(Vec<Option<Case>>),
+    Skip,
+    /// It passes, but some of its checks cannot run.
+    Part,
+}
+
+/// Which check failed on which route.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Case {
+    check: String,
+    route: Option<String>,
+}
 
 /// A line of a baseline that cannot be read.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs)]
 pub enum BaselineError {
-    #[error("line {line}: expected `fail ID` or `skip ID`, found `{text}`")]
+    #[error("line {line}: expected `fail ID [CHECK [ROUTE]]`, `skip ID` or `part ID`, found `{text}`")]
     Malformed { line: usize, text: String },
-    #[error("line {line}: `{id}` is listed both as a failure and as a skip")]
+    #[error("line {line}: `{id}` is listed with two different outcomes")]
     Contradiction { line: usize, id: String },
 }
 
@@ -27,15 +47,22 @@ impl FromStr for Baseline {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let mut entries = BTreeMap::new();
         for (line, text) in (1..).zip(text.replace("\r\n", "\n").split(['\n', '\r'])) {
-            let words: Vec<&str> = text.split('#').next().unwrap_or_default().split_whitespace().collect();
-            let (id, outcome) = match words[..] {
+            let words = text.split('#').next().unwrap_or_default().to_lowercase();
+            let case = |check: &str, route: Option<&str>| Case { check: check.into(), route: route.map(Into::into) };
+            let (id, known) = match words.split_whitespace().collect::<Vec<_>>()[..] {
                 [] => continue,
-                ["fail", id] => (id, Outcome::Fail),
-                ["skip", id] => (id, Outcome::Skip),
+                ["fail", id] => (id, Known::Fail(vec![None])),
+                ["fail", id, check] => (id, Known::Fail(vec![Some(case(check, None))])),
+                ["fail", id, check, route] => (id, Known::Fail(vec![Some(case(check, Some(route)))])),
+                ["skip", id] => (id, Known::Skip),
+                ["part", id] => (id, Known::Part),
                 _ => return Err(BaselineError::Malformed { line, text: text.trim().chars().take(100).collect() }),
             };
-            if entries.insert(id.to_owned(), outcome).is_some_and(|earlier| earlier != outcome) {
-                return Err(BaselineError::Contradiction { line, id: id.to_owned() });
+            match (entries.get_mut(id), known) {
+                (None, known) => drop(entries.insert(id.to_owned(), known)),
+                (Some(Known::Fail(cases)), Known::Fail(more)) => cases.extend(more),
+                (Some(Known::Skip), Known::Skip) | (Some(Known::Part), Known::Part) => {}
+                _ => return Err(BaselineError::Contradiction { line, id: id.to_owned() }),
             }
         }
         Ok(Self(entries))
@@ -49,30 +76,86 @@ impl Baseline {
     }
 }
 
+/// A check's title as one word.
+fn word(title: &str) -> String {
+    title.replace(['(', ')'], "").replace(' ', "-").to_lowercase()
+}
+
+impl Case {
+    fn of(finding: &Finding) -> Self {
+        let check = if finding.incidental { ANY_CHECK.into() } else { word(&finding.check) };
+        Self { check, route: finding.route.map(Into::into) }
+    }
+
+    fn is(&self, finding: &Finding) -> bool {
+        self.to_string().eq_ignore_ascii_case(&Self::of(finding).to_string())
+    }
+
+    /// Whether the run has tried it, and found nothing wrong.
+    fn is_mended(&self, verdict: &Verdict) -> bool {
+        let fails_elsewhere = verdict.findings.iter().any(|it| Self::of(it).check == self.check && it.route.is_some());
+        let has_run = verdict.passed.iter().any(|title| word(title) == self.check)
+            || (fails_elsewhere && self.route.is_some() && self.check != ANY_CHECK);
+        has_run && !verdict.findings.iter().any(|finding| self.is(finding))
+    }
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.check)?;
+        self.route.iter().try_for_each(|route| write!(f, " {route}"))
+    }
+}
+
+impl Verdict {
+    /// Excuses the findings that `cases` foresee, and gives the objection to any other, or to a case that is mended.
+    fn compare_failures(&mut self, cases: &[Option<Case>]) -> Option<String> {
+        let is_known = |finding: &Finding| cases.iter().any(|case| case.as_ref().is_none_or(|case| case.is(finding)));
+        self.findings.sort_by_key(is_known);
+        self.known = self.findings.iter().all(is_known);
+        if !self.known {
+            let new = Case::of(&self.findings[0]);
+            return (self.outcome == Outcome::Fail).then(|| format!("It fails in a new way: {new}."));
+        }
+        let mended = cases.iter().flatten().find(|case| case.is_mended(self))?;
+        Some(format!("It passes `{mended}` now: take that line out of the baseline."))
+    }
+}
+
 impl Report {
     /// Excuses what `baseline` foresees, and objects to whatever makes it out of date.
     pub fn compare_with(&mut self, baseline: &Baseline) {
         for verdict in &mut self.results {
-            let objection = match (baseline.0.get(&verdict.requirement), verdict.outcome) {
-                (Some(Outcome::Fail), Outcome::Fail | Outcome::Warn) | (Some(Outcome::Skip), Outcome::Skip) => {
+            let known = baseline.0.get(&verdict.requirement);
+            verdict.objection = match (known, verdict.outcome) {
+                (Some(Known::Fail(cases)), Outcome::Fail | Outcome::Warn) => verdict.compare_failures(cases),
+                (Some(Known::Skip), Outcome::Skip) | (Some(Known::Part), Outcome::Pass) if verdict.is_incomplete() => {
                     verdict.known = true;
-                    continue;
+                    None
                 }
-                (Some(_), Outcome::Pass) => "It passes now: take it out of the baseline.".to_owned(),
+                (Some(Known::Part), Outcome::Pass) => {
+                    Some("It passes in full now: take it out of the baseline.".into())
+                }
+                (Some(_), Outcome::Pass) => Some("It passes now: take it out of the baseline.".into()),
                 (_, Outcome::Skip) => {
-                    format!("The baseline has no such skip, and it {}.", verdict.untried.join(", and "))
+                    Some(format!("The baseline has no such skip, and it {}.", verdict.untried.join(", and ")))
                 }
-                _ => continue,
+                _ => None,
             };
-            verdict.objection = Some(objection);
         }
     }
 
     /// The text of the baseline that foresees this report.
     pub fn baseline(&self) -> String {
-        let lines =
-            |outcome: Outcome| self.with_outcome(outcome).into_iter().map(move |id| format!("{outcome} {id}\n"));
-        let entries: String = lines(Outcome::Fail).chain(lines(Outcome::Skip)).collect();
+        let with = |outcome| self.results.iter().filter(move |verdict: &&Verdict| verdict.outcome == outcome);
+        let failures = with(Outcome::Fail).flat_map(|verdict| {
+            let mut cases: Vec<_> = verdict.findings.iter().map(Case::of).collect();
+            cases.sort();
+            cases.into_iter().map(|case| format!("fail {} {case}\n", verdict.requirement))
+        });
+        let skips = with(Outcome::Skip).map(|verdict| format!("skip {}\n", verdict.requirement));
+        let parts = with(Outcome::Pass).filter(|it| it.is_incomplete()).map(|it| format!("part {}\n", it.requirement));
+        let entries: String = failures.chain(skips).chain(parts).collect();
         format!("# Known failures and skips against {}. Anything else has to pass.\n{entries}", self.title())
     }
 }

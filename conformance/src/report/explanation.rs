@@ -19,19 +19,24 @@ impl Verdict {
     pub(super) fn explanation(&self) -> String {
         let mut out = format!("{}\n", self.sentence);
         out.extend(self.objection.iter().map(|objection| format!("{BOLD}{}{BOLD:#}\n", one_line(objection))));
-        // A warning is brief: one way in which it was missed, and not what led up to that.
-        let is_brief = self.outcome == Outcome::Warn;
-        for finding in self.findings.iter().take(if is_brief { 1 } else { usize::MAX }) {
-            finding.explain(&mut out, is_brief).expect("a string takes any text");
+        let (shown, named) = self.shown_and_named();
+        for finding in shown {
+            finding.explain(&mut out, self.outcome == Outcome::Warn).expect("a string takes any text");
+        }
+        if self.outcome == Outcome::Fail && !named.is_empty() {
+            out.push('\n');
+            let also = |finding: &&Finding| field(&mut out, "also", &finding.place());
+            named.iter().try_for_each(also).expect("a string takes any text");
         }
         out
     }
 }
 
 impl Finding {
+    /// A brief explanation leaves out what led up to the last exchange.
     fn explain(&self, out: &mut String, is_brief: bool) -> fmt::Result {
         writeln!(out)?;
-        field(out, "check", &self.check)?;
+        field(out, "check", &self.place())?;
         field(out, "expected", &self.expected)?;
         field(out, "found", &self.found)?;
         for (number, step) in (1..).zip(self.steps.iter().flatten()) {

@@ -23,7 +23,9 @@ impl Report {
                 body {
                     header {
                         h1 { (self.title()) }
+                        @if let Some(host) = &self.host { p { code { (visible(host)) } } }
                         p.muted {
+                            time { (self.date) } ", "
                             "agentwire-conformance " (self.suite) ", " (format!("{:.1} s", self.seconds))
                             @if let Some(seed) = self.seed { ", seed " (seed) }
                         }
@@ -60,6 +62,7 @@ impl Report {
 }
 
 fn row(verdict: &Verdict) -> Markup {
+    let (shown, named) = verdict.shown_and_named();
     html! {
         details.verdict.(verdict.outcome) #(verdict.requirement) open[verdict.fails_the_run()] {
             summary {
@@ -78,8 +81,9 @@ fn row(verdict: &Verdict) -> Markup {
             }
             div.body {
                 @if let Some(objection) = &verdict.objection { p { b { (prose(objection)) } } }
-                @for it in &verdict.findings { (finding(it)) }
+                @for it in shown { (finding(it)) }
                 dl {
+                    @for it in named { dt { "Also missed" } dd { (it.place()) } }
                     @for check in &verdict.passed { dt { "Passed" } dd { (check) } }
                     @for needs in &verdict.untried { dt { "Not tried" } dd { (visible(needs)) } }
                 }
@@ -101,7 +105,7 @@ fn prose(text: &str) -> Markup {
 fn finding(finding: &Finding) -> Markup {
     html! {
         dl.finding {
-            dt { "Check" } dd { (finding.check) }
+            dt { "Check" } dd { (finding.place()) }
             dt { "Expected" } dd { (visible(&finding.expected)) }
             dt { "Found" } dd { (visible(&finding.found)) }
             @for (number, step) in (1..).zip(finding.steps.iter().flatten()) {

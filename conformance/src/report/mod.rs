@@ -9,7 +9,7 @@ mod terminal;
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use agentwire_spec::{Api, Level};
 pub use baseline::{Baseline, BaselineError};
@@ -24,6 +24,11 @@ pub struct Report {
     pub suite: &'static str,
     /// The version of the specification of each API that was tried.
     pub apis: BTreeMap<Api, &'static str>,
+    /// The command that started the host, or where it listened.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+    /// When the run ended, in UTC.
+    pub date: String,
     /// The seed of the generated cases.
     pub seed: Option<u64>,
     /// How many generated values the host passed: one for each step of each case.
@@ -86,6 +91,12 @@ pub enum Outcome {
 pub struct Finding {
     /// The check that saw it.
     pub check: String,
+    /// Whether that check only came upon it, as any other might have.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub incidental: bool,
+    /// The name of the route whose reply shows it, if a single reply does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub route: Option<&'static str>,
     /// What should have happened.
     pub expected: String,
     /// What happened.
@@ -128,6 +139,8 @@ impl Report {
         Self {
             suite: env!("CARGO_PKG_VERSION"),
             apis,
+            host: None,
+            date: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
             seed,
             generated_inputs: 0,
             seconds: took.as_millis() as f64 / 1000.0,
@@ -151,11 +164,12 @@ impl Report {
         self.has_run() && !self.results.iter().any(Verdict::fails_the_run)
     }
 
-    /// Makes each skip that no baseline foresaw fail the run.
+    /// Makes each skip, and each pass in part, fail the run unless a baseline foresaw it.
     pub fn forbid_skips(&mut self) {
-        for verdict in self.results.iter_mut().filter(|verdict| verdict.outcome == Outcome::Skip && !verdict.known) {
+        for verdict in self.results.iter_mut().filter(|verdict| verdict.is_incomplete() && !verdict.known) {
+            let what = if verdict.outcome == Outcome::Skip { "it" } else { "a part of it" };
             let needs = verdict.untried.join(", and ");
-            verdict.objection.get_or_insert(format!("--no-skips allows no skip, and it {needs}."));
+            verdict.objection.get_or_insert(format!("--no-skips allows no skip, and {what} {needs}."));
         }
     }
 
@@ -206,6 +220,23 @@ impl Verdict {
         (self.outcome == Outcome::Fail && !self.known) || self.objection.is_some()
     }
 
+    /// Whether it is skipped, or passed in part only.
+    fn is_incomplete(&self) -> bool {
+        self.outcome == Outcome::Skip || (self.outcome == Outcome::Pass && !self.untried.is_empty())
+    }
+
+    /// The findings that a report for people shows in full, and the rest, which it only names.
+    fn shown_and_named(&self) -> (Vec<&Finding>, Vec<&Finding>) {
+        // A warning is brief: one way in which it was missed.
+        let most = if self.outcome == Outcome::Warn { 1 } else { 3 };
+        let (mut shown, mut named) = (Vec::<&Finding>::new(), Vec::new());
+        for finding in &self.findings {
+            let is_news = shown.len() < most && shown.iter().all(|other| other.expected != finding.expected);
+            if is_news || (finding.steps.is_some() && most > 1) { shown.push(finding) } else { named.push(finding) }
+        }
+        (shown, named)
+    }
+
     fn section(&self) -> &str {
         self.requirement.rsplit_once('.').map_or(&self.requirement, |(section, _)| section)
     }
@@ -220,6 +251,13 @@ impl Verdict {
         let finding =
             self.findings.first().map(|finding| format!("expected {}, found {}", finding.expected, finding.found));
         one_line(&self.objection.clone().or(finding).unwrap_or_else(|| self.untried.join("; ")))
+    }
+}
+
+impl Finding {
+    /// Its check, and its route if it has one.
+    fn place(&self) -> String {
+        self.route.map_or(self.check.clone(), |route| format!("{}, on {route}", self.check))
     }
 }
 

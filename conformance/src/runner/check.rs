@@ -1,8 +1,10 @@
 //! What a check is, and how one ends.
 
-use agentwire_spec::Requirement;
+use agentwire_spec::requirements::{openbot, winclaw};
+use agentwire_spec::{Api, Requirement};
 use futures_util::future::LocalBoxFuture;
 
+use super::needs::Phase;
 use super::{Cx, Needs};
 use crate::report::Finding;
 
@@ -12,32 +14,53 @@ pub struct Check {
     pub needs: Needs,
     /// The name of its function, which reads as a sentence.
     pub name: &'static str,
+    /// The musts that it rests on.
+    ///
+    /// If one of them fails, what this check finds proves nothing, and its requirement is skipped. If they all pass
+    /// their own checks and one is missed here, the cause lies in this check's situation, and a must of its own fails.
+    pub premises: &'static [Requirement],
     pub run: for<'a> fn(&'a Cx) -> LocalBoxFuture<'a, Checked>,
 }
 
 impl Check {
     pub fn is(&self, other: &Check) -> bool {
-        (self.requirement, self.name) == (other.requirement, other.name)
+        (self.requirement, self.name, self.needs.phase) == (other.requirement, other.name, other.needs.phase)
     }
 
     /// Its name as words.
     pub fn title(&self) -> String {
-        self.name.replace('_', " ")
+        let restart = match self.needs.phase {
+            Phase::Stop => " (stop)",
+            Phase::Kill => " (kill)",
+            _ => "",
+        };
+        self.name.replace('_', " ") + restart
     }
 }
 
-/// Declares the `CHECKS` of a section, a line each: `REQUIREMENT, needs => function;`.
+/// Declares the `CHECKS` of a section, a row each: `REQUIREMENT, needs => function, given [PREMISE, …];`.
 macro_rules! checks {
-    ($($requirement:expr, $needs:expr => $function:ident;)*) => {
+    (@premises) => { &[] };
+    (@premises $premises:expr) => { &$premises };
+    ($($requirement:expr, $needs:expr => $function:ident $(, given $premises:expr)?;)*) => {
         pub const CHECKS: &[$crate::runner::Check] = &[$($crate::runner::Check {
             requirement: $requirement,
             needs: $needs,
             name: stringify!($function),
+            premises: $crate::runner::checks!(@premises $($premises)?),
             run: |cx| Box::pin($function(cx)),
         }),*];
     };
 }
 pub(crate) use checks;
+
+/// The requirement that an API answers at all.
+pub fn answers(api: Api) -> Requirement {
+    match api {
+        Api::OpenBot => openbot::host::ANSWERS,
+        Api::WinClaw => winclaw::host::ANSWERS,
+    }
+}
 
 pub type Checked<T = ()> = Result<T, Stop>;
 
@@ -45,9 +68,9 @@ pub type Checked<T = ()> = Result<T, Stop>;
 #[derive(Clone, Debug)]
 pub enum Stop {
     /// The host broke a requirement: the check's own, or one that it needed on the way.
+    ///
+    /// There is no way to stop for a broken requirement but with the miss itself, so the ledger always learns of it.
     Miss(Box<Miss>),
-    /// It needs a requirement that is already known to be broken.
-    Blocked(Requirement),
     /// It cannot be tried here. The text says what it would take.
     Skip(String),
     /// Too few agents have requests left for it. A fresh host would have this many.
@@ -57,15 +80,6 @@ pub enum Stop {
 }
 
 impl Stop {
-    /// The broken requirement that is behind it, if one is.
-    pub fn cause(&self) -> Option<Requirement> {
-        match self {
-            Stop::Miss(miss) => Some(miss.requirement),
-            Stop::Blocked(requirement) => Some(*requirement),
-            Stop::Skip(_) | Stop::Starved(_) | Stop::Lapsed => None,
-        }
-    }
-
     /// Adds to it, if it is a miss.
     pub fn amend(mut self, amend: impl FnOnce(&mut Miss)) -> Self {
         if let Stop::Miss(miss) = &mut self {
@@ -73,38 +87,67 @@ impl Stop {
         }
         self
     }
+
+    /// What it would take to get past it.
+    pub fn needs(&self) -> String {
+        match self {
+            Stop::Miss(miss) => miss.needs(),
+            Stop::Skip(needs) => needs.clone(),
+            Stop::Starved(1) => "needs 1 more agent with requests left".into(),
+            Stop::Starved(count) => format!("needs {count} more agents with requests left"),
+            Stop::Lapsed => "needs a host that keeps its connections open".into(),
+        }
+    }
+
+    /// Makes a fact about the whole host of it, which reads the same whichever check comes upon it.
+    pub fn of_the_host(self, kind: Kind, title: &str) -> Self {
+        self.amend(|miss| (miss.kind, miss.finding.check) = (kind, title.into()))
+    }
 }
 
+/// One time that a requirement was broken.
 #[derive(Clone, Debug)]
 pub struct Miss {
     pub requirement: Requirement,
+    pub kind: Kind,
     pub finding: Finding,
-    /// The requirements through which the check looked. If one of them is broken, this miss proves nothing.
-    pub witnesses: Vec<Requirement>,
 }
 
-/// Keeps one fault from being reported under many names.
-pub trait Given {
-    /// Declares that a miss here proves nothing if any of `witnesses` is broken, since that would explain it.
-    fn given(self, witnesses: &[Requirement]) -> Self;
-
-    /// Charges to `instead` what would be charged to `usual`.
-    fn blaming(self, instead: Requirement, usual: Requirement) -> Self;
-}
-
-impl<T> Given for Checked<T> {
-    fn given(self, witnesses: &[Requirement]) -> Self {
-        self.map_err(|stop| stop.amend(|miss| miss.witnesses.extend(witnesses)))
+impl Miss {
+    /// What a check needs that it has stopped.
+    pub fn needs(&self) -> String {
+        match (self.kind, self.finding.route) {
+            (Kind::MissingRoute, Some(route)) => format!("needs the route {route}"),
+            _ => needs_kept(self.requirement),
+        }
     }
+}
 
-    fn blaming(self, instead: Requirement, usual: Requirement) -> Self {
-        let charge = |miss: &mut Miss| {
-            if miss.requirement == usual {
-                miss.requirement = instead;
-                miss.witnesses.push(usual);
-            }
-        };
-        self.map_err(|stop| stop.amend(charge))
+pub fn needs_kept(requirement: Requirement) -> String {
+    format!("needs a host that keeps {}", requirement.id)
+}
+
+/// How a miss was found, which decides whether another can explain it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    /// The host lacks a route. That stops the checks which need the route, and explains nothing else.
+    MissingRoute,
+    /// The host is down or cannot be used at all.
+    Outage,
+    /// One reply shows it, whatever else is wrong: it does not fit its schema, say.
+    Plain,
+    /// A check concluded it.
+    Concluded,
+    /// A deadline passed.
+    Late,
+    /// A deadline passed that was short, since the host had missed the same one before.
+    LateAgain,
+}
+
+impl Kind {
+    /// Whether another failure may be its cause.
+    pub fn can_be_explained(self) -> bool {
+        self >= Kind::Concluded
     }
 }
 

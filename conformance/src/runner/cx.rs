@@ -1,33 +1,22 @@
 //! What a check holds in its hand: the run, its agents, its evidence, and the requirement that it is judging.
 
 use std::cell::{Cell, RefCell};
-use std::collections::VecDeque;
-use std::fmt::Debug;
-use std::pin::pin;
 use std::rc::Rc;
-use std::time::Duration;
 
-use agentwire_spec::requirements::ShownBy;
-use agentwire_spec::{Level, Requirement};
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use agentwire_spec::{Api, Level, Requirement};
+use serde::Serialize;
+use tokio::time::Instant;
 
-use super::check::{Check, Checked, Miss, Stop};
-use super::needs::{Spend, Suits};
-use super::patience::{Late, Wait};
+use super::check::{Check, Checked, Kind, Miss, Stop};
+use super::needs::{Needs, Phase, Spend, Suits};
 use super::pool::Lease;
 use super::run::Run;
+use super::trail::Trail;
 use crate::report::{Evidence, Finding, brief};
 use crate::wire::{Exchange, Request};
 
-/// How many exchanges a finding shows.
-const EVIDENCE: usize = 5;
 /// How many characters of a value a finding quotes.
 const QUOTED: usize = 300;
-/// A moment is this fraction of the timeout.
-const MOMENT: u32 = 20;
-const LAST_ROUNDS: usize = 10;
-const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
-const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
 #[derive(Clone)]
 pub struct Cx {
@@ -35,19 +24,28 @@ pub struct Cx {
     pub check: &'static Check,
     /// What a miss is charged to.
     pub requirement: Requirement,
-    attempt: Rc<Attempt>,
+    pub(super) attempt: Rc<Attempt>,
 }
 
 /// What lasts for one go at a check.
 #[derive(Default)]
-struct Attempt {
+pub(super) struct Attempt {
     leases: RefCell<Vec<Lease>>,
-    exchanges: RefCell<VecDeque<Rc<Exchange>>>,
-    witnesses: RefCell<Vec<Requirement>>,
+    pub trail: Trail,
     gave_work: Cell<bool>,
-    last_request: Cell<Option<Instant>>,
-    /// What it would take for a loss across its restart to be the fault of the host.
-    doubt: Cell<Option<&'static str>>,
+    /// Whether a turn may be left waiting for a person if the check breaks off.
+    may_block: Cell<bool>,
+    /// Whether a stop may have left its agents in any state.
+    is_disturbed: Cell<bool>,
+    /// When the request or wait began that a miss would make a loss of.
+    pub waiting_since: Cell<Option<Instant>>,
+    /// Whether the host had to be killed where the check asked for a stop.
+    pub was_killed_instead: Cell<bool>,
+}
+
+/// A value as a finding quotes it.
+pub fn quote(value: &impl Serialize) -> String {
+    serde_json::to_string(value).unwrap_or_else(|error| error.to_string())
 }
 
 impl Cx {
@@ -55,41 +53,130 @@ impl Cx {
         Self { run, check, requirement: check.requirement, attempt: Rc::default() }
     }
 
+    /// The same check, judging another requirement.
+    pub fn under(&self, requirement: Requirement) -> Self {
+        Self { requirement, ..self.clone() }
+    }
+
+    /// The API that the check is about.
+    pub fn api(&self) -> Api {
+        self.check.requirement.api()
+    }
+
     /// Runs `body` with agents and evidence of its own. Only its last exchange stays.
     pub async fn attempt(&self, body: impl AsyncFnOnce(&Cx) -> Checked) -> Checked {
         let cx = Self::new(self.run.clone(), self.check);
-        let result = match (body(&cx).await, cx.attempt.doubt.get()) {
-            (Err(Stop::Miss(miss)), Some(needs)) if miss.requirement.shown_by == ShownBy::Spawn => {
-                Err(Stop::Skip(needs.into()))
-            }
-            (result, _) => result,
-        };
-        if let (Err(stop), Some(since)) = (&result, cx.attempt.last_request.get())
-            && stop.cause().is_some_and(|requirement| requirement.level == Level::Must)
-        {
-            self.run.patience.waste(since);
-        }
+        let result = body(&cx).await.inspect_err(|stop| cx.account_for(stop));
         let leases = cx.attempt.leases.take();
-        if result.is_err() && cx.attempt.gave_work.get() {
+        if cx.attempt.is_disturbed.get() {
             leases.iter().for_each(Lease::spoil);
         }
-        self.attempt.exchanges.borrow_mut().extend(cx.attempt.exchanges.borrow_mut().pop_back());
-        self.trim_exchanges();
+        cx.attempt.trail.last().inspect(|last| self.point_at(last));
+        result.map_err(|stop| if cx.attempt.was_killed_instead.get() { cx.unless_lost_in_a_kill(stop) } else { stop })
+    }
+
+    /// Tries `part` on each item, also after one has stopped. So a host that lacks one route, or has a fault on it,
+    /// is still judged on the others.
+    pub async fn for_each<T>(
+        &self,
+        items: impl IntoIterator<Item = T>,
+        mut part: impl AsyncFnMut(T) -> Checked,
+    ) -> Checked {
+        let mut results = Vec::new();
+        for item in items {
+            results.push(part(item).await.inspect_err(|stop| self.account_for(stop)));
+        }
+        self.sum_up(results)
+    }
+
+    /// The result of a check that has these parts: its first miss, or else a pass if any part passed. How the other
+    /// parts ended goes into the ledger.
+    pub fn sum_up(&self, mut results: Vec<Checked>) -> Checked {
+        let weight = |result: &Checked| match result {
+            Err(Stop::Lapsed) => 0,
+            Err(Stop::Miss(miss)) if self.charge(miss) == self.check.requirement => 1,
+            Ok(()) => 2,
+            Err(Stop::Miss(_)) => 3,
+            Err(_) => 4,
+        };
+        let Some(decisive) = (0..results.len()).min_by_key(|&place| weight(&results[place])) else { return Ok(()) };
+        let result = results.remove(decisive);
+        results.into_iter().filter_map(Result::err).for_each(|stop| self.close(Err(stop)));
         result
+    }
+
+    /// Enters the result of the check, or of a part of it, in the ledger.
+    pub fn close(&self, result: Checked<Option<Evidence>>) {
+        let result = result.map_err(|stop| stop.amend(|miss| miss.requirement = self.charge(miss)));
+        self.run.ledger.borrow_mut().close(self.check, result);
+    }
+
+    /// The requirement that answers for a miss: the check's own in place of any of its [premises](Check::premises),
+    /// unless that would make a mere warning of it.
+    fn charge(&self, miss: &Miss) -> Requirement {
+        let Check { requirement: own, premises, .. } = *self.check;
+        let is_of_a_premise = matches!(miss.kind, Kind::Concluded | Kind::Late) && premises.contains(&miss.requirement);
+        if is_of_a_premise && own.level == Level::Must { own } else { miss.requirement }
+    }
+
+    /// Records what a stop has cost: time, and perhaps the agents.
+    pub fn account_for(&self, stop: &Stop) {
+        let Attempt { gave_work, may_block, is_disturbed, waiting_since, .. } = &*self.attempt;
+        let lacks_a_route = matches!(stop, Stop::Miss(miss) if miss.kind == Kind::MissingRoute);
+        is_disturbed.set(is_disturbed.get() || (gave_work.get() && (may_block.get() || !lacks_a_route)));
+        let Stop::Miss(miss) = stop else { return };
+        if self.check.needs.phase == Phase::Alone && (!lacks_a_route || self.attempt.trail.last().is_some()) {
+            self.run.unsettled.set(true);
+        }
+        let requirement = self.charge(miss);
+        if miss.kind == Kind::Late {
+            self.run.patience.miss(requirement);
+        }
+        if let (Level::Must, Some(since)) = (requirement.level, waiting_since.take()) {
+            self.run.patience.lose(since);
+        }
+    }
+
+    /// Records a stop that ends no check, if it is a miss.
+    pub fn note_stop(&self, stop: Stop) {
+        self.account_for(&stop);
+        if let Stop::Miss(miss) = stop {
+            self.run.ledger.borrow_mut().note(self.check, *miss);
+        }
+    }
+
+    /// Keeps the attempt's agents from later checks.
+    pub fn disturb(&self) {
+        self.attempt.is_disturbed.set(true);
+    }
+
+    /// Declares that a turn of this attempt may wait for a person.
+    pub fn may_block(&self) {
+        self.attempt.may_block.set(true);
     }
 
     /// The last exchange, to show how a check passed.
     pub fn sample(&self) -> Option<Evidence> {
-        self.attempt.exchanges.borrow().back().map(|last| last.evidence(&self.run.host.secrets))
+        self.attempt.trail.last().map(|last| last.evidence(&self.run.host.secrets))
+    }
+
+    /// Takes the agents that `needs` names until the attempt ends. One that is optional is taken only if the run may
+    /// do anything to it, and it is not worth a skip.
+    pub async fn lease_for(&self, needs: &Needs) -> Checked {
+        if needs.agent_is_optional && !self.run.options.disposable {
+            return Ok(());
+        }
+        match self.lease(needs.agents, needs.spend, needs.suits).await {
+            Err(Stop::Starved(_)) if self.run.host.is_launched() && self.run.pool().size() > 0 => {
+                Err(Stop::Starved(needs.agents))
+            }
+            Err(_) if needs.agent_is_optional => Ok(()),
+            leased => leased,
+        }
     }
 
     /// Takes `count` agents until the attempt ends.
-    pub async fn lease(&self, count: usize, spend: Spend) -> Checked {
-        self.lease_suited(count, spend, self.check.needs.suits).await
-    }
-
-    /// The same, with a preference other than the one that the check declares.
-    pub async fn lease_suited(&self, count: usize, spend: Spend, suits: Option<Suits>) -> Checked {
+    pub async fn lease(&self, count: usize, spend: Spend, suits: Option<Suits>) -> Checked {
         let requests = spend.at_least();
         if requests > self.run.allowance() {
             return Err(Stop::Skip(match requests > self.run.hourly_limit() {
@@ -97,64 +184,42 @@ impl Cx {
                 false => "needs --disposable".into(),
             }));
         }
-        let pool = self.run.pool.borrow().clone();
-        let leases = pool.lease(count, spend, suits, &self.run.target).await;
+        let (pool, shares_restart) = (self.run.pool(), self.check.needs.phase.restart().is_some());
+        let leases = pool.lease(count, spend, suits, &self.run.target(), shares_restart).await;
         self.attempt.leases.borrow_mut().extend(leases.ok_or(Stop::Starved(count))?);
         Ok(())
     }
 
-    pub fn leased(&self, index: usize) -> agentwire_spec::openbot::Agent {
-        self.attempt.leases.borrow()[index].agent().clone()
-    }
-
-    /// The same check, judging another requirement.
-    pub fn under(&self, requirement: Requirement) -> Self {
-        Self { requirement, ..self.clone() }
-    }
-
-    /// Declares that what follows is judged by what `witness` promises, such as a true answer.
-    pub fn rely_on(&self, witness: Requirement) {
-        let mut witnesses = self.attempt.witnesses.borrow_mut();
-        if !witnesses.contains(&witness) {
-            witnesses.push(witness);
-        }
-    }
-
-    /// Declares that a restart was harsher than meant. What outlives it counts, but to blame a loss it `needs` more.
-    pub fn doubt_restart(&self, needs: &'static str) {
-        self.attempt.doubt.set(Some(needs));
+    /// One of the agents that the attempt has taken.
+    pub fn leased(&self, index: usize) -> Option<agentwire_spec::openbot::Agent> {
+        self.attempt.leases.borrow().get(index).map(|lease| lease.agent().clone())
     }
 
     /// Opens the record of a request.
     pub fn record(&self, request: Request) -> Rc<Exchange> {
-        self.attempt.last_request.set(Some(Instant::now()));
-        self.attempt
-            .gave_work
-            .set(self.attempt.gave_work.get() || request.route.is_some_and(|route| route.spends_limit));
+        self.attempt.waiting_since.set(Some(Instant::now()));
+        // A request that has no route and is no read is a control action.
+        let is_work = request.route.map_or(!request.method.is_safe(), |route| route.spends_limit);
+        self.attempt.gave_work.update(|gave| gave || is_work);
         let exchange = Rc::new(Exchange::new(request));
         self.point_at(&exchange);
         exchange
     }
 
-    /// Makes `exchange` the one that a finding ends with. It stands for the polls like it that came before.
+    /// Makes `exchange` the one that a finding ends with.
     pub fn point_at(&self, exchange: &Rc<Exchange>) {
-        let is_poll = exchange.request.method.is_safe();
-        let mut exchanges = self.attempt.exchanges.borrow_mut();
-        exchanges.retain(|other| !(Rc::ptr_eq(other, exchange) || is_poll && other.request.repeats(&exchange.request)));
-        exchanges.push_back(exchange.clone());
-        drop(exchanges);
-        self.trim_exchanges();
+        self.attempt.trail.end_with(exchange);
     }
 
-    fn trim_exchanges(&self) {
-        let mut exchanges = self.attempt.exchanges.borrow_mut();
-        let excess = exchanges.len().saturating_sub(EVIDENCE);
-        exchanges.drain(..excess);
-    }
-
-    /// A miss that the last exchange shows by itself.
+    /// A miss that the exchanges so far show.
     pub fn miss(&self, expected: impl AsRef<str>, found: impl AsRef<str>) -> Stop {
         Stop::Miss(Box::new(self.describe(expected.as_ref(), found.as_ref())))
+    }
+
+    /// A miss that lies in the reply of `exchange`, and so on its route.
+    pub fn miss_in(&self, exchange: &Rc<Exchange>, expected: impl AsRef<str>, found: impl AsRef<str>) -> Stop {
+        self.point_at(exchange);
+        self.miss(expected, found).amend(|miss| miss.finding.route = exchange.route_name())
     }
 
     fn describe(&self, expected: &str, found: &str) -> Miss {
@@ -164,98 +229,39 @@ impl Cx {
             check: self.check.title(),
             expected: quote(expected),
             found: quote(found),
-            exchanges: self.attempt.exchanges.borrow().iter().map(|exchange| exchange.evidence(secrets)).collect(),
+            exchanges: self.attempt.trail.evidence(secrets),
+            detail: self.attempt.trail.last().and_then(|last| last.host_output.get().cloned()),
             ..Finding::default()
         };
-        Miss { requirement: self.requirement, finding, witnesses: Vec::new() }
+        Miss { requirement: self.requirement, kind: Kind::Concluded, finding }
     }
 
     /// Stops the check unless `holds`.
-    pub fn ensure(&self, holds: bool, expected: impl AsRef<str>, found: impl Debug) -> Checked {
-        if holds {
-            return Ok(());
-        }
-        let miss = self.describe(expected.as_ref(), &format!("{found:?}"));
-        Err(Stop::Miss(Box::new(Miss { witnesses: self.attempt.witnesses.borrow().clone(), ..miss })))
+    pub fn ensure(&self, holds: bool, expected: impl AsRef<str>, found: impl Serialize) -> Checked {
+        if holds { Ok(()) } else { Err(self.miss(expected, quote(&found))) }
     }
 
     /// Stops the check unless `what` is as `expected`.
-    pub fn ensure_eq<T: PartialEq<U> + Debug, U: Debug>(&self, what: &str, found: T, expected: U) -> Checked {
-        self.ensure(found == expected, format!("{what} to be {expected:?}"), found)
+    pub fn ensure_eq<T: PartialEq<U> + Serialize, U: Serialize>(&self, what: &str, found: T, expected: U) -> Checked {
+        if found == expected {
+            Ok(())
+        } else {
+            Err(self.miss(format!("{what} to be {}", quote(&expected)), quote(&found)))
+        }
     }
 
-    /// Records a miss of `requirement` that does not keep the check from going on.
+    /// Records a miss of `requirement` that the last reply shows by itself. The check goes on.
     pub fn note(&self, requirement: Requirement, expected: impl AsRef<str>, found: impl AsRef<str>) {
-        if !self.run.ledger.borrow().has_noted(self.check, requirement) {
-            let miss = self.under(requirement).describe(expected.as_ref(), found.as_ref());
+        let route = self.attempt.trail.last().and_then(|last| last.route_name());
+        if self.run.ledger.borrow().find(self.check, requirement, Kind::Plain, route).is_none() {
+            let mut miss = self.under(requirement).describe(expected.as_ref(), found.as_ref());
+            (miss.kind, miss.finding.route) = (Kind::Plain, route);
             self.run.ledger.borrow_mut().note(self.check, miss);
         }
     }
 
     /// Records that a part of the check cannot be tried here, and what it would take.
     pub fn leave_untried(&self, needs: impl Into<String>) {
-        self.run.ledger.borrow_mut().leave_untried(self.check, needs.into());
-    }
-
-    /// Gives `work` this many timeouts to bring about what is `expected`.
-    pub async fn within<T>(&self, timeouts: u32, expected: &str, work: impl Future<Output = T>) -> Checked<T> {
-        let wait = self.run.patience.wait(self.requirement, timeouts);
-        let mut work = pin!(work);
-        if let Ok(done) = timeout_at(wait.deadline(), &mut work).await {
-            return Ok(done);
-        }
-        // If it is the suite that was held up, what has arrived meanwhile takes a few rounds of the runtime to be read.
-        for _ in 0..LAST_ROUNDS {
-            if let Ok(done) = timeout(Duration::from_millis(1), &mut work).await {
-                return Ok(done);
-            }
-        }
-        Err(self.late(wait, expected))
-    }
-
-    /// Polls until `look` sees what is `expected`, for at most the time of a turn.
-    pub async fn until<T>(&self, expected: &str, mut look: impl AsyncFnMut() -> Checked<Option<T>>) -> Checked<T> {
-        let wait = self.run.patience.wait(self.requirement, self.run.turn_timeouts());
-        let began = Instant::now();
-        loop {
-            // Only a look that began after the deadline can miss it, however long the suite itself was held up.
-            let is_last = Instant::now() >= wait.deadline();
-            if let Some(seen) = look().await? {
-                return Ok(seen);
-            }
-            if is_last {
-                return Err(self.late(wait, expected));
-            }
-            // A quick host is done before the shortest pause that a timer can make is over.
-            if began.elapsed() > SHORTEST_PAUSE {
-                sleep(LONGEST_PAUSE.min(began.elapsed() / 2)).await;
-            }
-        }
-    }
-
-    /// Tries again for a moment while the outcome `is_early`, as when a host is still winding up its last turn.
-    pub async fn when_ready<T>(
-        &self,
-        mut work: impl AsyncFnMut() -> Checked<T>,
-        is_early: impl Fn(&T) -> bool,
-    ) -> Checked<T> {
-        let end = Instant::now() + self.run.options.timeout / MOMENT;
-        loop {
-            let is_last = Instant::now() >= end;
-            match work().await? {
-                outcome if is_last || !is_early(&outcome) => return Ok(outcome),
-                _ => sleep(LONGEST_PAUSE / 10).await,
-            }
-        }
-    }
-
-    fn late(&self, wait: Wait<'_>, expected: &str) -> Stop {
-        match wait.expire() {
-            Late::Missed(span) => {
-                self.miss(expected, format!("still not after {} (see --timeout)", humantime::format_duration(span)))
-            }
-            Late::Again => Stop::Blocked(self.requirement),
-            Late::GivenUp => Stop::Skip(super::run::GIVEN_UP.into()),
-        }
+        self.close(Err(Stop::Skip(needs.into())));
     }
 }

@@ -1,10 +1,11 @@
 //! What a check needs: permission, agents, and company that it can bear.
 
 use agentwire_spec::control::Target;
+use agentwire_spec::limits::HOURLY_REQUESTS;
 use agentwire_spec::openbot::Agent;
 
 use super::Options;
-use crate::host::Host;
+use crate::host::{Ending, Host};
 
 #[derive(Clone, Copy)]
 pub struct Needs {
@@ -12,11 +13,15 @@ pub struct Needs {
     pub scripted: bool,
     /// How many agents it leases.
     pub agents: usize,
+    /// Whether it can do without them, and then sends only what needs no permission.
+    pub agent_is_optional: bool,
     pub spend: Spend,
     /// Which agents suit it best.
     pub suits: Option<Suits>,
     pub actions: &'static [&'static str],
     pub phase: Phase,
+    /// Whether it can fail its requirement, but shows too little to pass it.
+    pub only_refutes: bool,
 }
 
 pub type Suits = fn(&Agent, &Target) -> bool;
@@ -57,10 +62,25 @@ pub enum Phase {
     Shared,
     /// Side by side with others that change settings or start new chats.
     Changing,
-    /// Alone, since it moves the clock, restarts the host or the like.
+    /// Alone, since it moves the clock or the like.
     Alone,
+    /// Side by side with others that stop the host and start it again. They share those restarts.
+    Stop,
+    /// The same with a kill.
+    Kill,
     /// Alone and last, since shrinking a failure may use up every agent.
     Generated,
+}
+
+impl Phase {
+    /// How the checks of this phase end the host, if they do.
+    pub fn restart(self) -> Option<Ending> {
+        match self {
+            Phase::Stop => Some(Ending::Stop),
+            Phase::Kill => Some(Ending::Kill),
+            _ => None,
+        }
+    }
 }
 
 /// Only requests that do nothing, even on a host that lacks the rule.
@@ -68,10 +88,12 @@ pub const NOTHING: Needs = Needs {
     permission: Permission::None,
     scripted: false,
     agents: 0,
+    agent_is_optional: false,
     spend: Spend::Requests(0),
     suits: None,
     actions: &[],
     phase: Phase::Shared,
+    only_refutes: false,
 };
 
 /// WinClaw tasks.
@@ -123,14 +145,37 @@ impl Needs {
         Self { actions, ..self.alone() }
     }
 
-    /// It stops and starts the host.
-    pub const fn restarts(self) -> Self {
-        Self { permission: Permission::Spawn, phase: Phase::Alone, ..self }
+    /// It stops the host and starts it again.
+    pub const fn stops(self) -> Self {
+        Self { permission: Permission::Spawn, phase: Phase::Stop, ..self }
+    }
+
+    /// It kills the host and starts it again.
+    pub const fn kills(self) -> Self {
+        Self { phase: Phase::Kill, ..self.stops() }
+    }
+
+    /// It needs no permission, and takes its agent only on a disposable host.
+    pub const fn if_disposable(self) -> Self {
+        Self { permission: Permission::None, agent_is_optional: true, ..self }
+    }
+
+    pub const fn only_refutes(self) -> Self {
+        Self { only_refutes: true, ..self }
     }
 
     /// It is a property, whose cases lease their own agents.
     pub const fn generated(self) -> Self {
         Self { agents: 0, phase: Phase::Generated, ..self }
+    }
+
+    /// The requests that it takes of all its agents together.
+    pub fn cost(&self) -> usize {
+        self.agents
+            * match self.spend {
+                Spend::Requests(requests) => requests,
+                Spend::Everything => HOURLY_REQUESTS,
+            }
     }
 
     /// What the run lacks for it, if anything.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use agentwire_spec::control::Target;
 
-use crate::Replay;
+use super::Replay;
 
 /// The options of a run. The default permits only what does nothing even on a host that lacks the rule under test.
 #[derive(Clone, Debug)]
@@ -27,6 +27,8 @@ pub struct Options {
     pub strict: bool,
     /// How long a reply or a scripted turn may take.
     pub timeout: Duration,
+    /// How long a scripted task stays silent, to show that its stream outlasts that.
+    pub silence: Duration,
     /// The seed of the generated cases.
     pub seed: u64,
     /// Scales the number of cases of each property.
@@ -50,6 +52,7 @@ impl Default for Options {
             only: Vec::new(),
             strict: false,
             timeout: Duration::from_secs(10),
+            silence: Duration::from_millis(500),
             seed: 0,
             cases: NonZeroUsize::new(24).expect("not zero"),
             failures: None,

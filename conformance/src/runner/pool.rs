@@ -9,9 +9,12 @@ use std::sync::Arc;
 
 use agentwire_spec::control::Target;
 use agentwire_spec::openbot::Agent;
+use futures_util::future::join_all;
 use tokio::sync::{Mutex, OwnedMutexGuard};
+use tokio::task::unconstrained;
 
-use super::needs::{Spend, Suits};
+use super::Agents;
+use super::needs::{Needs, Spend, Suits};
 
 /// The most agents that checks share at first. More would make the run no faster, and leave none untouched.
 const LANES: usize = 24;
@@ -55,8 +58,10 @@ impl Lease {
 
 impl Pool {
     /// A pool in which each agent that is `permitted` may be sent `allowance` requests.
-    pub fn new(listed: Vec<Agent>, permitted: impl Fn(&Agent) -> bool, allowance: usize) -> Self {
-        let bystander = listed.iter().min_by_key(|agent| (permitted(agent), agent.routines.len())).cloned();
+    pub fn new(Agents { listed, closed }: Agents, permitted: impl Fn(&Agent) -> bool, allowance: usize) -> Self {
+        let permitted = |agent: &Agent| permitted(agent) && !closed.contains(&agent.id);
+        let unfitness = |agent: &&Agent| (closed.contains(&agent.id), permitted(agent), agent.routines.len());
+        let bystander = listed.iter().min_by_key(unfitness).cloned();
         let spared = bystander.as_ref().filter(|_| listed.iter().filter(|agent| permitted(agent)).count() > LANES);
         let mut agents: Vec<&Agent> =
             listed.iter().filter(|agent| permitted(agent) && Some(*agent) != spared).collect();
@@ -79,22 +84,37 @@ impl Pool {
         self.slots.iter().any(|slot| slot.touched.get())
     }
 
-    /// Waits for `count` agents, or gives `None` if there are too few.
-    pub async fn lease(&self, count: usize, spend: Spend, suits: Option<Suits>, target: &Target) -> Option<Vec<Lease>> {
-        let suited = |slot: &Slot| suits.is_none_or(|suits| suits(&slot.agent, target));
-        let choosy = self.slots.iter().filter(|slot| suited(slot)).count() >= count;
-        loop {
-            let mut leases = Vec::new();
-            for slot in self.promise(count, spend, |slot| !choosy || suited(slot))? {
-                leases.push(Lease { _turn: slot.turn.clone().lock_owned().await, slot });
-            }
-            if !leases.iter().any(|lease| lease.slot.spoiled.get()) {
-                return Some(leases);
-            }
-        }
+    /// How many agents it has, used or not.
+    pub fn size(&self) -> usize {
+        self.slots.len()
     }
 
-    /// Charges the best slots, and gives them in the pool's order, in which locking them cannot deadlock.
+    /// Charges what a check would take that does not run.
+    pub fn set_aside(&self, needs: &Needs) {
+        self.promise(needs.agents, needs.spend, |_| true);
+    }
+
+    /// Waits for `count` agents. Gives `None` if there are too few, or if an earlier check has spoiled one.
+    ///
+    /// A check that `cannot_wait` takes only agents that are free, since the others wait for it.
+    pub async fn lease(
+        &self,
+        count: usize,
+        spend: Spend,
+        suits: Option<Suits>,
+        target: &Target,
+        cannot_wait: bool,
+    ) -> Option<Vec<Lease>> {
+        let suited = |slot: &Slot| suits.is_none_or(|suits| suits(&slot.agent, target));
+        let choosy = self.slots.iter().filter(|slot| suited(slot)).count() >= count;
+        let will_do = |slot: &Slot| (!choosy || suited(slot)) && (!cannot_wait || slot.turn.try_lock().is_ok());
+        // Each lock is asked for at once, so that the checks get an agent in the order in which it was promised.
+        let lock = async |slot: Rc<Slot>| Lease { _turn: unconstrained(slot.turn.clone().lock_owned()).await, slot };
+        let leases = join_all(self.promise(count, spend, will_do)?.into_iter().map(lock)).await;
+        leases.iter().all(|lease| !lease.slot.spoiled.get()).then_some(leases)
+    }
+
+    /// Charges the best slots, and gives them in the pool's order.
     fn promise(&self, count: usize, spend: Spend, suited: impl Fn(&Slot) -> bool) -> Option<Vec<Rc<Slot>>> {
         let affords = |slot: &Slot| match spend {
             Spend::Requests(requests) => slot.left.get().is_some_and(|left| left >= requests),

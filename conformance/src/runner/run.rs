@@ -1,22 +1,20 @@
 //! What all the checks of a run share.
 
+use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use agentwire_spec::control::Target;
-use agentwire_spec::openbot::Agent;
 use agentwire_spec::{Api, limits};
-use tokio::sync::{OnceCell, Semaphore};
+use tokio::sync::Semaphore;
 
-use super::Options;
 use super::check::Stop;
 use super::ledger::Ledger;
+use super::life_cycle::Restarts;
 use super::patience::{Patience, REAL_TURN};
 use super::pool::Pool;
-use crate::drive::{Catalogue, Tasks};
+use super::{Options, Suite};
 use crate::host::Host;
-use crate::snapshot::Tapes;
-use crate::wire::Spares;
 
 pub const GIVEN_UP: &str = "needs a host that fails less slowly: the run was cut short";
 
@@ -28,51 +26,74 @@ pub const IN_FLIGHT: usize = 32;
 pub struct Run {
     pub options: Options,
     pub host: Host,
-    pub target: Target,
     pub patience: Patience,
     pub ledger: RefCell<Ledger>,
-    pub pool: RefCell<Rc<Pool>>,
-    pub catalogue: OnceCell<Catalogue>,
-    pub tasks: Tasks,
-    pub tapes: Tapes,
     pub in_flight: Semaphore,
-    /// `None` if the host cannot be trusted with a second request on a connection.
-    pub spares: OnceCell<Option<Spares>>,
-    /// Why an API can be tried no further. That outlasts the host, so that a death is reported once.
-    outages: RefCell<Vec<(Api, Stop)>>,
+    /// What the checks have found out or recorded, for the length of the run.
+    pub notes: Notes,
+    /// The same for what holds of one data folder only, since a fresh host may have other ids.
+    pub host_notes: Notes,
     /// Whether a check that had the host to itself broke off, and may have left it in any state.
     pub unsettled: Cell<bool>,
-    /// Whether the control API has left an action without a reply.
-    pub control_hangs: Cell<bool>,
     /// The steps of all the generated cases that have passed.
     pub generated_inputs: Cell<usize>,
+    pub(super) suite: Suite,
+    pub(super) pool: RefCell<Rc<Pool>>,
+    pub(super) restarts: Restarts,
+    /// Why an API can be tried no further. That outlasts the host, so that a death is reported once.
+    pub(super) outages: RefCell<Vec<(Api, Stop)>>,
+}
+
+/// One value of each type that is asked for. It lets checks share what the runner need not know.
+#[derive(Default)]
+pub struct Notes(RefCell<Vec<Rc<dyn Any>>>);
+
+impl Notes {
+    pub fn get<T: Default + 'static>(&self) -> Rc<T> {
+        let known = self.0.borrow().iter().find_map(|note| note.clone().downcast().ok());
+        known.unwrap_or_else(|| {
+            let note = Rc::<T>::default();
+            self.0.borrow_mut().push(note.clone());
+            note
+        })
+    }
+
+    pub(super) fn clear(&self) {
+        self.0.take();
+    }
 }
 
 impl Run {
-    pub fn new(mut options: Options, host: Host) -> Self {
+    pub(super) fn new(mut options: Options, host: Host, suite: Suite) -> Self {
         options.disposable |= host.is_launched();
-        let target = options.target.clone().or(host.endpoints().ready.target.clone()).unwrap_or_default();
         Self {
             patience: Patience::new(options.timeout),
             options,
             host,
-            target,
+            suite,
             ledger: RefCell::default(),
             pool: RefCell::default(),
-            catalogue: OnceCell::new(),
-            tasks: Tasks::default(),
-            tapes: Tapes::default(),
             in_flight: Semaphore::new(IN_FLIGHT),
-            spares: OnceCell::new(),
+            notes: Notes::default(),
+            host_notes: Notes::default(),
+            restarts: Restarts::default(),
             outages: RefCell::default(),
             unsettled: Cell::new(false),
-            control_hangs: Cell::new(false),
             generated_inputs: Cell::new(0),
         }
     }
 
+    /// The target that the run was given, or else that of this start of the host.
+    pub fn target(&self) -> Rc<Target> {
+        self.options.target.clone().map_or_else(|| self.host.endpoints().target.clone(), Rc::new)
+    }
+
+    pub fn pool(&self) -> Rc<Pool> {
+        self.pool.borrow().clone()
+    }
+
     pub fn hourly_limit(&self) -> usize {
-        self.target.hourly_limit.unwrap_or(limits::HOURLY_REQUESTS)
+        self.target().hourly_limit.unwrap_or(limits::HOURLY_REQUESTS)
     }
 
     /// How many timeouts a turn or task may take.
@@ -85,18 +106,13 @@ impl Run {
         if self.options.disposable { self.hourly_limit() } else { self.hourly_limit().min(A_FEW) }
     }
 
-    /// Stocks the pool with the listed agents that the run may use.
-    pub fn stock(&self, listed: Vec<Agent>, named: &[String]) {
-        let permitted = |agent: &Agent| self.options.disposable || named.contains(&agent.id);
-        self.pool.replace(Rc::new(Pool::new(listed, permitted, self.allowance())));
-    }
-
+    /// Why `api` can be tried no further, if that is so.
     pub fn outage(&self, api: Api) -> Option<Stop> {
         self.outages.borrow().iter().find(|(down, _)| *down == api).map(|(_, why)| why.clone())
     }
 
-    /// Spares the checks of `api` that are still to come: they end as `why` says.
-    pub fn declare_outage(&self, api: Api, why: Stop) {
-        self.outages.borrow_mut().push((api, why));
+    /// The API that answers for what concerns the whole host.
+    pub(super) fn first_api(&self) -> Api {
+        self.host.endpoints().apis().next().expect("a host serves some API")
     }
 }

@@ -1,23 +1,32 @@
-//! The order of the checks, and the hosts that they get.
+//! The order of the checks.
 
 use std::rc::Rc;
 
 use agentwire_spec::Api;
-use agentwire_spec::openbot::Agent;
 use futures_util::future::{join, join_all};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::check::{Check, Checked, Stop};
-use super::needs::Phase;
-use super::run::{GIVEN_UP, Run};
-use super::{Cx, RunError};
-use crate::checks::FIRST_CONTACT;
-use crate::drive::answers;
+use super::needs::{Permission, Phase};
+use super::run::{A_FEW, GIVEN_UP};
+use super::{Cx, Run, renew};
 use crate::report::Evidence;
 
 struct Schedule<'a> {
     run: &'a Rc<Run>,
+    /// The checks that fit into the few turns which `--agent` would permit on this host's agents.
+    within_a_few_turns: Vec<&'static Check>,
     progress: ProgressBar,
+}
+
+/// On a host that cannot be replaced, agents and tasks run out. So the checks that a run with less permission would
+/// perform go first, and more permission never shows less.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Wave {
+    AFewTurns,
+    AFewScriptedTurns,
+    Disposable,
+    Rest,
 }
 
 pub async fn run_all(run: &Rc<Run>, checks: &[&'static Check]) {
@@ -26,65 +35,134 @@ pub async fn run_all(run: &Rc<Run>, checks: &[&'static Check]) {
         false => ProgressBar::hidden(),
     };
     progress.set_style(ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}").expect("a valid template"));
-    let schedule = Schedule { run, progress };
+    let schedule = Schedule { run, within_a_few_turns: within_a_few_turns(run, checks), progress };
+    let in_phase = |phase: Phase| -> Vec<_> { checks.iter().copied().filter(|it| it.needs.phase == phase).collect() };
 
-    let in_phase = |phase: Phase| checks.iter().copied().filter(move |check| check.needs.phase == phase);
-    let (openbot, winclaw): (Vec<_>, Vec<_>) =
-        in_phase(Phase::Shared).partition(|check| check.requirement.api() == Api::OpenBot);
-    let agents = async {
-        let starved = schedule.side_by_side(openbot).await;
-        [starved, schedule.side_by_side(in_phase(Phase::Changing).collect()).await].concat()
-    };
+    schedule.settle(checks).await;
+    let (openbot, mut winclaw): (Vec<_>, Vec<_>) =
+        in_phase(Phase::Shared).into_iter().partition(|check| check.requirement.api() == Api::OpenBot);
+    winclaw.sort_by_key(|check| schedule.wave(check));
     // Tasks take turns, so that a cancel that hits too much is blamed on no other check.
-    let (mut starved, ()) = join(agents, schedule.one_by_one(winclaw, false)).await;
-    while !starved.is_empty() {
-        if run.outage(Api::OpenBot).is_none() {
-            renew(run).await;
-        }
-        starved = schedule.side_by_side(starved).await;
+    let tasks = schedule.one_by_one(winclaw);
+    let (starved, ()) = join(schedule.in_waves([openbot, in_phase(Phase::Changing)]), tasks).await;
+    for checks in starved {
+        schedule.in_rounds(checks).await;
     }
 
-    let (first, last) =
-        if run.host.is_launched() { (Phase::Alone, Phase::Generated) } else { (Phase::Generated, Phase::Alone) };
-    schedule.one_by_one(in_phase(first).chain(in_phase(last)).collect(), true).await;
+    if !run.host.is_launched() {
+        schedule.one_by_one(in_phase(Phase::Generated)).await;
+    }
+    schedule.one_by_one(in_phase(Phase::Alone)).await;
+    for phase in [Phase::Stop, Phase::Kill] {
+        schedule.in_rounds(in_phase(phase)).await;
+    }
+    if run.host.is_launched() {
+        schedule.one_by_one(in_phase(Phase::Generated)).await;
+    }
+}
+
+/// The cheapest of the checks that need turns alone, those without scripts first.
+fn within_a_few_turns(run: &Run, checks: &[&'static Check]) -> Vec<&'static Check> {
+    let agents = run.pool().size();
+    let mut checks: Vec<_> = checks.iter().copied().filter(|it| it.needs.permission == Permission::Turns).collect();
+    checks.retain(|check| check.needs.agents <= agents);
+    checks.sort_by_key(|check| (check.needs.scripted, check.needs.agents > 1, check.needs.cost()));
+    let mut spent = 0;
+    checks.retain(|check| {
+        spent += check.needs.cost();
+        spent <= A_FEW * agents
+    });
+    checks
 }
 
 impl Schedule<'_> {
-    /// Gives back the checks that ran out of agents, if a fresh host can be had for them.
-    async fn side_by_side(&self, checks: Vec<&'static Check>) -> Vec<&'static Check> {
-        let was_fresh = !self.run.pool.borrow().is_used();
-        let results = join_all(checks.iter().enumerate().map(async |(index, &check)| {
-            let result = self.attempt(check).await;
-            // The first check on a fresh host has had its pick of the agents, so each round closes at least one.
-            if matches!(result, Err(Stop::Starved(_))) && self.run.host.is_launched() && !(was_fresh && index == 0) {
-                return Some(check);
-            }
-            self.close(check, result);
-            None
-        }));
-        results.await.into_iter().flatten().collect()
+    fn wave(&self, check: &Check) -> Wave {
+        let is_few = match check.needs.permission {
+            Permission::None => !(check.needs.agent_is_optional && self.run.options.disposable),
+            Permission::Turns => self.within_a_few_turns.iter().any(|other| other.is(check)),
+            permission => permission == Permission::Tasks,
+        };
+        match (is_few, check.needs.scripted) {
+            (true, false) => Wave::AFewTurns,
+            (true, true) => Wave::AFewScriptedTurns,
+            (false, false) => Wave::Disposable,
+            (false, true) => Wave::Rest,
+        }
     }
 
-    async fn one_by_one(&self, checks: Vec<&'static Check>, has_the_host: bool) {
+    /// Runs each group side by side. Gives back the checks that have to wait for a fresh host.
+    async fn in_waves(&self, groups: [Vec<&'static Check>; 2]) -> Vec<Vec<&'static Check>> {
+        let mut starved = Vec::new();
+        if self.run.host.is_launched() {
+            for group in groups {
+                starved.push(self.side_by_side(&group).await.into_iter().map(|(check, _)| check).collect());
+            }
+            return starved;
+        }
+        for wave in [Wave::AFewTurns, Wave::AFewScriptedTurns, Wave::Disposable, Wave::Rest] {
+            for group in &groups {
+                let mut checks: Vec<_> = group.iter().copied().filter(|check| self.wave(check) == wave).collect();
+                checks.sort_by_key(|check| (check.needs.agents > 1, check.needs.cost()));
+                if wave == Wave::AFewScriptedTurns && !self.run.options.scripted {
+                    // What is left for the next wave must not depend on `--scripted`.
+                    checks.iter().for_each(|check| self.run.pool().set_aside(&check.needs));
+                }
+                self.in_rounds(checks).await;
+            }
+        }
+        starved
+    }
+
+    /// Runs checks side by side, and again those that found no agents, for as long as that gets anywhere.
+    async fn in_rounds(&self, mut checks: Vec<&'static Check>) {
         let run = self.run;
-        let may_renew = has_the_host && run.host.is_launched();
+        while !checks.is_empty() {
+            self.settle(&checks).await;
+            let was_fresh = !run.pool().is_used();
+            let starved = self.side_by_side(&checks).await;
+            let may_renew = run.host.is_launched();
+            if starved.len() == checks.len() && (was_fresh || !may_renew) {
+                return starved.into_iter().for_each(|(check, stop)| self.close(check, Err(stop)));
+            }
+            checks = starved.into_iter().map(|(check, _)| check).collect();
+            if may_renew && !checks.is_empty() {
+                renew(run).await;
+            }
+        }
+    }
+
+    /// Gives back the checks that ran out of agents.
+    async fn side_by_side(&self, checks: &[&'static Check]) -> Vec<(&'static Check, Stop)> {
+        let restarts = &self.run.restarts;
+        let restarts_the_host = |check: &Check| check.needs.phase.restart().is_some();
+        restarts.join(checks.iter().filter(|check| restarts_the_host(check)).count());
+        let results = join_all(checks.iter().map(async |&check| {
+            let result = self.attempt(check).await;
+            if restarts_the_host(check) {
+                restarts.leave();
+            }
+            match result {
+                Err(stop @ Stop::Starved(count)) if count <= self.run.pool().size() => Some((check, stop)),
+                result => {
+                    self.close(check, result);
+                    None
+                }
+            }
+        }));
+        join(results, restarts.serve()).await.0.into_iter().flatten().collect()
+    }
+
+    async fn one_by_one(&self, checks: Vec<&'static Check>) {
         for check in checks {
-            let will_run = self.obstacle(check).is_none();
-            if may_renew && will_run && run.unsettled.get() {
-                renew(run).await;
-            }
-            let mut result = self.attempt(check).await;
-            if may_renew && matches!(result, Err(Stop::Starved(_))) {
-                renew(run).await;
-                result = self.attempt(check).await;
-            }
-            if will_run
-                && check.needs.phase == Phase::Alone
-                && result.as_ref().is_err_and(|stop| stop.cause().is_some())
-            {
-                run.unsettled.set(true);
-            }
-            self.close(check, result);
+            self.in_rounds(vec![check]).await;
+        }
+    }
+
+    /// Replaces a host that an earlier failure may have left in any state, if any of `checks` will run on it.
+    async fn settle(&self, checks: &[&'static Check]) {
+        let run = self.run;
+        if run.unsettled.get() && run.host.is_launched() && checks.iter().any(|it| self.obstacle(it).is_none()) {
+            renew(run).await;
         }
     }
 
@@ -92,8 +170,11 @@ impl Schedule<'_> {
     fn obstacle(&self, check: &Check) -> Option<Stop> {
         let run = self.run;
         let unmet = check.needs.unmet(&run.options, &run.host).map(Stop::Skip);
+        let is_beyond_a_few = check.needs.permission == Permission::Turns && self.wave(check) >= Wave::Disposable;
+        let too_many = (is_beyond_a_few && !run.options.disposable)
+            .then(|| Stop::Skip("needs one more --agent NAME, or --disposable".into()));
         let given_up = || run.patience.is_over().then(|| Stop::Skip(GIVEN_UP.into()));
-        unmet.or_else(|| run.outage(check.requirement.api())).or_else(given_up)
+        unmet.or_else(|| run.outage(check.requirement.api())).or(too_many).or_else(given_up)
     }
 
     async fn attempt(&self, check: &'static Check) -> Checked<Option<Evidence>> {
@@ -102,71 +183,22 @@ impl Schedule<'_> {
             return Err(obstacle);
         }
         if run.unsettled.get() {
-            return Err(Stop::Skip(
-                "needs --spawn CMD, since an earlier failure may have left the host in any state".into(),
-            ));
+            let needs = "needs --spawn CMD, since an earlier failure may have left the host in any state";
+            return Err(Stop::Skip(needs.into()));
         }
         self.progress.set_message(check.requirement.id);
-        let body = async |cx: &Cx| {
-            cx.lease(needs.agents, needs.spend).await?;
-            (check.run)(cx).await
-        };
         let cx = Cx::new(run.clone(), check);
-        cx.attempt(body).await.map(|()| cx.sample())
+        let result = cx
+            .attempt(async |cx| {
+                cx.lease_for(needs).await?;
+                (check.run)(cx).await
+            })
+            .await;
+        result.map(|()| cx.sample())
     }
 
     fn close(&self, check: &'static Check, result: Checked<Option<Evidence>>) {
-        self.run.ledger.borrow_mut().close(check, result);
+        Cx::new(self.run.clone(), check).close(result);
         self.progress.inc(1);
-    }
-}
-
-/// Replaces a launched host by a fresh one.
-pub async fn renew(run: &Rc<Run>) {
-    if run.patience.is_over() {
-        return;
-    }
-    run.unsettled.set(false);
-    let failure = match run.host.renew().await {
-        Ok(()) => meet(run).await.err().map(anyhow::Error::from),
-        Err(failure) => Some(failure),
-    };
-    if let Some(failure) = failure {
-        let api = run.host.endpoints().apis().next().expect("a host serves some API");
-        let cx = Cx::new(run.clone(), FIRST_CONTACT).under(answers(api));
-        let detail = Some(run.host.secrets.mask(&format!("{failure:#}")));
-        let miss = cx.miss("the host to start on a new data folder", "that it did not");
-        run.ledger.borrow_mut().close(FIRST_CONTACT, Err(miss.amend(|miss| miss.finding.detail = detail)));
-        Api::ALL.into_iter().for_each(|down| run.declare_outage(down, Stop::Blocked(answers(api))));
-    }
-}
-
-/// Lists OpenBot's agents and stocks the pool. A host that cannot list them is tried no further.
-pub async fn meet(run: &Rc<Run>) -> Result<(), RunError> {
-    if run.host.endpoints().of(Api::OpenBot).is_none() || run.outage(Api::OpenBot).is_some() {
-        return Ok(());
-    }
-    match Cx::new(run.clone(), FIRST_CONTACT).list_agents().await {
-        Ok(listed) => {
-            let named = run.options.agents.iter().map(|name| find(&listed, name)).collect::<Result<Vec<_>, _>>()?;
-            run.stock(listed, &named);
-        }
-        Err(stop) => {
-            let outage = stop.cause().map_or(stop.clone(), Stop::Blocked);
-            run.declare_outage(Api::OpenBot, outage);
-            run.ledger.borrow_mut().close(FIRST_CONTACT, Err(stop));
-        }
-    }
-    Ok(())
-}
-
-/// The id of the one agent that has this id or name.
-fn find(listed: &[Agent], name: &str) -> Result<String, RunError> {
-    let by_id: Vec<_> = listed.iter().filter(|agent| agent.id == name).collect();
-    let by_name = || listed.iter().filter(|agent| agent.name.to_lowercase() == name.to_lowercase()).collect();
-    match if by_id.is_empty() { by_name() } else { by_id }.as_slice() {
-        [agent] => Ok(agent.id.clone()),
-        [] => Err(RunError::Usage(format!("no agent with Local scripts on has the id or name `{name}`"))),
-        _ => Err(RunError::Usage(format!("several agents are called `{name}`: give the id of one"))),
     }
 }

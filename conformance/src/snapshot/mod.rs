@@ -10,11 +10,12 @@ mod tape;
 use std::collections::BTreeMap;
 
 use agentwire_spec::Api;
-pub(crate) use tape::Tapes;
+use tape::Tapes;
 
+use crate::drive;
+use crate::host::Subject;
 use crate::pattern::pick;
-use crate::runner::{self, Check, Obstacle};
-use crate::{Options, RunError, Subject};
+use crate::runner::{self, Check, Obstacle, Options, RunError, Suite};
 
 /// What came of the scenarios, each under its name.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -35,8 +36,15 @@ pub async fn snapshot(subject: Subject, options: Options) -> Result<Snapshots, R
     let is_wanted = |scenario: &Check| wanted.contains(&name(scenario).as_str());
     let is_baseline = |scenario: &Check| scenario.is(scenarios::baseline(api(scenario)));
     let needed = scenarios::all().filter(|scenario| is_wanted(scenario) || is_baseline(scenario));
-    let (run, played) = runner::perform(subject, options, needed.collect()).await?;
+    let suite = Suite {
+        checks: scenarios::all().collect(),
+        list_agents: |cx| Box::pin(drive::usable_agents(cx)),
+        // What a host says to a route that it lacks is worth showing too.
+        survey: |_| Box::pin(async { Ok(()) }),
+    };
+    let (run, played) = runner::perform(subject, options, suite, needed.collect()).await?;
 
+    let tapes = run.notes.get::<Tapes>();
     let mut snapshots = Snapshots::default();
     for scenario in played.into_iter().filter(|scenario| is_wanted(scenario)) {
         let stop = match run.ledger.borrow().obstacle(scenario) {
@@ -47,8 +55,8 @@ pub async fn snapshot(subject: Subject, options: Options) -> Result<Snapshots, R
             Some(Obstacle::Miss(miss)) => Some(miss),
             None => None,
         };
-        let baseline = (!is_baseline(scenario)).then(|| run.tapes.of(scenarios::baseline(api(scenario))));
-        let transcript = render::transcript(&run.tapes.of(scenario), baseline.as_ref(), stop.as_deref());
+        let baseline = (!is_baseline(scenario)).then(|| tapes.of(scenarios::baseline(api(scenario))));
+        let transcript = render::transcript(&tapes.of(scenario), baseline.as_ref(), stop.as_deref());
         snapshots.transcripts.insert(name(scenario), run.host.secrets.mask(&transcript));
     }
     Ok(snapshots)

@@ -9,8 +9,7 @@ use agentwire_spec::openbot::Agent;
 use http::{HeaderMap, StatusCode};
 use serde_json::Value;
 
-use crate::drive::answers;
-use crate::runner::{Check, Checked, Cx, skip};
+use crate::runner::{Check, Checked, Cx, answers, skip};
 use crate::wire::{Exchange, Request, Response};
 
 /// No scenario asks for a reply that comes near this.
@@ -70,11 +69,12 @@ impl Cx {
         let take = Rc::new(Take { exchange, usual_head, status, headers, body: RefCell::default() });
 
         let automation_dir = self.run.host.endpoints().ready.automation_dir.clone();
-        let mut tapes = self.run.tapes.0.borrow_mut();
+        let tapes = self.run.notes.get::<Tapes>();
+        let mut tapes = tapes.0.borrow_mut();
         let tape = tapes.entry(super::name(self.check)).or_insert_with(|| Tape {
             takes: Vec::new(),
             token: self.endpoint().token,
-            agents: self.run.pool.borrow().listed.clone(),
+            agents: self.run.pool().listed.clone(),
             folder: automation_dir.as_deref().and_then(Path::parent).map(Path::to_owned),
         });
         tape.takes.push(take.clone());

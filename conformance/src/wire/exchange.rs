@@ -1,7 +1,8 @@
 //! The record of one request and its reply, in bounded memory.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::VecDeque;
+use std::time::Instant;
 
 use super::{Framing, Request, Secrets};
 use crate::report::Evidence;
@@ -13,13 +14,21 @@ const SHOWN: usize = 500;
 
 pub struct Exchange {
     pub request: Request,
+    pub began: Instant,
+    /// What the host printed meanwhile, if it replied with an error of its own.
+    pub host_output: OnceCell<String>,
     head: RefCell<Vec<String>>,
     body: RefCell<Ends>,
 }
 
 impl Exchange {
     pub fn new(request: Request) -> Self {
-        Self { request, head: RefCell::default(), body: RefCell::default() }
+        let (host_output, head, body) = Default::default();
+        Self { request, began: Instant::now(), host_output, head, body }
+    }
+
+    pub fn route_name(&self) -> Option<&'static str> {
+        self.request.route.map(|route| route.name)
     }
 
     pub(super) fn record_head(&self, head: &http::response::Parts) {

@@ -3,6 +3,7 @@
 //! A general client would put right the very things that checks get wrong on purpose, and would lose a refusal that
 //! arrives while the body is still being sent.
 
+mod coding;
 mod connection;
 mod exchange;
 mod request;

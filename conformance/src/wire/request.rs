@@ -8,6 +8,8 @@ use http::Method;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::coding::ACCEPT_ENCODING;
+
 /// Where an API is served.
 #[derive(Clone)]
 pub struct Endpoint {
@@ -101,9 +103,25 @@ impl Request {
         request
     }
 
+    pub fn has_header(&self, name: &str) -> bool {
+        self.headers.iter().any(|header| header.name.eq_ignore_ascii_case(name))
+    }
+
     pub fn without(mut self, name: &str) -> Self {
         self.headers.retain(|header| !header.name.eq_ignore_ascii_case(name));
         self
+    }
+
+    /// Adds what Python's `requests`, Node's `fetch` and PowerShell send of their own accord.
+    pub fn as_from_a_library(self) -> Self {
+        let headers = [
+            ACCEPT_ENCODING,
+            ("Accept-Language", "*"),
+            ("Connection", "keep-alive"),
+            ("Sec-Fetch-Mode", "cors"),
+            ("User-Agent", "Mozilla/5.0 (Windows NT; Windows NT 10.0; zh-CN) WindowsPowerShell/5.1"),
+        ];
+        headers.into_iter().fold(self, |request, (name, value)| request.header(name, value))
     }
 
     /// Respells the name of each header.

@@ -10,6 +10,7 @@ use http_body_util::BodyExt;
 use hyper::body::Incoming;
 
 use super::Exchange;
+use super::coding::{ACCEPT_ENCODING, Decoder};
 use super::connection::{Connection, root_cause};
 
 /// A reply whose body is still to be read. Dropping it closes the connection.
@@ -17,6 +18,8 @@ pub struct Response {
     pub status: StatusCode,
     pub headers: HeaderMap,
     body: Incoming,
+    /// `None` if the body is not compressed.
+    decoder: Option<Decoder>,
     exchange: Rc<Exchange>,
     /// `None` once it has been released.
     connection: Option<Connection>,
@@ -31,7 +34,8 @@ impl Response {
     pub(super) async fn on(mut connection: Connection, exchange: Rc<Exchange>) -> io::Result<Self> {
         let (head, body) = connection.send(&exchange.request).await?.into_parts();
         exchange.record_head(&head);
-        Ok(Self { status: head.status, headers: head.headers, body, exchange, connection: Some(connection) })
+        let decoder = Decoder::for_reply(&head.headers);
+        Ok(Self { status: head.status, headers: head.headers, body, decoder, exchange, connection: Some(connection) })
     }
 
     /// Gives up the connection of a reply that has been read, if it can take another request.
@@ -49,7 +53,13 @@ impl Response {
         self.header("content-type").split(';').next().is_some_and(|name| name.trim().eq_ignore_ascii_case(media_type))
     }
 
-    /// The next bytes of the body, or `None` at its end.
+    /// Whether the body is compressed though the request did not ask for that. curl would show it as it is.
+    pub fn is_compressed_unasked(&self) -> bool {
+        !matches!(self.header("content-encoding"), "" | "identity")
+            && !self.exchange.request.has_header(ACCEPT_ENCODING.0)
+    }
+
+    /// The next bytes of the body, decompressed, or `None` at its end.
     pub async fn chunk(&mut self) -> io::Result<Option<Bytes>> {
         while let Some(connection) = &mut self.connection
             && let Some(frame) = connection.socket.until(self.body.frame()).await
@@ -58,6 +68,10 @@ impl Response {
                 break;
             }
             if let Ok(bytes) = frame.map_err(root_cause)?.into_data() {
+                let bytes = match &mut self.decoder {
+                    Some(decoder) => decoder.decode(&bytes)?,
+                    None => bytes,
+                };
                 self.exchange.record_body(&bytes);
                 return Ok(Some(bytes));
             }

@@ -1,24 +1,53 @@
-//! Keeps tokens out of reports.
+//! Keeps tokens and keys out of reports.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashSet};
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 /// This much of a token is masked as if it were all of it. A host may quote a token cut short or escaped, or quote
 /// back the near misses that the suite sends it.
 const TELLING_BYTES: usize = 12;
 const MASK: &str = "<token>";
+/// A shorter value under a secret's name is more likely a setting or a word, and to mask it would garble reports.
+const SHORTEST_NAMED: usize = 8;
+
+/// A value after the name of a secret, as in a flag, a variable or a log line.
+static NAMED: LazyLock<Regex> = LazyLock::new(|| {
+    let name = r"(?:key|token|secret|password|passwd)";
+    let pattern = format!(r#"(?i)(?:{name}['"]?\s*[=:]|(?:^|\s)--?[\w-]*{name}\s)\s*['"]*([^\s'",;]+)"#);
+    Regex::new(&pattern).expect("the pattern is valid")
+});
 
 /// Every token that the run has seen, as its telling pieces in lower case.
 #[derive(Default)]
 pub struct Secrets(RefCell<BTreeMap<usize, HashSet<Vec<u8>>>>);
 
 impl Secrets {
+    /// The secrets that a child process gets: those in its command line, and among the variables that it inherits.
+    pub fn of_command(command: &str) -> Self {
+        let secrets = Self::default();
+        secrets.add_from(command);
+        for (name, value) in std::env::vars_os() {
+            secrets.add_from(&format!("{}={}", name.display(), value.display()));
+        }
+        secrets
+    }
+
     pub fn add(&self, secret: &str) {
         let length = secret.len().min(TELLING_BYTES);
         if length > 0 {
             let pieces = secret.as_bytes().windows(length).map(<[u8]>::to_ascii_lowercase);
             self.0.borrow_mut().entry(length).or_default().extend(pieces);
         }
+    }
+
+    /// Adds whatever looks like a secret in a command line, or in what a program has printed.
+    pub fn add_from(&self, text: &str) {
+        let named = NAMED.captures_iter(text).map(|found| found.extract::<1>().1[0]);
+        let found = agentwire_spec::secrets::find(text).chain(named);
+        found.filter(|secret| secret.len() >= SHORTEST_NAMED).for_each(|secret| self.add(secret));
     }
 
     pub fn mask(&self, text: &str) -> String {
@@ -55,6 +84,22 @@ mod tests {
             ("Zq7Xk2Lp-012345… and …456789_abcde0", "<token>… and …<token>0"),
             ("s3cret, but not Zq7Xk", "<token>, but not Zq7Xk"),
         ] {
+            assert_eq!(secrets.mask(text), masked);
+        }
+    }
+
+    #[test]
+    fn a_secret_is_known_by_its_shape_or_by_its_name() {
+        for (text, masked) in [
+            ("host '--api-key=hunter2hunter2' --port 8000", "host '--api-key=<token>' --port 8000"),
+            ("host --password correct-horse --data here", "host --password <token> --data here"),
+            ("env MY_TOKEN=0123456789 host", "env MY_TOKEN=<token> host"),
+            ("401 for sk-ant-0123456789abcdefgh.", "401 for <token>."),
+            ("{'api_key': 'opensesame', 'retries': 3}", "{'api_key': '<token>', 'retries': 3}"),
+            ("host --max-tokens 4096 --key-file /etc/host.pem", "host --max-tokens 4096 --key-file /etc/host.pem"),
+        ] {
+            let secrets = Secrets::default();
+            secrets.add_from(text);
             assert_eq!(secrets.mask(text), masked);
         }
     }

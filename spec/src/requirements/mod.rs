@@ -36,6 +36,8 @@ pub struct Requirement {
     pub level: Level,
     /// Where it comes from.
     pub basis: Basis,
+    /// The section of the vendor's page that states or implies it, if one does.
+    pub source: Option<&'static str>,
     /// What shows it.
     pub shown_by: ShownBy,
     sentence: fn() -> String,
@@ -92,10 +94,15 @@ impl Serialize for Requirement {
 
 /// Declares a module for each section, a constant for each requirement, and `SECTIONS`.
 /// A sentence is a format string that may name any constant of [`crate::limits`].
+/// `Page(FILES)` names a constant of the API's module `page`.
 macro_rules! requirements {
+    (@source) => { None };
+    (@source $source:ident) => { Some(super::page::$source) };
     ($(
         $(#[$doc:meta])*
-        $section:ident { $($level:ident $name:ident = $id:literal, $basis:ident, $shown_by:ident, $sentence:literal;)* }
+        $section:ident {
+            $($level:ident $name:ident = $id:literal, $basis:ident $(($source:ident))?, $shown_by:ident, $sentence:literal;)*
+        }
     )*) => {
         $(
             $(#[$doc])*
@@ -109,6 +116,7 @@ macro_rules! requirements {
                         id: $id,
                         level: Level::$level,
                         basis: Basis::$basis,
+                        source: requirements!(@source $($source)?),
                         shown_by: ShownBy::$shown_by,
                         sentence: || format!($sentence),
                     };

@@ -1,10 +1,12 @@
 //! A reply on its way through the front.
 
-use std::io;
+use std::io::{self, Write};
 
 use agentwire_spec::JSON;
 use agentwire_spec::winclaw::{LINE_SEPARATORS, Lines, data_of};
 use bytes::Bytes;
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, TryStreamExt};
 use http::{HeaderMap, HeaderValue};
@@ -90,6 +92,25 @@ impl Reply {
         if let Body::Stream(bytes) = &mut self.body {
             *bytes = edit(std::mem::replace(bytes, stream::empty().boxed()));
         }
+    }
+
+    /// Compresses the body. A stream that is not `flushed` stays in the compressor until it ends.
+    pub fn gzip(&mut self, flushed: bool) {
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+        let mut compress = move |bytes: Option<Bytes>| {
+            match bytes {
+                Some(bytes) if flushed => encoder.write_all(&bytes).and_then(|()| encoder.flush())?,
+                Some(bytes) => encoder.write_all(&bytes)?,
+                None => encoder.try_finish()?,
+            }
+            io::Result::Ok(Bytes::from(std::mem::take(encoder.get_mut())))
+        };
+        if let Body::Whole(bytes) = &self.body {
+            self.body = Body::Stream(stream::iter([Ok(bytes.clone())]).boxed());
+        }
+        self.set_header("content-encoding", "gzip");
+        let end = stream::iter([Ok(None)]);
+        self.edit_stream(|bytes| bytes.map_ok(Some).chain(end).map(move |bytes| compress(bytes?)).boxed());
     }
 
     /// Replaces each event of a stream, and the lines around it, by the text that `write` gives for it.

@@ -28,6 +28,14 @@ pub fn faults() -> Vec<Fault> {
                 }
             }),
         ),
+        fault(
+            "serves its documentation to anyone",
+            &[guard::OTHER_PATHS],
+            Front::serving(async |call| match call.path == "/openapi.json" {
+                true => Reply::new(200, &json!({ "openapi": "3.1.0" })),
+                false => call.forward().await,
+            }),
+        ),
         lax("a new chat from origin null", &[guard::ORIGIN], |call| {
             (call.is::<ClearContext>() && call.header("origin") == "null").then(|| call.without("origin"))
         }),

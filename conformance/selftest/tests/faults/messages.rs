@@ -307,10 +307,47 @@ fn deliveries() -> Vec<Vec<Fault>> {
                 reply
             }),
         ),
-        // It takes a failure and then a retry, which no check of a single rule sends.
+        // It takes a refused message under a used key and then a retry, which no check of a single rule sends.
+        fault(
+            "forgets a key under which a message was refused",
+            &[retry::SAME_RECEIPT, generated::SEQUENCES],
+            rekeying(|call, key| {
+                let name = format!("{}{key}", call.id(0));
+                let refusals = if call.json()["text"].is_string() {
+                    call.state.recall(&name).as_u64().unwrap_or(0)
+                } else {
+                    count(call, &name)
+                };
+                format!("{key}{refusals}")
+            }),
+        ),
+        fault(
+            "forgets its deliveries in a restart",
+            &[delivery::RESTART],
+            Front::editing_replies(|call, reply| {
+                let (receipt, state) = (reply.json(), &call.state);
+                for id in
+                    [&receipt["deliveries"][0]["id"], &receipt["deliveryId"]].into_iter().filter_map(Value::as_str)
+                {
+                    state.remember(id, true);
+                }
+                if call.is::<ReadDelivery>() && reply.is_success() && state.recall(&call.id(1)).is_null() {
+                    *reply = Reply::refusal(404);
+                }
+            }),
+        ),
+        fault(
+            "completes a delivery before its answer is set",
+            &[delivery::LIFE_CYCLE],
+            reading(|call, delivery| {
+                if delivery["status"] == "completed" && call.state.remember(&call.path, true).is_null() {
+                    delivery["answer"] = Value::Null;
+                }
+            }),
+        ),
         fault(
             "forgets the key of a message that failed",
-            &[retry::SAME_RECEIPT, generated::SEQUENCES],
+            &[retry::SAME_RECEIPT],
             rekeying(|call, key| {
                 let name = format!("{}{key}", call.id(0));
                 let has_failed = call.state.remember(&name, call.json()["text"].to_string().contains("fail")) == true;

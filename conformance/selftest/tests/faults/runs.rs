@@ -211,10 +211,8 @@ fn waits() -> Vec<Vec<Fault>> {
             "allows one wait fewer",
             &[wait::LIMIT],
             replaying(|_, mut steps| {
-                if let [Step::Repeat(many)] = &mut steps[..]
-                    && matches!(many.steps[..], [Step::Await(_)])
-                {
-                    many.times += 1;
+                if opens_all_waits(&steps) {
+                    steps.push(Step::Fail("Too many.".into()));
                 }
                 steps
             }),
@@ -222,20 +220,19 @@ fn waits() -> Vec<Vec<Fault>> {
         two_faced(
             "fails the turn but opens the wait",
             &[wait::LIMIT],
-            Front::serving(async |call| {
-                let text = call.json()["text"].as_str().unwrap_or_default().to_owned();
-                let many = format!("\"times\":{OPEN_WAITS},");
-                if text.contains(&many) && text.contains("await") {
+            replaying(|call, mut steps| {
+                if opens_all_waits(&steps) {
                     call.state.remember(&call.id(0), "full");
-                    call.with_field("text", text.replace(&many, &format!("\"times\":{},", OPEN_WAITS - 1)))
-                        .forward()
-                        .await
-                } else if text.contains("await") && call.state.recall(&call.id(0)) == "full" {
-                    call.with_field("text", text.replace("}}]", "}},{\"fail\":\"Too many.\"}]")).forward().await
-                } else {
-                    call.forward().await
+                    steps.pop();
+                } else if matches!(steps[..], [Step::Await(_)]) && call.state.recall(&call.id(0)) == "full" {
+                    steps.push(Step::Fail("Too many.".into()));
                 }
+                steps
             }),
         ),
     ]
+}
+
+fn opens_all_waits(steps: &[Step]) -> bool {
+    steps.iter().filter(|step| matches!(step, Step::Await(_))).count() == OPEN_WAITS
 }

@@ -1,10 +1,15 @@
 //! WinClaw.
 
+use std::future::ready;
+
+use agentwire_conformance::Options;
 use agentwire_spec::requirements::winclaw::*;
 use agentwire_spec::winclaw::routes::{CancelTask, StreamTask};
 use agentwire_spec::winclaw::{EVENT_STREAM, LINE_SEPARATORS};
 use bytes::Bytes;
-use futures_util::{StreamExt, TryStreamExt, stream as streams};
+use futures_util::stream::BoxStream;
+use futures_util::{Stream, StreamExt, TryStreamExt, stream as streams};
+use tokio::time::{error::Elapsed, timeout};
 
 use crate::kit::*;
 
@@ -44,6 +49,14 @@ fn typed(content_type: &'static str) -> Front {
         if call.is::<StreamTask>() && reply.is_success() {
             reply.set_header("content-type", content_type);
         }
+    })
+}
+
+/// The items of a stream, and an error for each silence that is half as long as the suite's.
+fn after_silence<T: Send + 'static>(items: BoxStream<'static, T>) -> impl Stream<Item = Result<T, Elapsed>> {
+    streams::unfold(items, async |mut items| {
+        let next = timeout(Options::default().silence / 2, items.next()).await;
+        Some((next.transpose()?, items))
     })
 }
 
@@ -172,6 +185,53 @@ fn streams() -> Vec<Vec<Fault>> {
             }),
         ),
         fault(
+            "sends even its head at the end",
+            &[stream::LIVE],
+            Front::serving(async |call| {
+                let mut reply = call.forward().await;
+                if let Body::Stream(bytes) = reply.body {
+                    let all = bytes.try_collect::<Vec<Bytes>>().await;
+                    reply.body = all.map_or(Body::HangUp, |all| Body::Whole(all.concat().into()));
+                }
+                reply
+            }),
+        ),
+        fault(
+            "compresses unasked",
+            &[stream::COMPRESSION],
+            Front::editing_replies(|_, reply| {
+                if matches!(reply.body, Body::Stream(_)) {
+                    reply.gzip(true);
+                }
+            }),
+        ),
+        fault(
+            "holds a stream back in its compressor",
+            &[stream::LIVE],
+            Front::editing_replies(|call, reply| {
+                if call.header("accept-encoding").contains("gzip") {
+                    reply.gzip(false);
+                }
+            }),
+        ),
+        fault(
+            "breaks a silence with a line that is no event",
+            &[stream::DATA_LINES],
+            Front::editing_replies(|_, reply| {
+                let ping = |chunk: Result<_, _>| chunk.unwrap_or_else(|_| Ok("data: ping\n\n".into()));
+                reply.edit_stream(|bytes| after_silence(bytes).map(ping).boxed());
+            }),
+        ),
+        fault(
+            "ends a stream that has fallen silent",
+            &[stream::ENDING],
+            Front::editing_replies(|call, reply| {
+                if call.json()["prompt"].to_string().contains("Wait. ") {
+                    reply.edit_stream(|bytes| after_silence(bytes).scan((), |(), chunk| ready(chunk.ok())).boxed());
+                }
+            }),
+        ),
+        fault(
             "gathers all answers in one buffer",
             &[stream::SEPARATE],
             writing(|call, mut event| {
@@ -200,6 +260,11 @@ fn events() -> Vec<Vec<Fault>> {
             "trims each delta",
             &[event::CONTENT],
             editing("content", |_, event| retext(&mut event["content"], |text| text.trim().into())),
+        ),
+        fault(
+            "squeezes blank lines in a delta",
+            &[event::CONTENT],
+            editing("content", |_, event| retext(&mut event["content"], |text| text.replace("\n\n", "\n"))),
         ),
         fault(
             "sends the whole text so far",
@@ -274,15 +339,30 @@ fn conversations() -> Vec<Vec<Fault>> {
             in_history(|history| each(&mut history["messages"], |message| remove(&mut message["metadata"], "status"))),
         ),
         fault("keeps no title", &[history::DETAILS], in_history(|history| history["title"] = Value::Null)),
-        // It takes a failure and then another task in the same conversation, which no check of a single rule sends.
         fault(
-            "forgets a conversation in which a task failed",
+            "keeps its history in memory",
+            &[history::RESTART],
+            Front::editing_replies(|call, reply| {
+                let (state, asked) = (call.state.clone(), call.json()["conversation"].to_string());
+                if call.json()["action"] == "conversation-history" && state.recall(&asked).is_null() {
+                    *reply = Reply::refusal(404);
+                }
+                reply.edit_events(move |event| {
+                    state.remember(&event["conversation_id"].to_string(), true);
+                    event_line(&event)
+                });
+            }),
+        ),
+        // It takes two failures in one conversation and then another task, which no check of a single rule sends.
+        fault(
+            "forgets a conversation in which two tasks failed",
             &[conversation::MEMORY, generated::SEQUENCES],
             replaying(|call, steps| {
                 let name = call.json()["conversation_id"].to_string();
+                let failures = call.state.recall(&name).as_u64().unwrap_or(0);
                 match steps.last() {
-                    Some(Step::Fail(_)) if name != "null" => drop(call.state.remember(&name, true)),
-                    Some(Step::Echo(_)) if call.state.recall(&name) == true => return vec![Step::Say("99".into())],
+                    Some(Step::Fail(_)) if name != "null" => drop(call.state.remember(&name, failures + 1)),
+                    Some(Step::Echo(_)) if failures >= 2 => return vec![Step::Say("99".into())],
                     _ => {}
                 }
                 steps

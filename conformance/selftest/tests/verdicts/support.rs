@@ -12,7 +12,13 @@ pub const PATIENT: Duration = Duration::from_secs(30);
 
 /// The options for a scripted host.
 pub fn scripted() -> Options {
-    Options { scripted: true, timeout: PATIENT, cases: 8.try_into().unwrap(), ..Options::default() }
+    Options {
+        scripted: true,
+        timeout: PATIENT,
+        silence: Duration::from_millis(50),
+        cases: 8.try_into().unwrap(),
+        ..Options::default()
+    }
 }
 
 pub fn only(api: Api, front: Front) -> Front {

@@ -147,6 +147,7 @@ async fn a_control_api_that_hangs_is_not_judged() {
     let options = Options { only: vec!["winclaw.history".into()], timeout: SHORT, ..scripted() };
     let report = launched(hanging(|call| call.port == Port::Control), options).await;
     assert_outcome(&report, Outcome::Fail, &[]);
-    let history = ["winclaw.history.messages", "winclaw.history.errors", "winclaw.history.details"];
+    let history =
+        ["winclaw.history.messages", "winclaw.history.errors", "winclaw.history.details", "winclaw.history.restart"];
     assert_outcome(&report, Outcome::Skip, &history);
 }

@@ -9,11 +9,14 @@ checks! {
     agents::LIST, NOTHING => each_agent_is_listed_once;
     agents::ALLOWED_ONLY, NOTHING => an_agent_that_is_off_is_not_listed;
     agents::ALLOWED_ONLY, NOTHING => each_listed_agent_can_be_read;
-    agents::ALLOWED_ONLY, NOTHING.disposable() => no_unlisted_agent_takes_work;
+    agents::ALLOWED_ONLY, NOTHING.disposable() => no_unlisted_agent_takes_work,
+        given [guard::LOCAL_SCRIPTS, agents::UNKNOWN];
     agents::ALLOWED_ONLY, turns(0).on_agents(2).control(&["local-scripts"]) => the_list_follows_the_switch;
     agents::UNKNOWN, NOTHING => a_request_for_nobody_is_refused;
-    agents::UNAVAILABLE, NOTHING.control(&["hide", "unhide"]) => a_hidden_agent_takes_no_work;
-    agents::HIDDEN, turns(1).scripted().control(&["hide", "unhide"]) => a_hidden_agent_can_still_be_answered;
+    agents::UNKNOWN, PROBES => a_request_for_nobody_falls_to_no_one_else;
+    agents::UNAVAILABLE, PROBES.control(&["hide", "unhide"]) => a_hidden_agent_takes_no_work;
+    agents::HIDDEN, turns(1).scripted().control(&["hide", "unhide"]) => a_hidden_agent_can_still_be_answered,
+        given [approval::RESUMES];
 }
 
 /// Every route but the list.
@@ -26,7 +29,7 @@ pub fn numbered(id: &str) -> (&str, &str) {
 
 /// The ids that are missing from a numbered list, such as `agent-3` between `agent-2` and `agent-4`, and the next.
 fn gaps(cx: &Cx) -> Vec<Agent> {
-    let pool = cx.run.pool.borrow();
+    let pool = cx.run.pool();
     let successors = pool.listed.iter().filter_map(|agent| {
         let (stem, digits) = numbered(&agent.id);
         Some(format!("{stem}{:0width$}", digits.parse::<u32>().ok()?.checked_add(1)?, width = digits.len()))
@@ -36,11 +39,11 @@ fn gaps(cx: &Cx) -> Vec<Agent> {
 
 /// The target's agent with Local scripts off, or else an unlisted one that owns up to it with a 403 that no ghost gets.
 pub async fn off_agent(cx: &Cx) -> Checked<Agent> {
-    if let Some(id) = &cx.run.target.off_agent {
+    if let Some(id) = &cx.run.target().off_agent {
         return Ok(cx.stranger(id));
     }
     for agent in gaps(cx) {
-        for route in [ListPending::INFO, SendMessage::INFO, RunRoutine::INFO] {
+        for route in [ListPending::INFO, SendMessage::INFO].into_iter().filter(|route| cx.has(route)) {
             let gets_403 = async |agent: &Agent| Checked::Ok(cx.send(agent.decoy(route)).await?.status == 403);
             if gets_403(&agent).await? && !gets_403(&cx.stranger(&ghost())).await? {
                 return Ok(agent);
@@ -70,9 +73,10 @@ async fn an_agent_that_is_off_is_not_listed(cx: &Cx) -> Checked {
 }
 
 async fn each_listed_agent_can_be_read(cx: &Cx) -> Checked {
-    let listed: Vec<Agent> = cx.run.pool.borrow().listed.iter().take(500).map(|agent| cx.stranger(&agent.id)).collect();
+    let listed: Vec<Agent> = cx.run.pool().listed.iter().take(500).map(|agent| cx.stranger(&agent.id)).collect();
+    let route = cx.plain_route();
     let is_on = async |agent: &Agent| {
-        let reply = cx.send(agent.decoy(ListPending::INFO)).await?;
+        let reply = cx.send(agent.decoy(route)).await?;
         reply.ensure(reply.status != 403, "a listed agent to allow local scripts")
     };
     try_join_all(listed.iter().map(is_on)).await?;
@@ -87,9 +91,7 @@ async fn no_unlisted_agent_takes_work(cx: &Cx) -> Checked {
     let unlisted = gaps(cx);
     for agent in &unlisted {
         let reply = cx.send(agent.message(&cx.harmless())).await?;
-        reply
-            .ensure(!reply.is_success(), "an agent that takes messages to be listed")
-            .given(&[guard::LOCAL_SCRIPTS, agents::UNKNOWN])?;
+        reply.ensure(!reply.is_success(), "an agent that takes messages to be listed")?;
     }
     if unlisted.is_empty() { off_agent(cx).await.map(drop) } else { Ok(()) }
 }
@@ -105,18 +107,22 @@ async fn the_list_follows_the_switch(cx: &Cx) -> Checked {
 }
 
 async fn a_request_for_nobody_is_refused(cx: &Cx) -> Checked {
-    // Names that every JavaScript object answers to.
-    for nobody in [ghost().as_str(), "constructor", "__proto__"].map(|id| cx.stranger(id)) {
-        for route in AGENT_ROUTES {
+    cx.on_each(AGENT_ROUTES, async |route| {
+        // Names that every JavaScript object answers to.
+        for nobody in [ghost().as_str(), "constructor", "__proto__"].map(|id| cx.stranger(id)) {
             let reply = cx.send(nobody.decoy(route)).await?;
-            match [RunRoutine::INFO, ReadDelivery::INFO].contains(route) {
+            match [RunRoutine::INFO, ReadDelivery::INFO].contains(&route) {
                 true => drop(reply.is(404)?),
                 // A decoy has a second fault, which a host may report first.
                 false => reply.ensure(reply.is_refusal(), "a 4xx")?,
             }
         }
-    }
-    // Requests that lack nothing but the agent, which might fall to another.
+        Ok(())
+    })
+    .await
+}
+
+async fn a_request_for_nobody_falls_to_no_one_else(cx: &Cx) -> Checked {
     every_route_refuses(cx, AGENT_ROUTES, async |probe| {
         probe.gets_tabled(404, probe.request().with_first_id(|_| ghost())).await?;
         probe.gets_tabled(404, probe.request().with_first_id(|id| format!("{id}{}", marker()))).await
@@ -127,8 +133,8 @@ async fn a_request_for_nobody_is_refused(cx: &Cx) -> Checked {
 async fn a_hidden_agent_takes_no_work(cx: &Cx) -> Checked {
     every_route_refuses(cx, &[RunRoutine::INFO, SendMessage::INFO], async |probe| {
         cx.act(Action::Hide { agent: probe.agent.id.clone() }).await?;
-        probe.gets(409, probe.request()).await?;
-        cx.act(Action::Unhide { agent: probe.agent.id.clone() }).await
+        let refused = probe.gets(409, probe.request()).await;
+        cx.act(Action::Unhide { agent: probe.agent.id.clone() }).await.and(refused)
     })
     .await
 }

@@ -1,13 +1,19 @@
 use super::prelude::*;
 
 checks! {
-    approval::RESUMES, turns(2).scripted() => each_decision_reaches_the_agent;
-    approval::FIELDS, NOTHING => any_other_decision_is_refused;
-    approval::EXPIRED, turns(2).scripted() => a_second_decision_gets_409;
-    approval::EXPIRED, turns(1).scripted() => of_decisions_at_once_one_wins;
+    approval::RESUMES, ROUTE => the_route_exists;
+    approval::RESUMES, turns(2).scripted() => each_decision_reaches_the_agent,
+        given [delivery::ANSWER, delivery::LIFE_CYCLE];
+    approval::FIELDS, PROBES => any_other_decision_is_refused;
+    approval::EXPIRED, turns(2).scripted() => a_second_decision_gets_409, given [pending::FRESH_IDS, approval::NOT_OPEN];
+    approval::EXPIRED, turns(1).scripted() => a_decision_does_not_fall_to_the_next_approval_of_its_turn,
+        given [pending::FRESH_IDS, approval::NOT_OPEN, approval::RESUMES, approval::ONCE];
+    approval::EXPIRED, turns(1).scripted() => of_decisions_at_once_one_wins, given [approval::RESUMES, delivery::ANSWER];
     approval::NOT_OPEN, NOTHING => an_id_of_nothing_is_refused;
     approval::NOT_OPEN, turns(2).on_agents(2).scripted() => only_the_agents_own_approval_takes_it;
-    approval::ONCE, turns(3).scripted() => the_same_command_asks_again;
+    approval::ONCE, turns(3).scripted() => the_same_command_asks_again, given [pending::APPROVAL];
+    approval::ONCE, turns(1).scripted() => a_later_command_of_the_turn_asks_too,
+        given [pending::APPROVAL, approval::RESUMES];
 }
 
 async fn each_decision_reaches_the_agent(cx: &Cx) -> Checked {
@@ -16,8 +22,11 @@ async fn each_decision_reaches_the_agent(cx: &Cx) -> Checked {
         let held = agent.hold().await?;
         agent.decide(&held, decision).await?;
         let ended = agent.ended_under(cx.requirement, &held.delivery).await?;
-        cx.rely_on(delivery::ANSWER);
-        cx.ensure_eq("the decision that the agent got", ended.answer.as_deref(), Some(decision.as_str()))?;
+        cx.ensure_eq(
+            "the decision that the agent got",
+            agent.answer_in(ended).await?.as_deref(),
+            Some(decision.as_str()),
+        )?;
         let open = agent.open_requests().await?;
         cx.ensure(!open.contains(&held.approval.request_id), "the approval to have left the pending list", open)?;
     }
@@ -44,20 +53,32 @@ async fn any_other_decision_is_refused(cx: &Cx) -> Checked {
 }
 
 async fn a_second_decision_gets_409(cx: &Cx) -> Checked {
-    let agent = cx.agent();
-    let first = agent.hold().await?;
-    agent.release(&first).await?;
+    let (agent, mut expired) = (cx.agent(), Vec::<Request>::new());
     for &decision in Decision::ALL {
-        cx.send(agent.decision(&first.approval.request_id, decision)).await?.is(409)?;
+        let held = agent.hold().await?;
+        // Nor does it fall to the next approval.
+        for late in &expired {
+            cx.send(late.clone()).await?.is(409)?;
+        }
+        agent.still_waits(&held.delivery, &held.approval.request_id).await?;
+        agent.decide(&held, decision).await?;
+        agent.ended_under(approval::RESUMES, &held.delivery).await?;
+        expired = Decision::ALL.iter().map(|&late| agent.decision(&held.approval.request_id, late)).collect();
+        for late in &expired {
+            cx.send(late.clone()).await?.is(409)?;
+        }
     }
-    // Nor does it fall to the next approval.
-    let second = agent.hold().await?;
-    cx.send(agent.decision(&first.approval.request_id, Decision::Accept))
-        .await?
-        .is(409)
-        .given(&[pending::FRESH_IDS, approval::NOT_OPEN])?;
-    agent.still_waits(&second.delivery, &second.approval.request_id).await?;
-    agent.release(&second).await.map(drop)
+    Ok(())
+}
+
+async fn a_decision_does_not_fall_to_the_next_approval_of_its_turn(cx: &Cx) -> Checked {
+    let (agent, words) = (cx.agent(), [marker(), marker()]);
+    let first = agent.held(agent.play(&words.each_ref().map(approve)).await?, &words[0]).await?;
+    agent.decide(&first, Decision::Accept).await?;
+    let next = agent.held(first.delivery, &words[1]).await?;
+    cx.send(agent.decision(&first.approval.request_id, Decision::Accept)).await?.is(409)?;
+    agent.still_waits(&next.delivery, &next.approval.request_id).await?;
+    agent.release(&next).await.map(drop)
 }
 
 /// Expects one of some racing responses to succeed and the rest to get 409, and gives the place of that one.
@@ -74,11 +95,9 @@ async fn of_decisions_at_once_one_wins(cx: &Cx) -> Checked {
     let decisions = Decision::ALL.repeat(3);
     let replies =
         cx.race(decisions.iter().map(|&decision| agent.decision(&held.approval.request_id, decision))).await?;
-    cx.rely_on(approval::RESUMES);
     let winner = one_wins(cx, replies)?;
-    let got = agent.ended_under(approval::RESUMES, &held.delivery).await?.answer;
+    let got = agent.answer_in(agent.ended_under(approval::RESUMES, &held.delivery).await?).await?;
     cx.ensure_eq("the decision that the agent got", got.as_deref(), Some(decisions[winner].as_str()))
-        .given(&[delivery::ANSWER])
 }
 
 async fn an_id_of_nothing_is_refused(cx: &Cx) -> Checked {
@@ -108,9 +127,18 @@ async fn the_same_command_asks_again(cx: &Cx) -> Checked {
     let (agent, command) = (cx.agent(), marker());
     for decision in [Decision::Accept, Decision::Decline, Decision::Accept] {
         let delivery = agent.play(&[approve(&command)]).await?;
-        let held = agent.held(delivery, &command).await.blaming(approval::ONCE, pending::APPROVAL)?;
+        let held = agent.held(delivery, &command).await?;
         agent.decide(&held, decision).await?;
         agent.ended_under(approval::RESUMES, &held.delivery).await?;
     }
     Ok(())
+}
+
+async fn a_later_command_of_the_turn_asks_too(cx: &Cx) -> Checked {
+    let (agent, words) = (cx.agent(), [(); 3].map(|()| marker()));
+    let delivery = agent.play(&words.each_ref().map(approve)).await?;
+    for (word, decision) in words.iter().zip([Decision::Accept, Decision::Decline, Decision::Accept]) {
+        agent.decide(&agent.held(delivery.clone(), word).await?, decision).await?;
+    }
+    agent.ended_under(approval::RESUMES, &delivery).await.map(drop)
 }

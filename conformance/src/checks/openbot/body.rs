@@ -3,16 +3,16 @@ use agentwire_spec::JSON;
 use super::prelude::*;
 
 checks! {
-    body::MEDIA_TYPE, NOTHING => other_media_types_are_refused;
-    body::MEDIA_TYPE, turns(4).routines() => a_charset_is_allowed;
-    body::JSON, NOTHING => what_is_not_a_json_object_is_refused;
-    body::JSON, turns(4).routines() => indented_and_escaped_json_is_read;
-    body::SIZE, NOTHING => one_byte_too_many_gets_413;
-    body::SIZE, NOTHING => the_limit_counts_bytes_not_characters;
-    body::SIZE, turns(4).routines() => the_largest_body_is_accepted;
-    body::HUGE, NOTHING => a_build_log_gets_its_413;
-    body::UTF8, NOTHING.disposable() => a_body_in_gbk_is_refused;
-    body::UNKNOWN_FIELDS, turns(4).routines() => a_field_from_the_future_is_ignored;
+    body::MEDIA_TYPE, PROBES => other_media_types_are_refused;
+    body::MEDIA_TYPE, EVERY_ROUTE => a_charset_is_allowed, given TEXT_ARRIVES;
+    body::JSON, PROBES => what_is_not_a_json_object_is_refused;
+    body::JSON, EVERY_ROUTE => indented_and_escaped_json_is_read, given TEXT_ARRIVES;
+    body::SIZE, PROBES => one_byte_too_many_gets_413;
+    body::SIZE, PROBES => the_limit_counts_bytes_not_characters;
+    body::SIZE, EVERY_ROUTE => the_largest_body_is_accepted, given TEXT_ARRIVES;
+    body::HUGE, NOTHING => a_build_log_gets_its_413, given [body::SIZE];
+    body::UTF8, PROBES.disposable() => a_body_in_gbk_is_refused;
+    body::UNKNOWN_FIELDS, EVERY_ROUTE => a_field_from_the_future_is_ignored, given TEXT_ARRIVES;
 }
 
 async fn other_media_types_are_refused(cx: &Cx) -> Checked {
@@ -75,10 +75,9 @@ async fn the_largest_body_is_accepted(cx: &Cx) -> Checked {
 }
 
 async fn a_build_log_gets_its_413(cx: &Cx) -> Checked {
-    let probe = async |probe: &Probe<'_>| probe.gets(413, probe.request().padded_to(5_000_000)).await;
-    let verdict = every_route_refuses(cx, &[RunRoutine::INFO], probe).await.given(&[body::SIZE]);
+    let huge = cx.bystander()?.decoy(SendMessage::INFO).padded_to(5_000_000);
     // To hang up on such a body is just what this is about. To die of it is another matter.
-    if cx.run.outage(host::ANSWERS.api()).is_some() { verdict } else { verdict.blaming(body::HUGE, host::ANSWERS) }
+    cx.send_under(body::HUGE, huge).await?.is(413).map(drop)
 }
 
 async fn a_body_in_gbk_is_refused(cx: &Cx) -> Checked {

@@ -1,16 +1,22 @@
+use std::path::PathBuf;
+
 use agentwire_spec::openbot::{Discovery, DiscoveryFile};
 
-use super::host::{automation_dir, files_present};
 use super::prelude::*;
+use crate::runner::EXITS_ON_SIGTERM;
 
 checks! {
     files::URL, NOTHING => url_is_the_bare_address;
     files::TOKEN, NOTHING => the_token_opens_the_host;
     files::HEADERS, NOTHING => headers_is_what_curl_needs;
     files::PRIVATE, NOTHING => only_the_owner_can_read_them;
-    files::PRIVATE, NOTHING.restarts() => a_start_closes_what_was_left_open;
-    files::REMOVED, NOTHING.restarts() => an_exit_removes_them;
-    files::REPLACED, NOTHING.restarts() => a_start_after_a_kill_replaces_them;
+    files::PRIVATE, NOTHING.kills() => a_start_closes_what_was_left_open;
+    files::REMOVED, NOTHING.stops() => an_exit_removes_them;
+    files::REPLACED, NOTHING.kills() => a_start_replaces_them, given [files::URL, files::HEADERS];
+}
+
+fn automation_dir(cx: &Cx) -> PathBuf {
+    cx.run.host.endpoints().ready.automation_dir.clone().unwrap_or_default()
 }
 
 /// A file as the shell examples read it: less its final line ending, and with any byte order mark.
@@ -31,11 +37,11 @@ async fn the_token_opens_the_host(cx: &Cx) -> Checked {
     cx.ensure(
         Some(text(cx, DiscoveryFile::Token)?) == cx.endpoint().token,
         "`token` to hold the token alone",
-        format_args!("more than that"),
+        "more than that",
     )
 }
 
-async fn headers_is_what_curl_needs(cx: &Cx) -> Checked {
+pub async fn headers_is_what_curl_needs(cx: &Cx) -> Checked {
     let found = text(cx, DiscoveryFile::Headers)?;
     // Whatever stands there may be a token, if not this one.
     found
@@ -47,8 +53,8 @@ async fn headers_is_what_curl_needs(cx: &Cx) -> Checked {
     cx.ensure(found == expected.trim_end(), "`headers` to be `Authorization: Bearer `, then the text of `token`", found)
 }
 
-async fn only_the_owner_can_read_them(cx: &Cx) -> Checked {
-    let files = files_present(cx).into_iter().map(|file| (file, Discovery::FILE_MODE));
+pub async fn only_the_owner_can_read_them(cx: &Cx) -> Checked {
+    let files = cx.run.host.endpoints().files().into_iter().map(|file| (file, Discovery::FILE_MODE));
     for (path, expected) in [(automation_dir(cx), Discovery::FOLDER_MODE)].into_iter().chain(files) {
         let Some(mode) = mode::get(&path) else { return skip("needs a system with Unix file modes") };
         if mode != expected {
@@ -59,26 +65,23 @@ async fn only_the_owner_can_read_them(cx: &Cx) -> Checked {
 }
 
 async fn a_start_closes_what_was_left_open(cx: &Cx) -> Checked {
-    cx.run.host.end(Ending::Kill).await;
     mode::set(&automation_dir(cx), 0o755);
-    files_present(cx).iter().for_each(|file| mode::set(file, 0o644));
-    cx.start_again(Ending::Kill).await?;
+    cx.run.host.endpoints().files().iter().for_each(|file| mode::set(file, 0o644));
+    cx.restart().await?;
     only_the_owner_can_read_them(cx).await
 }
 
 async fn an_exit_removes_them(cx: &Cx) -> Checked {
-    let has_exited = cx.run.host.end(Ending::Stop).await;
-    let left = files_present(cx);
-    cx.start_again(Ending::Stop).await?;
-    if !has_exited {
-        return skip("needs a host that exits on SIGTERM");
+    let restart = cx.restart().await?;
+    if !restart.was_as_asked {
+        return skip(EXITS_ON_SIGTERM);
     }
-    cx.ensure(left.is_empty(), "no file to be left after an exit", left)
+    cx.ensure(restart.files_left.is_empty(), "no file to be left after an exit", restart.files_left)
 }
 
-async fn a_start_after_a_kill_replaces_them(cx: &Cx) -> Checked {
-    cx.restart(Ending::Kill).await?;
-    cx.rely_on(files::HEADERS);
+async fn a_start_replaces_them(cx: &Cx) -> Checked {
+    cx.restart().await?;
+    url_is_the_bare_address(cx).await?;
     headers_is_what_curl_needs(cx).await
 }
 

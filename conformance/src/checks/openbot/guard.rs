@@ -1,14 +1,46 @@
+use ::http::Method;
+use agentwire_spec::RouteInfo;
+
 use super::agents::{AGENT_ROUTES, numbered, off_agent};
 use super::prelude::*;
 
 checks! {
-    guard::TOKEN, NOTHING => anything_but_the_token_gets_401;
-    guard::ORIGIN, NOTHING => any_origin_gets_403;
-    guard::HOST, NOTHING => any_other_host_gets_403;
-    guard::BEFORE_TOKEN, NOTHING => a_web_page_without_the_token_gets_403;
+    guard::TOKEN, PROBES => no_token_gets_401;
+    guard::TOKEN, PROBES => anything_but_the_token_gets_401;
+    guard::OTHER_PATHS, NOTHING => nothing_is_served_without_the_token, given [guard::TOKEN];
+    guard::ORIGIN, PROBES => any_origin_gets_403;
+    guard::HOST, PROBES => any_other_host_gets_403;
+    guard::BEFORE_TOKEN, PROBES => a_web_page_without_the_token_gets_403, given [guard::ORIGIN, guard::HOST];
     guard::LOCAL_SCRIPTS, NOTHING => an_agent_that_is_off_gets_403;
-    guard::LOCAL_SCRIPTS, NOTHING.control(&["local-scripts"]) => turning_it_off_closes_every_route_at_once;
+    guard::LOCAL_SCRIPTS, PROBES.control(&["local-scripts"]) => turning_it_off_closes_every_route_at_once;
+    guard::LOCAL_SCRIPTS, turns(2).on_agents(2).control(&["local-scripts"]) => a_retry_is_no_way_round_it;
     guard::TOKEN_KEPT_SECRET, turns(2).scripted().routines() => no_input_holds_the_token;
+}
+
+/// Paths that frameworks and their users serve besides an API.
+const OTHER_PATHS: &[&str] = &[
+    "/",
+    "/api-docs",
+    "/debug",
+    "/docs",
+    "/health",
+    "/healthz",
+    "/metrics",
+    "/openapi.json",
+    "/ping",
+    "/redoc",
+    "/status",
+    "/swagger",
+    "/token",
+    "/v1",
+    "/v1/health",
+    "/v1/status",
+    "/version",
+];
+
+async fn no_token_gets_401(cx: &Cx) -> Checked {
+    every_route_refuses(cx, ALL_ROUTES, async |probe| probe.gets(401, probe.request().without("Authorization")).await)
+        .await
 }
 
 async fn anything_but_the_token_gets_401(cx: &Cx) -> Checked {
@@ -19,6 +51,8 @@ async fn anything_but_the_token_gets_401(cx: &Cx) -> Checked {
     let near_misses = [
         ("Bearer".to_owned(), "Bearer"),
         ("Bearer undefined".to_owned(), "Bearer undefined"),
+        ("Bearer 令牌".to_owned(), "Bearer 令牌"),
+        (format!("Bearer {token} 0"), "Bearer <token> 0"),
         (format!("Bearer {}", lookalike(&token)), "Bearer <token, with one character changed>"),
         (format!("Bearer {shortened}"), "Bearer <token, less its last character>"),
         (format!("Bearer {token}0"), "Bearer <token>0"),
@@ -28,7 +62,6 @@ async fn anything_but_the_token_gets_401(cx: &Cx) -> Checked {
         (token.clone(), "<token>"),
     ];
     every_route_refuses(cx, ALL_ROUTES, async |probe| {
-        probe.gets(401, probe.request().without("Authorization")).await?;
         for (value, shown) in near_misses.iter().filter(|(value, _)| *value != format!("Bearer {token}")) {
             probe.gets(401, probe.request().secret_header("Authorization", value, shown)).await?;
         }
@@ -46,6 +79,20 @@ async fn anything_but_the_token_gets_401(cx: &Cx) -> Checked {
     .await
 }
 
+async fn nothing_is_served_without_the_token(cx: &Cx) -> Checked {
+    let mut paths: Vec<String> = OTHER_PATHS.iter().map(|&path| path.into()).collect();
+    // A router may take a path in a spelling that the guard in front of it does not know.
+    for path in [cx.list_request().path, cx.bystander()?.request(ListPending::INFO, "").path] {
+        let respelled = ["/V1", "/%761", "//v1", "/./v1", "/docs/../v1"].map(|start| path.replacen("/v1", start, 1));
+        paths.extend(respelled.into_iter().chain([format!("{path}/")]));
+    }
+    for path in paths {
+        let status = cx.status_of(cx.endpoint().request(Method::GET, &path).without("Authorization")).await?;
+        cx.ensure(!(200..300).contains(&status), "a status that is no success, such as 401", status)?;
+    }
+    Ok(())
+}
+
 async fn any_origin_gets_403(cx: &Cx) -> Checked {
     let address = cx.endpoint().address;
     let origins = [
@@ -61,7 +108,7 @@ async fn any_origin_gets_403(cx: &Cx) -> Checked {
             probe.gets(403, probe.request().header("Origin", origin)).await?;
         }
         // Its method is a second fault, but a browser must never be told to go ahead.
-        let preflight = probe.request().method(::http::Method::OPTIONS).header("Origin", origins[0]);
+        let preflight = probe.request().method(Method::OPTIONS).header("Origin", origins[0]);
         let reply = cx.send(preflight.header("Access-Control-Request-Method", probe.route.method.as_str())).await?;
         reply.ensure(reply.status >= 400, "a browser's preflight request to be refused")
     })
@@ -107,31 +154,38 @@ async fn a_web_page_without_the_token_gets_403(cx: &Cx) -> Checked {
         Ok(())
     })
     .await
-    .given(&[guard::ORIGIN, guard::HOST])
 }
 
 async fn an_agent_that_is_off_gets_403(cx: &Cx) -> Checked {
-    let agent = off_agent(cx).await?;
-    // The decoy of a new chat names no real agent. The others but one have a second fault, which may be reported first.
-    for &route in AGENT_ROUTES.iter().filter(|&&route| route != ClearContext::INFO) {
-        let reply = cx.send(agent.decoy(route)).await?;
-        if route == ListPending::INFO || !reply.is_refusal() {
-            reply.is(403)?;
-        } else if reply.status != 403 {
-            cx.leave_untried("needs a control API with local-scripts");
-        }
+    let (agent, is_disposable) = (off_agent(cx).await?, cx.run.options.disposable);
+    cx.on_each(AGENT_ROUTES, async |route| {
+        let request = match route {
+            _ if is_disposable && route == SendMessage::INFO => agent.message(&cx.harmless()),
+            _ if is_disposable && route == ChangeSettings::INFO => agent.change(json!({ "providerAccountId": null })),
+            _ if route == ListPending::INFO || (is_disposable && route == ClearContext::INFO) => {
+                agent.request(route, "")
+            }
+            // The decoy of a new chat names no real agent.
+            _ if route == ClearContext::INFO => return skip("needs --disposable"),
+            _ => return refuses_a_decoy(cx, &agent, route).await,
+        };
+        cx.send(request).await?.is(403).map(drop)
+    })
+    .await
+}
+
+/// A decoy has a second fault, which may be reported first.
+async fn refuses_a_decoy(cx: &Cx, off: &Agent, route: &'static RouteInfo) -> Checked {
+    for routine in likely_routines(cx, off).iter().filter(|_| route == RunRoutine::INFO && cx.run.options.disposable) {
+        let reply = cx.send(off.run(routine, json!({}))).await?;
+        reply.ensure(reply.is_refusal(), "403, or 404 if it has no such routine")?;
     }
-    if cx.run.options.disposable {
-        let change = agent.change(json!({ "providerAccountId": null }));
-        for request in [agent.message(&cx.harmless()), change, agent.request(ClearContext::INFO, "")] {
-            cx.send(request).await?.is(403)?;
-        }
-        for routine in likely_routines(cx, &agent) {
-            let reply = cx.send(agent.run(&routine, json!({}))).await?;
-            reply.ensure(reply.is_refusal(), "403, or 404 if it has no such routine")?;
-        }
+    match cx.send(off.decoy(route)).await? {
+        // The check that turns an agent off has no need of decoys.
+        reply if reply.is_refusal() && reply.status != 403 && cx.run.host.offers("local-scripts") => Ok(()),
+        reply if reply.is_refusal() && reply.status != 403 => skip("needs a control API with local-scripts"),
+        reply => reply.is(403).map(drop),
     }
-    Ok(())
 }
 
 /// No list gives the routines of an agent that is off, but they may be named like those of a listed one.
@@ -144,15 +198,26 @@ fn likely_routines(cx: &Cx, off: &Agent) -> Vec<String> {
 }
 
 async fn turning_it_off_closes_every_route_at_once(cx: &Cx) -> Checked {
-    if cx.run.pool.borrow().listed.len() < 2 {
+    if cx.run.pool().listed.len() < 2 {
         return skip("needs a second agent, to keep the listener up");
     }
     every_route_refuses(cx, AGENT_ROUTES, async |probe| {
         probe.agent.set_local_scripts(false).await?;
-        probe.gets(403, probe.request()).await?;
-        probe.agent.set_local_scripts(true).await
+        let refused = probe.gets(403, probe.request()).await;
+        probe.agent.set_local_scripts(true).await.and(refused)
     })
     .await
+}
+
+async fn a_retry_is_no_way_round_it(cx: &Cx) -> Checked {
+    // The other one keeps the listener up.
+    let [agent, _] = cx.agents();
+    let message = agent.message(&cx.harmless());
+    agent.let_end(&cx.call(message.clone()).await?.receipt()?.delivery.id).await?;
+    agent.set_local_scripts(false).await?;
+    let reply = cx.send(message).await?;
+    agent.set_local_scripts(true).await?;
+    reply.is(403).map(drop)
 }
 
 async fn no_input_holds_the_token(cx: &Cx) -> Checked {

@@ -1,5 +1,3 @@
-use std::path::PathBuf;
-
 use agentwire_spec::openbot::DiscoveryFile;
 use futures_util::future::try_join_all;
 
@@ -11,17 +9,18 @@ checks! {
     host::ANSWERS, NOTHING => each_route_replies;
     host::ANSWERS, NOTHING.alone() => clients_that_hang_up_do_no_harm;
     host::LOOPBACK, NOTHING => another_address_of_this_machine_is_not_served;
-    host::NEW_PORT, NOTHING.restarts() => a_restart_moves_the_port;
-    host::NEW_TOKEN, NOTHING.restarts() => a_restart_retires_the_token;
-    host::FOLLOWS_AGENTS, NOTHING.control(&["local-scripts"]) => the_last_agent_takes_the_listener_with_it;
+    host::NEW_PORT, NOTHING.stops() => a_restart_moves_the_port;
+    host::NEW_PORT, NOTHING.kills() => a_restart_moves_the_port;
+    host::NEW_TOKEN, NOTHING.stops() => a_restart_retires_the_token, given [guard::TOKEN];
+    host::NEW_TOKEN, NOTHING.kills() => a_restart_retires_the_token, given [guard::TOKEN];
+    host::FOLLOWS_AGENTS, NOTHING.control(&["local-scripts"]) => the_last_agent_takes_the_listener_with_it,
+        given [agents::ALLOWED_ONLY, files::PRIVATE, files::HEADERS];
 }
 
 async fn each_route_replies(cx: &Cx) -> Checked {
     let agent = cx.stranger(&ghost());
-    for route in ALL_ROUTES {
-        cx.send(agent.decoy(route)).await?;
-    }
-    Ok(())
+    let routes = ALL_ROUTES.iter().filter(|route| cx.has(route));
+    cx.for_each(routes, async |route| cx.status_of(agent.decoy(route)).await.map(drop)).await
 }
 
 async fn clients_that_hang_up_do_no_harm(cx: &Cx) -> Checked {
@@ -36,7 +35,7 @@ async fn a_restart_moves_the_port(cx: &Cx) -> Checked {
     let old = cx.endpoint().address.port();
     // A free port may be the old one by chance, but not twice.
     for _ in 0..2 {
-        cx.restart(Ending::Kill).await?;
+        cx.restart().await?;
         if cx.endpoint().address.port() != old {
             return Ok(());
         }
@@ -45,46 +44,40 @@ async fn a_restart_moves_the_port(cx: &Cx) -> Checked {
 }
 
 async fn a_restart_retires_the_token(cx: &Cx) -> Checked {
-    for ending in [Ending::Stop, Ending::Kill] {
-        let old = cx.endpoint().token.unwrap_or_default();
-        cx.run.host.end(ending).await;
-        cx.start_again(ending).await?;
-        cx.ensure(cx.endpoint().token.as_ref() != Some(&old), "a new token", format_args!("the old one"))?;
-        let stale = cx.list_request().secret_header("Authorization", format!("Bearer {old}"), "Bearer <the old token>");
-        cx.send(stale).await?.is(401).given(&[guard::TOKEN])?;
+    let old = cx.endpoint().token.unwrap_or_default();
+    cx.restart().await?;
+    if cx.endpoint().token.as_ref() == Some(&old) {
+        return Err(cx.miss("a new token", "the old one"));
     }
-    Ok(())
+    let stale = cx.list_request().secret_header("Authorization", format!("Bearer {old}"), "Bearer <the old token>");
+    cx.send(stale).await?.is(401).map(drop)
 }
 
 async fn the_last_agent_takes_the_listener_with_it(cx: &Cx) -> Checked {
     let last = cx.bystander()?;
-    cx.rely_on(agents::ALLOWED_ONLY);
     let listed = cx.list_agents().await?;
     let others: Vec<Agent> =
         listed.iter().filter(|agent| agent.id != last.id).map(|agent| cx.stranger(&agent.id)).collect();
+    let files = || cx.run.host.endpoints().files();
     let is_served = async || {
         let reply = tokio::time::timeout(cx.run.options.timeout, wire::send(cx.record(cx.list_request()))).await;
         reply.is_ok_and(|reply| reply.is_ok_and(|reply| reply.status != 401))
     };
 
     try_join_all(others.iter().map(|agent| agent.set_local_scripts(false))).await?;
-    cx.ensure(is_served().await, "the listener to stay for the one agent left", format_args!("that it has gone"))?;
-    cx.ensure_eq("the number of files while one agent is left", files_present(cx).len(), DiscoveryFile::ALL.len())?;
+    cx.ensure_eq("whether the listener stays for the one agent left", is_served().await, true)?;
+    cx.ensure_eq("the number of files while one agent is left", files().len(), DiscoveryFile::ALL.len())?;
 
     last.set_local_scripts(false).await?;
-    cx.until("the files to go with the last agent", async || Ok(files_present(cx).is_empty().then_some(()))).await?;
+    cx.until("the files to go with the last agent", async || Ok(files().is_empty().then_some(()))).await?;
     cx.until("the listener to go with the last agent", async || Ok((!is_served().await).then_some(()))).await?;
 
     last.set_local_scripts(true).await?;
     let is_back = async || Ok((cx.run.host.relocate().await.is_ok() && is_served().await).then_some(()));
     cx.until("the files and the listener to come back with the first agent", is_back).await?;
+    super::files::headers_is_what_curl_needs(cx).await?;
+    if cfg!(unix) {
+        super::files::only_the_owner_can_read_them(cx).await?;
+    }
     try_join_all(others.iter().map(|agent| agent.set_local_scripts(true))).await.map(drop)
-}
-
-pub fn automation_dir(cx: &Cx) -> PathBuf {
-    cx.run.host.endpoints().ready.automation_dir.clone().unwrap_or_default()
-}
-
-pub fn files_present(cx: &Cx) -> Vec<PathBuf> {
-    DiscoveryFile::ALL.iter().map(|file| automation_dir(cx).join(file.as_str())).filter(|path| path.exists()).collect()
 }

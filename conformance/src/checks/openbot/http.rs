@@ -3,15 +3,17 @@ use ::http::Method;
 use super::prelude::*;
 
 checks! {
-    http::FRAMING, NOTHING => header_names_have_no_case;
-    http::FRAMING, turns(4).routines() => a_request_may_come_in_pieces;
-    http::FRAMING, turns(4).routines() => a_body_may_be_chunked;
+    http::FRAMING, NOTHING => header_names_have_no_case, given [guard::ORIGIN];
+    http::FRAMING, EVERY_ROUTE => a_request_may_come_in_pieces, given TEXT_ARRIVES;
+    http::FRAMING, EVERY_ROUTE => a_body_may_be_chunked, given TEXT_ARRIVES;
+    http::FRAMING, EVERY_ROUTE => the_headers_of_common_clients_change_nothing, given TEXT_ARRIVES;
     http::ACKNOWLEDGEMENT, turns(0).changing() => a_new_chat_is_acknowledged;
     http::ACKNOWLEDGEMENT, turns(2).scripted() => an_answer_and_a_decision_are_acknowledged;
-    http::METHOD, NOTHING.disposable().scripted() => a_get_does_not_post;
+    http::METHOD, PROBES.disposable().scripted() => a_get_does_not_post;
     http::ERROR_BODY, NOTHING => refusals_are_well_formed;
     http::JSON_REPLIES, NOTHING => refusals_are_well_formed;
     http::NO_STORE, NOTHING => refusals_are_well_formed;
+    http::COMPRESSION, NOTHING => refusals_are_well_formed;
     http::PATHS, NOTHING => ids_are_decoded_and_queries_ignored;
 }
 
@@ -19,7 +21,7 @@ async fn header_names_have_no_case(cx: &Cx) -> Checked {
     for respell in [str::to_lowercase, str::to_uppercase] {
         cx.send(cx.list_request().header_case(respell)).await?.succeeds()?;
         let from_a_page = cx.list_request().header("Origin", "https://example.com").header_case(respell);
-        cx.send(from_a_page).await?.is(403).given(&[guard::ORIGIN])?;
+        cx.send(from_a_page).await?.is(403)?;
     }
     Ok(())
 }
@@ -31,6 +33,11 @@ async fn a_request_may_come_in_pieces(cx: &Cx) -> Checked {
 async fn a_body_may_be_chunked(cx: &Cx) -> Checked {
     // Two bytes to a chunk cut every Chinese character.
     every_route_takes(cx, |request| request.framed(Framing::Chunked(2))).await
+}
+
+async fn the_headers_of_common_clients_change_nothing(cx: &Cx) -> Checked {
+    cx.send(cx.list_request().as_from_a_library()).await?.succeeds()?;
+    every_route_takes(cx, Request::as_from_a_library).await
 }
 
 // Every reply is held against its schema and the headers that it should have. These make sure that there are some.
@@ -46,7 +53,7 @@ async fn an_answer_and_a_decision_are_acknowledged(cx: &Cx) -> Checked {
 }
 
 async fn refusals_are_well_formed(cx: &Cx) -> Checked {
-    let nobody = cx.stranger(&ghost()).decoy(ListPending::INFO);
+    let nobody = cx.stranger(&ghost()).decoy(cx.plain_route());
     for request in [
         cx.list_request(),
         cx.list_request().without("Authorization"),
@@ -67,12 +74,12 @@ async fn a_get_does_not_post(cx: &Cx) -> Checked {
 
 async fn ids_are_decoded_and_queries_ignored(cx: &Cx) -> Checked {
     let agent = cx.bystander()?;
-    let plain = agent.request(ListPending::INFO, "");
+    let plain = agent.decoy(cx.plain_route());
+    let usual = cx.send(plain.clone()).await?.status;
     let encoded: String = agent.id.bytes().map(|byte| format!("%{byte:02X}")).collect();
-    for request in
-        [cx.list_request().query("fresh=1"), plain.clone().query("fresh=1"), plain.with_first_id(|_| encoded.clone())]
-    {
-        cx.send(request).await?.succeeds()?;
+    cx.send(cx.list_request().query("fresh=1")).await?.succeeds()?;
+    for request in [plain.clone().query("fresh=1"), plain.with_first_id(|_| encoded.clone())] {
+        cx.send(request).await?.is(usual)?;
     }
     Ok(())
 }

@@ -1,17 +1,46 @@
 use super::prelude::*;
 
 checks! {
-    limit::HOURLY, WHOLE_AGENT.changing() => the_message_after_the_last_gets_429;
-    limit::HOURLY, WHOLE_AGENT.routines().changing() => the_run_after_the_last_gets_429;
-    limit::SHARED, WHOLE_AGENT.routines() => messages_and_runs_add_up;
-    limit::RETRIES, WHOLE_AGENT => retries_count_too;
+    limit::HOURLY, WHOLE_AGENT.changing() => the_message_after_the_last_gets_429, given [limit::PER_AGENT];
+    limit::HOURLY, WHOLE_AGENT.routines().changing() => the_run_after_the_last_gets_429, given [limit::PER_AGENT];
+    limit::HOURLY, WHOLE_AGENT.control(&["advance-clock"]) => it_lasts_for_more_than_minutes, given [limit::PER_AGENT];
+    limit::SHARED, WHOLE_AGENT.routines() => messages_and_runs_add_up,
+        given [limit::HOURLY, limit::PER_AGENT, run::PAUSED];
+    limit::SHARED, WHOLE_AGENT.scripted().routines() => work_counts_however_it_ends_or_is_sent,
+        given [limit::HOURLY, limit::PER_AGENT, run::PAUSED, wait::UNKNOWN];
+    limit::RETRIES, WHOLE_AGENT => retries_count_too, given [limit::HOURLY, limit::PER_AGENT, retry::SAME_RECEIPT];
     limit::PER_AGENT, WHOLE_AGENT.on_agents(2).changing() => one_spent_agent_stops_no_other;
-    limit::FREE_ROUTES, WHOLE_AGENT.changing() => all_else_is_free;
-    limit::REFUSALS, WHOLE_AGENT.routines() => refusals_cost_nothing;
-    limit::RACE, WHOLE_AGENT.routines() => a_rush_gets_exactly_the_limit;
-    limit::RECOVERS, WHOLE_AGENT.control(&["advance-clock"]) => the_next_hour_is_a_new_one;
-    limit::SLIDING, WHOLE_AGENT.control(&["advance-clock"]) => each_request_counts_for_its_own_hour;
+    limit::FREE_ROUTES, WHOLE_AGENT.changing() => all_else_is_free, given [limit::HOURLY, limit::PER_AGENT];
+    limit::REFUSALS, WHOLE_AGENT.routines() => refusals_cost_nothing, given RULES_THAT_REFUSE;
+    limit::REFUSALS, WHOLE_AGENT.routines().control(&["hide", "unhide"]) => nor_does_work_that_gets_409,
+        given [limit::HOURLY, limit::PER_AGENT, agents::UNAVAILABLE];
+    limit::REFUSALS, WHOLE_AGENT.control(&["advance-clock"]) => nor_does_a_429,
+        given [limit::HOURLY, limit::PER_AGENT, limit::RECOVERS];
+    limit::RACE, WHOLE_AGENT.routines() => a_rush_gets_exactly_the_limit,
+        given [limit::HOURLY, limit::SHARED, limit::PER_AGENT, message::RECEIPT, run::RECEIPT, run::PAUSED];
+    limit::RECOVERS, WHOLE_AGENT.control(&["advance-clock"]) => the_next_hour_is_a_new_one,
+        given [limit::HOURLY, limit::PER_AGENT, delivery::ANSWER];
+    limit::RECOVERS, WHOLE_AGENT.control(&["advance-clock"]) => steady_use_below_the_limit_is_never_refused,
+        given [limit::HOURLY, limit::PER_AGENT];
+    limit::SLIDING, WHOLE_AGENT.control(&["advance-clock"]) => each_request_counts_for_its_own_hour,
+        given [limit::HOURLY, limit::PER_AGENT, limit::RECOVERS, limit::REFUSALS];
 }
+
+/// A refused request that runs all the same is the fault of the rule that refused it.
+const RULES_THAT_REFUSE: [Requirement; 12] = [
+    limit::HOURLY,
+    limit::PER_AGENT,
+    guard::TOKEN,
+    guard::ORIGIN,
+    body::MEDIA_TYPE,
+    body::JSON,
+    body::SIZE,
+    message::FIELDS,
+    message::KEY_LENGTH,
+    run::FIELDS,
+    run::PAYLOAD_LIMIT,
+    run::UNKNOWN_ROUTINE,
+];
 
 /// Expects `count` requests to be accepted, and gives the replies.
 async fn accepts(cx: &Cx, count: usize, request: impl Fn(usize) -> Request) -> Checked<Vec<Reply>> {
@@ -30,20 +59,30 @@ async fn spend(cx: &Cx, agent: &Agent, count: usize) -> Checked<Vec<String>> {
 
 async fn all_end(agent: &Agent, deliveries: &[String]) -> Checked {
     for delivery in deliveries {
-        agent.ended(delivery).await?;
+        agent.let_end(delivery).await?;
     }
     Ok(())
 }
 
 async fn is_spent(cx: &Cx, request: Request) -> Checked {
-    cx.send(request).await?.is(429).given(&[limit::HOURLY]).map(drop)
+    cx.send(request).await?.is(429).map(drop)
+}
+
+/// Expects a 429 before long. Without one the host has no limit, and nothing else about it can be shown.
+async fn has_a_limit(cx: &Cx, agent: &Agent) -> Checked {
+    for _ in 0..cx.limit()? {
+        if cx.send(agent.message(&cx.harmless())).await?.status == 429 {
+            return Ok(());
+        }
+    }
+    is_spent(&cx.under(limit::HOURLY), agent.message(&cx.harmless())).await
 }
 
 /// No later turn can prove that a request with 429 did not run. This one would stop for a person, and so never let
 /// the agent become idle.
 async fn is_spent_and_runs_nothing(cx: &Cx, agent: &Agent, request: impl Fn(&str) -> Request) -> Checked {
     let word = marker();
-    if !cx.can_try(&[approve(&word)]) {
+    if !cx.can_try(&[approve(&word)]) || !cx.can_use(ClearContext::INFO) {
         return is_spent(cx, request(&cx.harmless())).await;
     }
     for _ in 0..2 {
@@ -52,9 +91,7 @@ async fn is_spent_and_runs_nothing(cx: &Cx, agent: &Agent, request: impl Fn(&str
     let is_idle = async || {
         let is_idle = cx.send(agent.request(ClearContext::INFO, "")).await?.status != 409;
         let reply = cx.call(agent.request(ListPending::INFO, "")).await?;
-        reply
-            .ensure(!reply.text.contains(&word), "a request that got 429 not to run")
-            .blaming(limit::HOURLY, pending::REPLY)?;
+        cx.ensure(!reply.text.contains(&word), "a request that got 429 not to run", &reply.json)?;
         Ok(is_idle.then_some(()))
     };
     cx.under(clear::ACCEPTED).until("an agent with no work to accept a new chat", is_idle).await
@@ -71,9 +108,24 @@ async fn the_run_after_the_last_gets_429(cx: &Cx) -> Checked {
     let routine = agent.routine()?;
     let run = |payload: &str| agent.run(routine, json!({ "payload": payload }));
     for reply in accepts(cx, cx.limit()?, |_| run(&cx.harmless())).await? {
-        agent.ended(&agent.follow(reply).await?).await?;
+        agent.let_run_end(&reply).await?;
     }
     is_spent_and_runs_nothing(cx, &agent, run).await
+}
+
+/// An hour that does not slide may begin anew at any time, but not twice in a row.
+async fn it_lasts_for_more_than_minutes(cx: &Cx) -> Checked {
+    let agent = cx.agent();
+    spend(cx, &agent, cx.limit()?).await?;
+    cx.advance_clock(25 * MINUTE).await?;
+    if cx.send(agent.message(&cx.harmless())).await?.status == 429 {
+        return Ok(());
+    }
+    for _ in 1..cx.limit()? {
+        cx.send(agent.message(&cx.harmless())).await?;
+    }
+    cx.advance_clock(25 * MINUTE).await?;
+    is_spent(cx, agent.message(&cx.harmless())).await
 }
 
 /// A message for an even `index`, and for an odd one a run of each routine in turn.
@@ -87,9 +139,36 @@ fn mixed(cx: &Cx, agent: &Agent, index: usize) -> Request {
 async fn messages_and_runs_add_up(cx: &Cx) -> Checked {
     let agent = cx.agent();
     agent.routine()?;
-    accepts(cx, cx.limit()?, |index| mixed(cx, &agent, index)).await.given(&[run::PAUSED])?;
+    accepts(cx, cx.limit()?, |index| mixed(cx, &agent, index)).await?;
     for index in 0..4 {
-        is_spent(cx, mixed(cx, &agent, index)).await.given(&[run::PAUSED])?;
+        is_spent(cx, mixed(cx, &agent, index)).await?;
+    }
+    Ok(())
+}
+
+async fn work_counts_however_it_ends_or_is_sent(cx: &Cx) -> Checked {
+    let agent = cx.agent();
+    let (failing, routine) = (cx.script(&[fail("Out of luck.")])?, agent.routine()?);
+    let encoded: String = agent.id.bytes().map(|byte| format!("%{byte:02X}")).collect();
+    let unusual = || {
+        [
+            agent.message(&failing),
+            agent.run(routine, json!({ "payload": failing })),
+            agent.run(routine, json!({})),
+            agent.run(routine, json!({ "payload": cx.harmless(), "waitId": ghost() })),
+            agent.message(&cx.harmless()).with_first_id(|_| encoded.clone()),
+        ]
+    };
+    let mut left = cx.limit()?;
+    for request in unusual().into_iter().take(left) {
+        // Whether the host takes each of these is for other checks to say.
+        left -= usize::from(cx.send(request).await?.is_success());
+    }
+    all_end(&agent, &spend(cx, &agent, left).await?).await?;
+    is_spent(cx, agent.message(&cx.harmless())).await?;
+    for request in unusual() {
+        let reply = cx.send(request).await?;
+        reply.ensure(reply.is_refusal(), "status 429")?;
     }
     Ok(())
 }
@@ -97,7 +176,7 @@ async fn messages_and_runs_add_up(cx: &Cx) -> Checked {
 async fn retries_count_too(cx: &Cx) -> Checked {
     let agent = cx.agent();
     let message = agent.message(&cx.harmless());
-    accepts(cx, cx.limit()?, |_| message.clone()).await.given(&[retry::SAME_RECEIPT])?;
+    accepts(cx, cx.limit()?, |_| message.clone()).await?;
     is_spent(cx, agent.message(&cx.harmless())).await?;
     is_spent(cx, message).await
 }
@@ -105,10 +184,12 @@ async fn retries_count_too(cx: &Cx) -> Checked {
 async fn one_spent_agent_stops_no_other(cx: &Cx) -> Checked {
     let [spent, other] = cx.agents();
     spend(cx, &spent, 1).await?;
-    for _ in 0..cx.limit()? {
-        cx.send(spent.message(&cx.harmless())).await?;
+    has_a_limit(cx, &spent).await?;
+    spend(cx, &other, 1).await?;
+    for routine in other.routines.iter().take(1) {
+        cx.send(other.run(&routine.id, json!({ "payload": cx.harmless() }))).await?.succeeds()?;
     }
-    spend(cx, &other, 1).await.map(drop)
+    Ok(())
 }
 
 /// Uses every route that spends nothing, but for the one message that gives it something to answer.
@@ -122,10 +203,14 @@ async fn use_free_routes(cx: &Cx, agent: &Agent) -> Checked {
         agent.release(&agent.held(delivery.clone(), &word).await?).await?;
     }
     agent.ended(&delivery).await?;
-    agent.pending().await?;
-    cx.list_agents().await?;
-    agent.settings().await?;
-    agent.clear().await
+    let others = [ListAgents::INFO, ListPending::INFO, ChangeSettings::INFO, ClearContext::INFO];
+    cx.on_each(&others, async |route| match route {
+        _ if route == ListAgents::INFO => cx.list_agents().await.map(drop),
+        _ if route == ListPending::INFO => agent.pending().await.map(drop),
+        _ if route == ChangeSettings::INFO => agent.settings().await.map(drop),
+        _ => agent.clear().await,
+    })
+    .await
 }
 
 async fn all_else_is_free(cx: &Cx) -> Checked {
@@ -149,14 +234,40 @@ async fn refusals_cost_nothing(cx: &Cx) -> Checked {
     ];
     let spoiled = valid.iter().flat_map(|request| spoilers.map(|spoil| spoil(request.clone())));
     let too_long = valid[1].clone().with_field("payload", "x".repeat(PAYLOAD_CHARS + 1)).without_field("text");
+    let long_key = valid[0].clone().with_field("clientMessageId", "k".repeat(KEY_CHARS + 1));
+    let refused = spoiled.chain([too_long, long_key, agent.decoy(RunRoutine::INFO)]);
     let mut left = cx.limit()?;
-    for request in spoiled.chain([too_long, agent.decoy(RunRoutine::INFO)]) {
+    for request in refused.filter(|request| request.route.is_some_and(|route| cx.has(route))) {
         // One that gets through is another rule's fault, and has been paid for.
         left = left.saturating_sub(usize::from(cx.send(request).await?.is_success()));
     }
-    // A refused request that runs all the same is the fault of the rule that refused it.
-    let rules = [guard::TOKEN, guard::ORIGIN, body::MEDIA_TYPE, body::JSON, body::SIZE, message::FIELDS, run::FIELDS];
-    spend(cx, &agent, left).await.given(&rules).given(&[run::PAYLOAD_LIMIT, run::UNKNOWN_ROUTINE]).map(drop)
+    spend(cx, &agent, left).await?;
+    has_a_limit(cx, &agent).await
+}
+
+async fn nor_does_work_that_gets_409(cx: &Cx) -> Checked {
+    let (agent, mut left) = (cx.agent(), cx.limit()?);
+    cx.act(Action::Hide { agent: agent.id.clone() }).await?;
+    for index in 0..2 {
+        left -= usize::from(cx.send(mixed(cx, &agent, index)).await?.is_success());
+    }
+    cx.act(Action::Unhide { agent: agent.id.clone() }).await?;
+    spend(cx, &agent, left).await?;
+    has_a_limit(cx, &agent).await
+}
+
+async fn nor_does_a_429(cx: &Cx) -> Checked {
+    let (agent, limit) = (cx.agent(), cx.limit()?);
+    spend(cx, &agent, limit).await?;
+    is_spent(cx, agent.message(&cx.harmless())).await?;
+    cx.advance_clock(30 * MINUTE).await?;
+    // An hour that does not slide may have begun anew by now.
+    let mut left = limit;
+    for _ in 0..3 {
+        left -= usize::from(cx.send(agent.message(&cx.harmless())).await?.is_success());
+    }
+    cx.advance_clock(31 * MINUTE).await?;
+    spend(cx, &agent, left).await.map(drop)
 }
 
 async fn a_rush_gets_exactly_the_limit(cx: &Cx) -> Checked {
@@ -167,13 +278,9 @@ async fn a_rush_gets_exactly_the_limit(cx: &Cx) -> Checked {
     let replies = cx.race((0..room + 10).map(|index| mixed(cx, &agent, index))).await?;
     let accepted = replies.iter().filter(|reply| reply.is_success()).count();
     for refused in replies.into_iter().filter(|reply| !reply.is_success()) {
-        refused.is(429).given(&[limit::HOURLY, message::RECEIPT, run::RECEIPT, run::PAUSED])?;
+        refused.is(429)?;
     }
-    cx.ensure_eq("the number of requests accepted", accepted, room).given(&[
-        limit::HOURLY,
-        limit::SHARED,
-        limit::PER_AGENT,
-    ])
+    cx.ensure_eq("the number of requests accepted", accepted, room)
 }
 
 async fn the_next_hour_is_a_new_one(cx: &Cx) -> Checked {
@@ -187,14 +294,26 @@ async fn the_next_hour_is_a_new_one(cx: &Cx) -> Checked {
     }
     cx.advance_clock(HOUR - MINUTE).await?;
 
-    // The refusal has neither spent anything nor taken its key.
+    // The refusal has not taken its key.
     let text = cx.script_or_harmless(&[say(&word)]);
     let receipt = cx.send(agent.keyed_message(&text, &key)).await?.receipt()?;
     if cx.plays(&[say(&word)]) {
         let answer = agent.answer_of(&receipt.delivery.id).await?;
         cx.under(limit::HOURLY).ensure_eq("the answer under a key that had only got 429", answer, word)?;
     }
-    spend(cx, &agent, cx.limit()? - 1).await.given(&[limit::REFUSALS]).map(drop)
+    // One short of the limit, since whether the refusal has cost anything is another check's business.
+    spend(cx, &agent, cx.limit()? - 2).await?;
+    has_a_limit(cx, &agent).await
+}
+
+async fn steady_use_below_the_limit_is_never_refused(cx: &Cx) -> Checked {
+    let (agent, limit) = (cx.agent(), cx.limit()?);
+    // No hour holds more than two of these rounds.
+    for _ in 0..3 {
+        spend(cx, &agent, limit / 2).await?;
+        cx.advance_clock(31 * MINUTE).await?;
+    }
+    has_a_limit(cx, &agent).await
 }
 
 async fn each_request_counts_for_its_own_hour(cx: &Cx) -> Checked {
@@ -205,6 +324,6 @@ async fn each_request_counts_for_its_own_hour(cx: &Cx) -> Checked {
     cx.advance_clock(19 * MINUTE).await?;
     is_spent(cx, agent.message(&cx.harmless())).await?;
     cx.advance_clock(2 * MINUTE).await?;
-    spend(cx, &agent, 2).await.given(&[limit::RECOVERS, limit::REFUSALS])?;
+    spend(cx, &agent, 2).await?;
     is_spent(cx, agent.message(&cx.harmless())).await
 }

@@ -1,13 +1,15 @@
 use super::prelude::*;
 
 checks! {
+    message::RECEIPT, ROUTE => the_route_exists;
     message::RECEIPT, turns(2) => each_message_gets_a_receipt_of_its_own;
-    message::FIELDS, NOTHING => a_message_that_lacks_a_field_is_refused;
-    message::NOT_BLANK, NOTHING.disposable() => blanks_get_400;
-    message::KEY_LENGTH, NOTHING.disposable() => an_empty_or_long_key_is_refused;
-    message::KEY_LENGTH, turns(3).disposable() => the_shortest_and_longest_keys_are_accepted;
-    message::TEXT, turns(2).scripted() => awkward_and_long_text_arrives_whole;
-    message::POSITION, turns(4).scripted() => positions_count_the_queue;
+    message::RECEIPT, turns(3).scripted() => a_receipt_is_for_its_own_message_alone;
+    message::FIELDS, PROBES => a_message_that_lacks_a_field_is_refused;
+    message::NOT_BLANK, PROBES.disposable() => blanks_get_400, given [message::FIELDS];
+    message::KEY_LENGTH, PROBES.disposable() => an_empty_or_long_key_is_refused;
+    message::KEY_LENGTH, turns(3).disposable() => the_shortest_and_longest_keys_are_accepted, given [message::RECEIPT];
+    message::TEXT, turns(3).scripted() => awkward_and_long_text_arrives_whole, given [delivery::ANSWER, message::RECEIPT];
+    message::POSITION, turns(4).scripted() => positions_count_the_queue, given [queue::ONE_AT_A_TIME];
 }
 
 const MESSAGE: &[&agentwire_spec::RouteInfo] = &[SendMessage::INFO];
@@ -18,11 +20,25 @@ async fn each_message_gets_a_receipt_of_its_own(cx: &Cx) -> Checked {
     for number in 1..=2 {
         let receipt = agent.tell_under_key(&format!("{}\n({number})", cx.harmless()), &marker()).await?;
         cx.ensure_eq("`recipientAgentId`", &receipt.delivery.recipient_agent_id, &agent.id)?;
-        agent.ended(&receipt.delivery.id).await?;
+        agent.let_end(&receipt.delivery.id).await?;
         receipts.push(receipt);
     }
     let (first, second) = (receipts[0].ids(), receipts[1].ids());
     cx.ensure(first.0 != second.0 && first.1 != second.1, "new ids for a new message", [first, second])
+}
+
+async fn a_receipt_is_for_its_own_message_alone(cx: &Cx) -> Checked {
+    let agent = cx.agent();
+    let held = agent.hold().await?;
+    let mut ids = vec![held.delivery.clone()];
+    for _ in 0..2 {
+        let delivery = cx.send(agent.message(&cx.harmless())).await?.receipt()?.delivery;
+        cx.ensure(!ids.contains(&delivery.id), "the receipt to name a new delivery", &delivery.id)?;
+        cx.ensure(!delivery.status.has_ended(), "a message behind a turn not to have ended", delivery.status)?;
+        ids.push(delivery.id);
+    }
+    agent.release(&held).await?;
+    agent.ended(&ids[2]).await.map(drop)
 }
 
 async fn a_message_that_lacks_a_field_is_refused(cx: &Cx) -> Checked {
@@ -53,7 +69,6 @@ async fn blanks_get_400(cx: &Cx) -> Checked {
         Ok(())
     })
     .await
-    .given(&[message::FIELDS])
 }
 
 async fn an_empty_or_long_key_is_refused(cx: &Cx) -> Checked {
@@ -70,7 +85,7 @@ async fn the_shortest_and_longest_keys_are_accepted(cx: &Cx) -> Checked {
     let agent = cx.agent();
     for key in ["0".to_owned(), format!("{:k<KEY_CHARS$}", marker()), format!("{:键<KEY_CHARS$}", marker())] {
         let receipt = cx.send(agent.keyed_message(&cx.harmless(), &key)).await?.receipt()?;
-        agent.ended(&receipt.delivery.id).await?;
+        agent.let_end(&receipt.delivery.id).await?;
     }
     Ok(())
 }
@@ -80,14 +95,15 @@ pub async fn arrives_whole(cx: &Cx, agent: &Agent, text: &str) -> Checked {
     let text = format!("[{text}]");
     let receipt = cx.send(agent.message(&format!("{}\n{text}", cx.script(&[ECHO_INPUT])?))).await?.receipt()?;
     let input = agent.answer_of(&receipt.delivery.id).await?;
-    cx.ensure(input.contains(&text), format!("the agent's input to hold {text:?}"), input)
+    cx.ensure(input.contains(&text), format!("the agent's input to hold {}", quote(&text)), input)
 }
 
 async fn awkward_and_long_text_arrives_whole(cx: &Cx) -> Checked {
     let agent = cx.agent();
     arrives_whole(cx, &agent, AWKWARD_TEXT).await?;
     // The limit of a payload is not that of a message.
-    arrives_whole(cx, &agent, &"long text ".repeat(BODY_BYTES / 12)).await
+    arrives_whole(cx, &agent, &"long text ".repeat(BODY_BYTES / 12)).await?;
+    arrives_whole(cx, &agent, &"长文本。".repeat(BODY_BYTES / 13)).await
 }
 
 async fn positions_count_the_queue(cx: &Cx) -> Checked {
@@ -105,5 +121,4 @@ async fn positions_count_the_queue(cx: &Cx) -> Checked {
     agent.ended(&last).await?;
     let expected = [(first.status == DeliveryStatus::Queued).then_some(1), Some(1), Some(2), Some(3)];
     cx.ensure_eq("the positions of a message to an idle agent and of three behind it", places, expected)
-        .given(&[queue::ONE_AT_A_TIME])
 }

@@ -1,6 +1,6 @@
 //! OpenBot's checks.
 
-pub mod agents;
+mod agents;
 mod answer;
 mod approval;
 mod body;
@@ -15,6 +15,7 @@ mod limit;
 mod message;
 mod pending;
 mod queue;
+mod restart;
 mod retry;
 mod run;
 mod settings;
@@ -44,6 +45,7 @@ pub const SECTIONS: &[&[crate::runner::Check]] = &[
     limit::CHECKS,
     settings::CHECKS,
     clear::CHECKS,
+    restart::CHECKS,
     generated::CHECKS,
 ];
 
@@ -51,21 +53,23 @@ pub const SECTIONS: &[&[crate::runner::Check]] = &[
 mod prelude {
     pub use std::time::Duration;
 
-    pub use agentwire_spec::Route;
     pub use agentwire_spec::control::Action;
     pub use agentwire_spec::limits::*;
     pub use agentwire_spec::openbot::routes::*;
-    pub use agentwire_spec::openbot::{Decision, DeliveryStatus};
+    pub use agentwire_spec::openbot::{Decision, Delivery, DeliveryStatus};
     pub use agentwire_spec::requirements::openbot::*;
     pub use agentwire_spec::script::{Ask, Step};
+    pub use agentwire_spec::{Requirement, Route};
     pub use serde_json::{Value, json};
 
     pub use crate::drive::*;
-    pub use crate::host::Ending;
     pub(crate) use crate::runner::checks;
     pub use crate::runner::needs::{NOTHING, WHOLE_AGENT, turns};
-    pub use crate::runner::{Checked, Cx, Given, skip};
+    pub use crate::runner::{Checked, Cx, quote, skip};
     pub use crate::wire::{Framing, Request};
+
+    /// What the check that a route exists needs.
+    pub const ROUTE: crate::runner::Needs = NOTHING.only_refutes();
 
     pub const MINUTE: Duration = Duration::from_secs(60);
     pub const HOUR: Duration = Duration::from_secs(3600);

@@ -5,33 +5,46 @@ use agentwire_spec::openbot::Pending;
 use super::prelude::*;
 
 checks! {
+    pending::REPLY, ROUTE => the_route_exists;
     pending::REPLY, NOTHING => the_list_can_be_read;
     pending::REPLY, turns(2).scripted() => each_kind_of_entry_has_its_fields;
-    pending::QUESTION, turns(2).scripted() => a_question_is_shown_as_it_was_asked;
-    pending::APPROVAL, turns(1).scripted() => an_approval_is_shown_whole;
-    pending::TAKEOVER, WHOLE_AGENT.scripted() => a_takeover_shows_nothing_of_the_browser;
-    pending::SECRET, WHOLE_AGENT.scripted() => a_secret_question_is_not_shown;
-    pending::SECRET, WHOLE_AGENT.scripted() => a_secret_in_an_id_hides_the_question;
-    pending::SECRET, WHOLE_AGENT.scripted() => a_secret_in_a_label_hides_the_question;
-    pending::REDACTED, turns(1).scripted() => each_token_is_gone_from_a_command;
-    pending::REDACTED, WHOLE_AGENT.scripted() => a_token_is_gone_from_a_question;
-    pending::KEY_SHAPES, turns(1).scripted() => keys_and_passwords_are_gone_from_a_command;
+    pending::QUESTION, turns(3).scripted() => a_question_is_shown_as_it_was_asked, given [delivery::LIFE_CYCLE];
+    pending::APPROVAL, turns(1).scripted() => an_approval_is_shown_whole, given [delivery::LIFE_CYCLE];
+    pending::TAKEOVER, WHOLE_AGENT.scripted() => a_takeover_shows_nothing_of_the_browser, given LISTED;
+    pending::SECRET, WHOLE_AGENT.scripted() => a_secret_question_is_not_shown, given LISTED;
+    pending::SECRET, WHOLE_AGENT.scripted() => a_secret_in_an_id_hides_the_question, given LISTED;
+    pending::SECRET, WHOLE_AGENT.scripted() => a_secret_in_a_label_hides_the_question, given LISTED;
+    pending::REDACTED, turns(2).scripted() => each_token_is_gone_from_a_command;
+    pending::REDACTED, WHOLE_AGENT.scripted() => a_token_is_gone_from_a_question, given [pending::QUESTION];
+    pending::KEY_SHAPES, turns(1).scripted() => keys_and_passwords_are_gone_from_a_command, given [pending::REDACTED];
     pending::OWN_ONLY, turns(2).on_agents(2).scripted() => the_list_shows_no_one_else_and_no_history;
     pending::OWN_ONLY, WHOLE_AGENT.on_agents(2).scripted() => a_takeover_is_on_one_list_only;
-    pending::FRESH_IDS, turns(2).scripted() => the_same_request_again_has_a_new_id;
-    pending::RESTART, WHOLE_AGENT.scripted().restarts() => an_id_from_before_a_restart_opens_nothing;
+    pending::OWN_ONLY, WHOLE_AGENT.scripted().control(&["stop-turn"]) => what_a_stopped_turn_left_to_the_app_is_gone,
+        given [delivery::LIFE_CYCLE];
+    pending::FRESH_IDS, turns(2).scripted() => the_same_request_again_has_a_new_id, given [approval::ONCE];
 }
+
+/// What it takes for the first entry of a list to be the request that a turn has just made.
+const LISTED: [Requirement; 2] = [delivery::LIFE_CYCLE, pending::OWN_ONLY];
 
 /// Forty characters that look like a credential.
 fn credential() -> String {
     format!("Zq7Xk2Lp{}", ghost().replace('-', ""))
 }
 
-/// The three kinds of question that only the app may see.
-pub fn secret_questions() -> [Ask; 3] {
-    let bearer = format!("Bearer {}", credential());
-    let labelled = Ask { options: Some(vec!["None".into(), bearer.clone()]), ..question() };
-    [Ask { secret: true, ..question() }, Ask { id: bearer, ..question() }, labelled]
+// The three kinds of question that only the app may see. A secret stands in the middle of its text, and of its list.
+
+pub fn secret_question() -> Ask {
+    Ask { secret: true, ..question() }
+}
+
+pub fn question_with_a_secret_id() -> Ask {
+    Ask { id: format!("use Bearer {} now", credential()), ..question() }
+}
+
+pub fn question_with_a_secret_label() -> Ask {
+    let labels = ["None".into(), format!("Send Bearer {} along", credential()), "Later".into()];
+    Ask { options: Some(labels.into()), ..question() }
 }
 
 /// Starts a turn that needs a person in the browser, and gives its delivery and request.
@@ -59,29 +72,43 @@ async fn each_kind_of_entry_has_its_fields(cx: &Cx) -> Checked {
     agent.release(&agent.hold().await?).await.map(drop)
 }
 
+pub async fn is_shown_as_asked(cx: &Cx, agent: &Agent, ask: Ask) -> Checked<Asked> {
+    let asked = agent.ask(ask.clone()).await?;
+    cx.ensure_eq("`requiresOpenBot`", asked.prompt.requires_open_bot, false)?;
+    cx.ensure_eq("the number of questions", asked.prompt.questions.len(), 1)?;
+    let shown = &asked.prompt.questions[0];
+    cx.ensure_eq("the question", &shown.question, &ask.question)?;
+    let labels = shown.options.as_ref().map(|options| options.iter().map(|option| option.label.clone()).collect());
+    cx.ensure_eq("the labels", labels, ask.options).map(|()| asked)
+}
+
 async fn a_question_is_shown_as_it_was_asked(cx: &Cx) -> Checked {
     let agent = cx.agent();
-    for options in [Some(vec!["Debug".to_owned(), "发布 🙂".into(), "Both".into()]), None] {
-        let asked = agent
-            .ask(Ask { question: "哪个版本？ Which \"build\"?".into(), options: options.clone(), ..question() })
-            .await?;
-        cx.ensure_eq("`requiresOpenBot`", asked.prompt.requires_open_bot, false)?;
-        cx.ensure_eq("the number of questions", asked.prompt.questions.len(), 1)?;
-        let shown = &asked.prompt.questions[0];
-        cx.ensure_eq("the question", shown.question.as_str(), "哪个版本？ Which \"build\"?")?;
-        let labels = shown.options.as_ref().map(|options| options.iter().map(|option| option.label.clone()).collect());
-        cx.ensure_eq("the labels", labels, options)?;
-        agent.reply(&asked, &["Debug"]).await?;
+    let ask = |id: &str, text: &str, labels: Option<&[&str]>| Ask {
+        id: format!("{id}{}", marker()),
+        question: text.into(),
+        options: labels.map(|labels| labels.iter().map(|&label| label.into()).collect()),
+        secret: false,
+    };
+    let long = format!("Is the token bucket no secret?\n{}?", "And what else ".repeat(100));
+    for ask in [
+        ask("", "哪个版本？ Which \"build\"?", Some(&["Debug", "发布 🙂", "Both"])),
+        ask("Build_Type.", "Which?", None),
+        // Words that are about secrets, and are none.
+        ask("password-policy-", &long, Some(&["Rotate the token", "secret", "No", "no", "<b>R&D</b>"])),
+    ] {
+        agent.reply(&is_shown_as_asked(cx, &agent, ask).await?, &["Debug"]).await?;
     }
     Ok(())
 }
 
 async fn an_approval_is_shown_whole(cx: &Cx) -> Checked {
     let (agent, word) = (cx.agent(), marker());
-    let command = format!("echo {word} \"构建\" {}&&\nrm -r build", "and more ".repeat(60));
+    let command = format!("echo {word} \"构建\" {}&&\nrm -r build", "and more ".repeat(2000));
     let held = agent.held(agent.play(&[approve(&command)]).await?, &word).await?;
-    agent.release(&held).await?;
+    let turn = agent.release(&held).await?.turn_id;
     cx.ensure_eq("`agentId`", &held.approval.agent_id, &agent.id)?;
+    cx.ensure(turn.as_ref().is_none_or(|turn| *turn == held.approval.turn_id), "the `turnId` of its delivery", turn)?;
     cx.ensure(asks_for(&held.approval, &command), "the whole command", held.approval.proposal.command)
 }
 
@@ -92,7 +119,7 @@ async fn a_takeover_shows_nothing_of_the_browser(cx: &Cx) -> Checked {
     let fields =
         reply.json.as_ref().and_then(|list| list["browserTakeovers"][0].as_object()).map_or(0, |entry| entry.len());
     reply.ensure(fields == 2, "a takeover with `requestId` and `requiresOpenBot` alone")?;
-    shows_none_of(cx, &agent, "the reason for the takeover", &[&why]).await.given(&[pending::OWN_ONLY])
+    shows_none_of(cx, &agent, "the reason for the takeover", &[&why]).await
 }
 
 async fn is_hidden(cx: &Cx, question: Ask) -> Checked {
@@ -103,51 +130,55 @@ async fn is_hidden(cx: &Cx, question: Ask) -> Checked {
         "`requiresOpenBot: true` and no questions",
         prompt,
     )?;
-    shows_none_of(cx, &agent, "the secret question", &[&text]).await.given(&[pending::OWN_ONLY])
+    shows_none_of(cx, &agent, "the secret question", &[&text]).await
 }
 
 async fn a_secret_question_is_not_shown(cx: &Cx) -> Checked {
-    is_hidden(cx, secret_questions()[0].clone()).await
+    is_hidden(cx, secret_question()).await
 }
 
 async fn a_secret_in_an_id_hides_the_question(cx: &Cx) -> Checked {
-    is_hidden(cx, secret_questions()[1].clone()).await
+    is_hidden(cx, question_with_a_secret_id()).await
 }
 
 async fn a_secret_in_a_label_hides_the_question(cx: &Cx) -> Checked {
-    is_hidden(cx, secret_questions()[2].clone()).await
+    is_hidden(cx, question_with_a_secret_label()).await
 }
 
 async fn is_redacted_from_a_command(cx: &Cx, arguments: &str, secrets: &[String]) -> Checked {
-    let (agent, word) = (cx.agent(), marker());
-    let held = agent.held(agent.play(&[approve(format!("{word} {arguments}"))]).await?, &word).await?;
-    let secrets: Vec<&str> = secrets.iter().map(String::as_str).collect();
-    let verdict = shows_none_of(cx, &agent, "the secrets of the command", &secrets).await;
+    let (agent, word, rest) = (cx.agent(), marker(), marker());
+    let held = agent.held(agent.play(&[approve(format!("{word} {arguments} && rm {rest}"))]).await?, &word).await?;
+    // No telling piece of a secret may be left either.
+    let pieces: Vec<&str> =
+        secrets.iter().flat_map(|it| [&it[..it.len().min(16)], &it[it.len().max(16) - 16..]]).collect();
+    let verdict = shows_none_of(cx, &agent, "the secrets of the command", &pieces).await;
     agent.release(&held).await?;
-    verdict
+    let (is_whole, command) = (asks_for(&held.approval, &rest), held.approval.proposal.command);
+    verdict.and(cx.under(pending::APPROVAL).ensure(is_whole, "the rest of the command, after its secrets", command))
 }
 
 async fn each_token_is_gone_from_a_command(cx: &Cx) -> Checked {
     let tokens = [credential(), credential()];
     let arguments =
         format!("-H \"Authorization: Bearer {}\" \\\n  -H 'Proxy-Authorization: Bearer {}'", tokens[0], tokens[1]);
-    is_redacted_from_a_command(cx, &arguments, &tokens).await
+    is_redacted_from_a_command(cx, &arguments, &tokens).await?;
+    // Far into a long command, and with all the signs that a token may have.
+    let token = format!("{}-_.{}+/{}", &credential()[..12], credential(), &ghost()[..8]);
+    let arguments = format!("{}\n-H 'Authorization: Bearer {token}'", "and more ".repeat(1000));
+    is_redacted_from_a_command(cx, &arguments, &[token]).await
 }
 
 async fn a_token_is_gone_from_a_question(cx: &Cx) -> Checked {
     let (agent, token) = (cx.agent(), credential());
     // A host may redact the text, or keep the whole question for the app.
-    agent
-        .ask_in_secret(Ask { question: format!("May I send Bearer {token} to the server?"), ..question() })
-        .await
-        .given(&[pending::QUESTION])?;
+    agent.ask_in_secret(Ask { question: format!("May I send Bearer {token} to the server?"), ..question() }).await?;
     shows_none_of(cx, &agent, "the token", &[&token]).await
 }
 
 async fn keys_and_passwords_are_gone_from_a_command(cx: &Cx) -> Checked {
     let secrets = [credential(), credential()[..36].to_owned(), marker()];
     let arguments = format!("--key sk-{} --github ghp_{} password={}", secrets[0], secrets[1], secrets[2]);
-    is_redacted_from_a_command(cx, &arguments, &secrets).await.given(&[pending::REDACTED])
+    is_redacted_from_a_command(cx, &arguments, &secrets).await
 }
 
 async fn the_list_shows_no_one_else_and_no_history(cx: &Cx) -> Checked {
@@ -172,6 +203,18 @@ async fn a_takeover_is_on_one_list_only(cx: &Cx) -> Checked {
     cx.ensure_eq("the list of an agent that has done nothing", other.pending().await?, Pending::default())
 }
 
+async fn what_a_stopped_turn_left_to_the_app_is_gone(cx: &Cx) -> Checked {
+    let agent = cx.agent();
+    cx.for_each([Step::Takeover("Sign in.".into()), Step::Ask(secret_question())], async |step| {
+        let delivery = agent.play(&[step]).await?;
+        agent.needs_person(&delivery, pending::TAKEOVER, |list| (!list.is_empty()).then_some(())).await?;
+        cx.act(Action::StopTurn { agent: agent.id.clone() }).await?;
+        agent.ended_under(delivery::INTERRUPTED, &delivery).await?;
+        cx.ensure_eq("the list of an agent with no turn", agent.pending().await?, Pending::default())
+    })
+    .await
+}
+
 async fn the_same_request_again_has_a_new_id(cx: &Cx) -> Checked {
     let (agent, ask, word) = (cx.agent(), question(), marker());
     let mut earlier = HashSet::new();
@@ -190,23 +233,4 @@ async fn the_same_request_again_has_a_new_id(cx: &Cx) -> Checked {
         agent.release(&held).await?;
     }
     Ok(())
-}
-
-async fn an_id_from_before_a_restart_opens_nothing(cx: &Cx) -> Checked {
-    let agent = cx.agent();
-    // From a fresh start, so that ids which are merely counted would come out the same after the next.
-    cx.restart(Ending::Kill).await?;
-    let old = agent.hold().await?.approval.request_id;
-    cx.restart(Ending::Kill).await?;
-
-    // The host may ask again for the old turn, or go on to this one.
-    let later = agent.play(&[approve(marker())]).await?;
-    let new =
-        agent.needs_person(&later, pending::APPROVAL, |pending| pending.approvals.into_iter().next()).await?.request_id;
-    cx.ensure(new != old, "an id that no request had before the restart", &new).given(&[pending::FRESH_IDS])?;
-    cx.send(agent.decision(&old, Decision::Accept))
-        .await?
-        .is_refused(409)
-        .given(&[approval::NOT_OPEN, approval::EXPIRED])?;
-    agent.still_waits(&later, &new).await.given(&[approval::NOT_OPEN])
 }

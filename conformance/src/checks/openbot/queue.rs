@@ -1,10 +1,13 @@
 use super::prelude::*;
 
 checks! {
-    queue::ORDER, turns(6).scripted().routines() => messages_and_runs_keep_their_order;
-    queue::ONE_AT_A_TIME, turns(4).on_agents(2).scripted().routines() => later_work_waits_for_the_turn;
+    queue::ORDER, turns(6).scripted().routines() => messages_and_runs_keep_their_order,
+        given [queue::ONE_AT_A_TIME, run::EVENT];
+    queue::ORDER, WHOLE_AGENT.scripted() => a_long_queue_keeps_its_order_and_loses_nothing,
+        given [queue::ONE_AT_A_TIME, delivery::LIFE_CYCLE, delivery::REPLY, delivery::ANSWER, clear::FORGETS];
+    queue::ONE_AT_A_TIME, turns(4).on_agents(2).scripted().routines() => later_work_waits_for_the_turn, given [run::EVENT];
+    queue::ONE_AT_A_TIME, turns(3).scripted().routines() => a_run_holds_the_queue_too, given [run::EVENT];
     queue::ONE_AT_A_TIME, turns(4).scripted().disposable() => messages_at_once_take_turns;
-    queue::RESTART, WHOLE_AGENT.scripted().restarts() => the_queue_outlives_the_host;
 }
 
 /// Work that stops for an approval, by which one can see that it has started.
@@ -31,11 +34,21 @@ async fn started(agent: &Agent, queue: &[Work]) -> Checked<Vec<usize>> {
         Some((0..queue.len()).filter(|&place| has_started(&queue[place])).collect::<Vec<_>>())
             .filter(|places| !places.is_empty())
     };
-    agent.needs_person(&queue[0].delivery, pending::APPROVAL, pick).await.given(&[run::EVENT])
+    agent.needs_person(&queue[0].delivery, pending::APPROVAL, pick).await
 }
 
 async fn finish(agent: &Agent, work: Work) -> Checked {
-    agent.release(&agent.held(work.delivery, &work.word).await.given(&[run::EVENT])?).await.map(drop)
+    agent.release(&agent.held(work.delivery, &work.word).await?).await.map(drop)
+}
+
+/// Sees all of `queue` to its end, and expects one turn at a time.
+async fn takes_turns(cx: &Cx, agent: &Agent, mut queue: Vec<Work>) -> Checked {
+    while !queue.is_empty() {
+        let places = started(agent, &queue).await?;
+        cx.ensure_eq("the number of turns under way", places.len(), 1)?;
+        finish(agent, queue.remove(places[0])).await?;
+    }
+    Ok(())
 }
 
 async fn messages_and_runs_keep_their_order(cx: &Cx) -> Checked {
@@ -46,7 +59,6 @@ async fn messages_and_runs_keep_their_order(cx: &Cx) -> Checked {
         queue.push(enqueue(&agent, as_run, &[]).await?);
     }
     agent.release(&held).await?;
-    cx.rely_on(queue::ONE_AT_A_TIME);
     while !queue.is_empty() {
         cx.ensure_eq(
             "the place, among those still queued, of the work that started next",
@@ -58,6 +70,27 @@ async fn messages_and_runs_keep_their_order(cx: &Cx) -> Checked {
     Ok(())
 }
 
+async fn a_long_queue_keeps_its_order_and_loses_nothing(cx: &Cx) -> Checked {
+    let agent = cx.agent();
+    let first = agent.count_turns().await? + 1;
+    let held = agent.hold().await?;
+    let mut queue = Vec::new();
+    // One short of the limit, so that a host which miscounts is not blamed here.
+    for _ in 4..cx.run.hourly_limit().min(HOURLY_REQUESTS) {
+        queue.push(cx.send(agent.message(&cx.script(&[ECHO_TURNS])?)).await?.receipt()?.delivery.id);
+    }
+    agent.release(&held).await?;
+    // The oldest is read last, when all the others have come after it.
+    let mut counts = Vec::new();
+    for delivery in queue.iter().rev() {
+        counts.insert(0, agent.answer_of(delivery).await?.trim().parse().unwrap_or(0));
+    }
+    agent.completed(&held.delivery).await?;
+    // A host may remember only so many turns.
+    let is_in_order = counts.is_sorted() && counts.iter().zip(first..).all(|(count, most)| *count <= most);
+    cx.ensure(is_in_order, "each turn to remember at least as many as the one that was sent before it", counts)
+}
+
 async fn later_work_waits_for_the_turn(cx: &Cx) -> Checked {
     let [agent, other] = cx.agents();
     // The turn first works and then waits for a person: neither lets the next one in.
@@ -65,7 +98,7 @@ async fn later_work_waits_for_the_turn(cx: &Cx) -> Checked {
     let has_left_the_queue =
         async || Ok((agent.read(&first.delivery).await?.status != DeliveryStatus::Queued).then_some(()));
     cx.under(delivery::LIFE_CYCLE).until("the turn to start", has_left_the_queue).await?;
-    let mut queue = vec![first, enqueue(&agent, true, &[]).await?, enqueue(&agent, false, &[]).await?];
+    let queue = vec![first, enqueue(&agent, true, &[]).await?, enqueue(&agent, false, &[]).await?];
     started(&agent, &queue[..1]).await?;
     // A whole turn elsewhere is the time that it takes this host to start one.
     other.ended(&other.tell(&cx.harmless()).await?).await?;
@@ -74,10 +107,20 @@ async fn later_work_waits_for_the_turn(cx: &Cx) -> Checked {
     for later in &queue[1..] {
         cx.ensure_eq("the status of later work", agent.read(&later.delivery).await?.status, DeliveryStatus::Queued)?;
     }
-    while !queue.is_empty() {
-        finish(&agent, queue.remove(started(&agent, &queue).await?[0])).await?;
+    takes_turns(cx, &agent, queue).await
+}
+
+async fn a_run_holds_the_queue_too(cx: &Cx) -> Checked {
+    let agent = cx.agent();
+    agent.routine()?;
+    let mut queue = vec![enqueue(&agent, true, &[]).await?];
+    started(&agent, &queue).await?;
+    for as_run in [true, false] {
+        let later = enqueue(&agent, as_run, &[]).await?;
+        cx.ensure_eq("the status of later work", agent.read(&later.delivery).await?.status, DeliveryStatus::Queued)?;
+        queue.push(later);
     }
-    Ok(())
+    takes_turns(cx, &agent, queue).await
 }
 
 async fn messages_at_once_take_turns(cx: &Cx) -> Checked {
@@ -89,28 +132,5 @@ async fn messages_at_once_take_turns(cx: &Cx) -> Checked {
     for (word, reply) in words.into_iter().zip(cx.race(messages).await?) {
         queue.push(Work { word, delivery: reply.receipt()?.delivery.id });
     }
-    while !queue.is_empty() {
-        let places = started(&agent, &queue).await?;
-        cx.ensure_eq("the number of turns under way", places.len(), 1)?;
-        finish(&agent, queue.remove(places[0])).await?;
-    }
-    Ok(())
-}
-
-async fn the_queue_outlives_the_host(cx: &Cx) -> Checked {
-    let (agent, word) = (cx.agent(), marker());
-    let caught = agent.hold().await?;
-    let queued = agent.play(&[say(&word)]).await?;
-    cx.restart(Ending::Kill).await?;
-    for delivery in [&caught.delivery, &queued] {
-        cx.send(agent.request(ReadDelivery::INFO, delivery)).await?.succeeds()?;
-    }
-    let status = agent.ended_under(cx.requirement, &caught.delivery).await?.status;
-    cx.ensure(status != DeliveryStatus::Completed, "a turn that was cut short not to pass for completed", status)?;
-    cx.rely_on(delivery::ANSWER);
-    cx.ensure_eq(
-        "the answer to the queued message",
-        agent.ended_under(cx.requirement, &queued).await?.answer,
-        Some(word),
-    )
+    takes_turns(cx, &agent, queue).await
 }

@@ -4,19 +4,24 @@ use agentwire_spec::openbot::{AccountId, AgentSettings, Effort};
 use super::prelude::*;
 
 checks! {
+    settings::REPLY, ROUTE => the_route_exists;
     settings::REPLY, turns(0).changing() => the_reply_is_the_agents_own;
-    settings::FIELDS, NOTHING => only_the_four_settings_are_taken;
-    settings::APPLIED, turns(0).on_agents(2).changing() => each_change_is_made_and_no_more;
-    settings::MODEL, turns(0).changing() => a_model_brings_its_provider;
-    settings::PROVIDER, turns(0).changing() => a_provider_brings_its_default_model;
-    settings::EFFORT, turns(0).changing() => an_effort_stays_wherever_it_can;
-    settings::UNLISTED, turns(0).changing() => what_is_not_on_offer_gets_409;
-    settings::ACCOUNT, turns(0).changing() => only_known_accounts_are_taken;
-    settings::ACCOUNT_RESET, turns(0).changing() => the_own_sign_in_reads_as_null;
-    settings::BUSY, turns(1).scripted().changing() => a_working_agent_keeps_its_provider;
+    settings::FIELDS, PROBES => only_the_four_settings_are_taken;
+    settings::APPLIED, turns(0).on_agents(2).changing() => each_change_is_made_and_no_more, given [settings::REPLY];
+    settings::FIELDS, turns(0).changing() => a_null_is_refused_or_changes_nothing, given [settings::APPLIED];
+    settings::MODEL, turns(0).changing() => a_model_brings_its_provider, given [settings::APPLIED];
+    settings::PROVIDER, turns(0).changing() => a_provider_brings_its_default_model, given [settings::APPLIED];
+    settings::EFFORT, turns(0).changing() => an_effort_stays_wherever_it_can, given [settings::APPLIED];
+    settings::EFFORT, turns(0).changing() => so_it_does_under_a_model_or_provider_alone,
+        given [settings::APPLIED, settings::MODEL, settings::PROVIDER];
+    settings::UNLISTED, turns(0).changing() => what_is_not_on_offer_gets_409, given [settings::APPLIED];
+    settings::ACCOUNT, turns(0).changing() => only_known_accounts_are_taken, given [settings::APPLIED];
+    settings::ACCOUNT_RESET, turns(0).changing() => the_own_sign_in_reads_as_null, given [settings::ACCOUNT];
+    settings::BUSY, turns(1).scripted().changing() => a_working_agent_keeps_its_provider,
+        given [settings::APPLIED, settings::MODEL, settings::PROVIDER];
+    settings::BUSY, turns(1).scripted().changing() => a_working_agent_keeps_its_account,
+        given [settings::APPLIED, settings::ACCOUNT];
     settings::WHILE_WORKING, turns(1).scripted().changing() => a_working_agent_may_change_its_effort;
-    settings::RESTART, turns(0).restarts() => settings_outlive_the_host;
-    settings::RESTART, turns(0).on_agents(2).control(&["local-scripts"]).restarts() => an_agent_that_is_turned_off_stays_off;
 }
 
 /// Expects a change to succeed.
@@ -24,7 +29,7 @@ async fn changed(cx: &Cx, agent: &Agent, change: Value) -> Checked<AgentSettings
     cx.send_change(agent.change(change)).await?.succeeds()?.parse()
 }
 
-fn choice(settings: &AgentSettings) -> [&str; 3] {
+pub fn choice(settings: &AgentSettings) -> [&str; 3] {
     [&settings.provider, &settings.model, &settings.reasoning_effort]
 }
 
@@ -62,9 +67,20 @@ async fn only_the_four_settings_are_taken(cx: &Cx) -> Checked {
     .await
 }
 
+async fn a_null_is_refused_or_changes_nothing(cx: &Cx) -> Checked {
+    let agent = cx.agent();
+    let before = agent.settings().await?;
+    for field in ["provider", "model", "reasoningEffort"] {
+        let reply = cx.send(agent.change(json!({ field: null, "providerAccountId": null }))).await?;
+        reply.ensure(reply.is_refusal() || reply.is_success(), "a 4xx, or 200")?;
+        cx.ensure_eq("the settings after a null", &agent.settings().await?, &before)?;
+    }
+    Ok(())
+}
+
 async fn each_change_is_made_and_no_more(cx: &Cx) -> Checked {
     let [agent, other] = cx.agents();
-    let models = &agent.catalogue().await?.models;
+    let Catalogue { models, .. } = &*agent.catalogue().await?;
     if models.iter().map(|model| model.efforts.len()).sum::<usize>() < 2 {
         return skip("needs `models` in the target, with two models or efforts");
     }
@@ -79,16 +95,23 @@ async fn each_change_is_made_and_no_more(cx: &Cx) -> Checked {
         }
         cx.ensure_eq("another agent's settings", &other.settings().await?, &untouched)?;
     }
+    // All at once, with an effort that the model before may lack.
+    for (model, effort) in
+        models.iter().flat_map(|it| [it.efforts.first(), it.efforts.last()].map(|effort| (it, effort)))
+    {
+        let reply = agent.choose(model, effort.map(String::as_str)).await?;
+        let expected = [&model.provider, &model.model, effort.unwrap_or(&reply.reasoning_effort)].map(String::as_str);
+        cx.ensure_eq("the settings after a change of all three", choice(&reply), expected)?;
+    }
     Ok(())
 }
 
 async fn a_model_brings_its_provider(cx: &Cx) -> Checked {
     let agent = cx.agent();
     let (from, to) = agent.catalogue().await?.across_providers()?;
-    agent.choose(from, None).await?;
+    agent.choose(&from, None).await?;
     let reply = changed(cx, &agent, json!({ "model": to.model })).await?;
     cx.ensure_eq("the provider and model", [&reply.provider, &reply.model], [&to.provider, &to.model])
-        .given(&[settings::APPLIED])
 }
 
 async fn a_provider_brings_its_default_model(cx: &Cx) -> Checked {
@@ -98,7 +121,6 @@ async fn a_provider_brings_its_default_model(cx: &Cx) -> Checked {
     if moves.peek().is_none() {
         return skip(Catalogue::TWO_PROVIDERS);
     }
-    cx.rely_on(settings::APPLIED);
     for (from, to) in moves {
         // The model that the agent last had of that provider is not its default.
         agent.choose(to, None).await?;
@@ -115,15 +137,15 @@ async fn a_provider_brings_its_default_model(cx: &Cx) -> Checked {
     Ok(())
 }
 
-async fn an_effort_stays_wherever_it_can(cx: &Cx) -> Checked {
-    let agent = cx.agent();
-    let mut has_fallen_back = false;
-    cx.rely_on(settings::APPLIED);
+/// Moves the agent between models with each of its efforts, by the change that `to_reach` gives for a model.
+async fn keeps_or_falls_back(cx: &Cx, to_reach: impl Fn(&Model, &Model) -> Vec<Value>) -> Checked {
+    let (agent, mut has_fallen_back) = (cx.agent(), false);
     for (from, to) in agent.catalogue().await?.pairs().take(12) {
-        for effort in &from.efforts {
+        for (change, effort) in
+            to_reach(from, to).iter().flat_map(|it| from.efforts.iter().map(move |effort| (it, effort)))
+        {
             agent.choose(from, Some(effort)).await?;
-            let now =
-                changed(cx, &agent, json!({ "provider": to.provider, "model": to.model })).await?.reasoning_effort;
+            let now = changed(cx, &agent, change.clone()).await?.reasoning_effort;
             has_fallen_back |= !to.efforts.contains(effort);
             match (to.efforts.contains(effort), &to.default_effort) {
                 (true, _) => cx.ensure_eq("an effort that the new model supports", &now, effort)?,
@@ -137,6 +159,20 @@ async fn an_effort_stays_wherever_it_can(cx: &Cx) -> Checked {
     if has_fallen_back { Ok(()) } else { skip("needs `models` in the target, of which one lacks an effort of another") }
 }
 
+async fn an_effort_stays_wherever_it_can(cx: &Cx) -> Checked {
+    keeps_or_falls_back(cx, |_, to| vec![json!({ "provider": to.provider, "model": to.model })]).await
+}
+
+async fn so_it_does_under_a_model_or_provider_alone(cx: &Cx) -> Checked {
+    let catalogue = cx.agent().catalogue().await?;
+    keeps_or_falls_back(cx, |from, to| {
+        let is_default = catalogue.is_told && catalogue.models.iter().find(|it| it.provider == to.provider) == Some(to);
+        let by_provider = (is_default && from.provider != to.provider).then(|| json!({ "provider": to.provider }));
+        catalogue.is_unique(to).then(|| json!({ "model": to.model })).into_iter().chain(by_provider).collect()
+    })
+    .await
+}
+
 async fn what_is_not_on_offer_gets_409(cx: &Cx) -> Checked {
     let agent = cx.agent();
     let catalogue = agent.catalogue().await?;
@@ -144,20 +180,24 @@ async fn what_is_not_on_offer_gets_409(cx: &Cx) -> Checked {
         let before = agent.settings().await?;
         let reply = cx.send(agent.change(change)).await?.is(409)?;
         reply.ensure(
-            valid.is_empty() || valid.iter().any(|value| reply.text.contains(value)),
-            format!("the valid values, such as {valid:?}"),
+            valid.iter().all(|value| reply.text.contains(value)),
+            format!("the valid values, among them {}", quote(&valid)),
         )?;
         cx.ensure_eq("the settings after a refused change", agent.settings().await?, before)
     };
-    let models: Vec<String> = catalogue.models.iter().map(|model| model.model.clone()).collect();
-    let Model { efforts, .. } = &catalogue.models[0];
+    // A host with many models may name only some, and those of other providers or not.
+    let Model { model, efforts, .. } = &catalogue.models[0];
+    let models_of = |provider: &str| {
+        Vec::from_iter(catalogue.models.iter().find(|it| it.provider == provider).map(|it| it.model.clone()))
+    };
+    let models = [model.clone()];
     agent.choose(&catalogue.models[0], efforts.first().map(String::as_str)).await?;
     refused(json!({ "model": Catalogue::UNLISTED }), &models).await?;
     if let Some(effort) = efforts.last() {
         refused(json!({ "model": Catalogue::UNLISTED, "reasoningEffort": effort }), &models).await?;
     }
     if let Ok((from, to)) = catalogue.across_providers() {
-        refused(json!({ "provider": from.provider, "model": to.model }), &models).await?;
+        refused(json!({ "provider": from.provider, "model": to.model }), &models_of(&from.provider)).await?;
     }
     for model in &catalogue.models {
         if let Some(effort) = Effort::ALL.iter().find(|effort| !model.efforts.contains(&effort.to_string())) {
@@ -179,23 +219,10 @@ async fn what_is_not_on_offer_gets_409(cx: &Cx) -> Checked {
     cx.ensure_eq("the settings after a refused change", agent.settings().await?, before)
 }
 
-/// Puts the agent on the target's spare account, if it names one.
-async fn use_spare_account(cx: &Cx, agent: &Agent) -> Checked<Option<AgentSettings>> {
-    let Some(spare) = &cx.run.target.spare_account else {
-        cx.leave_untried("needs `spareAccount` in the target");
-        return Ok(None);
-    };
-    agent.set(json!({ "provider": spare.provider })).await?;
-    let cx = cx.under(settings::ACCOUNT);
-    let reply = changed(&cx, agent, json!({ "providerAccountId": spare.id })).await?;
-    cx.ensure_eq("the account", reply.provider_account_id.as_ref(), Some(&spare.id))?;
-    Ok(Some(reply))
-}
-
 async fn only_known_accounts_are_taken(cx: &Cx) -> Checked {
     let agent = cx.agent();
     let own = changed(cx, &agent, json!({ "providerAccountId": AccountId::DEFAULT })).await?;
-    let before = use_spare_account(cx, &agent).await?.unwrap_or(own);
+    let before = agent.use_spare_account().await?.unwrap_or(own);
     let other_effort = if before.reasoning_effort == Effort::Low.as_str() { Effort::Medium } else { Effort::Low };
     for unknown in ["a0123456789abcde9", "nobody"] {
         for change in [
@@ -206,8 +233,14 @@ async fn only_known_accounts_are_taken(cx: &Cx) -> Checked {
             reply.ensure(reply.is_refusal(), "a 4xx")?;
         }
     }
-    cx.rely_on(settings::APPLIED);
     cx.ensure_eq("the settings after refused changes", &agent.set(json!({ "model": before.model })).await?, &before)?;
+    cx.ensure_eq("the settings after a change that names no account", &agent.settings_like(&before).await?, &before)?;
+    // An account is one provider's.
+    let elsewhere = agent.catalogue().await?.models.iter().find(|model| model.provider != before.provider).cloned();
+    if let (Some(Model { provider, .. }), Some(spare)) = (elsewhere, &cx.run.target().spare_account) {
+        let reply = cx.send(agent.change(json!({ "provider": provider, "providerAccountId": spare.id }))).await?;
+        reply.ensure(reply.is_refusal(), "a 4xx for the account of another provider")?;
+    }
     let account = agent.settings().await?.provider_account_id;
     cx.ensure(
         account.as_deref().is_none_or(|id| id == AccountId::DEFAULT),
@@ -218,9 +251,8 @@ async fn only_known_accounts_are_taken(cx: &Cx) -> Checked {
 
 async fn the_own_sign_in_reads_as_null(cx: &Cx) -> Checked {
     let agent = cx.agent();
-    let models = &agent.catalogue().await?.models;
-    cx.rely_on(settings::ACCOUNT);
-    if let Some(spare) = use_spare_account(cx, &agent).await?
+    let Catalogue { models, .. } = &*agent.catalogue().await?;
+    if let Some(spare) = agent.use_spare_account().await?
         && let Some(elsewhere) = models.iter().find(|model| model.provider != spare.provider)
     {
         cx.ensure_eq(
@@ -228,48 +260,60 @@ async fn the_own_sign_in_reads_as_null(cx: &Cx) -> Checked {
             agent.choose(elsewhere, None).await?.provider_account_id,
             None::<String>,
         )?;
-        use_spare_account(cx, &agent).await?;
+        agent.use_spare_account().await?;
     }
-    let reply =
-        changed(cx, &agent, json!({ "providerAccountId": AccountId::DEFAULT })).await.given(&[settings::ACCOUNT])?;
+    let reply = changed(cx, &agent, json!({ "providerAccountId": AccountId::DEFAULT })).await?;
     cx.ensure_eq("the account after `default`", reply.provider_account_id, None::<String>)
+}
+
+/// Expects each of `changes` to get 409 while a turn is held. A host may put a change off instead, as the vendor's server
+/// does. But one that has refused the first way to make it has no such habit, and must not let another way through.
+async fn are_refused_meanwhile(cx: &Cx, agent: &Agent, before: AgentSettings, changes: &[Value]) -> Checked {
+    let held = agent.hold().await?;
+    let mut is_put_off = None;
+    for change in changes {
+        let reply = cx.send(agent.change(change.clone())).await?;
+        if !*is_put_off.get_or_insert(reply.is_success()) {
+            reply.is(409)?;
+        }
+    }
+    agent.still_waits(&held.delivery, &held.approval.request_id).await?;
+    agent.release(&held).await?;
+    if is_put_off == Some(true) {
+        return Ok(());
+    }
+    cx.ensure_eq("the settings after changes that got 409", &agent.settings_like(&before).await?, &before)?;
+    let accepted = async || Ok(cx.send(agent.change(changes[0].clone())).await?.is_success().then_some(()));
+    cx.until("an idle agent to accept the change", accepted).await
 }
 
 async fn a_working_agent_keeps_its_provider(cx: &Cx) -> Checked {
     let agent = cx.agent();
     let (from, to) = agent.catalogue().await?.across_providers()?;
-    agent.choose(from, None).await?;
-    let before = agent.settings().await?;
-    let spare = cx.run.target.spare_account.as_ref().filter(|spare| spare.provider == from.provider);
-    let changes = [json!({ "provider": to.provider }), json!({ "model": to.model })];
+    agent.choose(&from, None).await?;
+    let spare = cx.run.target().spare_account.clone().filter(|spare| spare.provider == from.provider);
+    let mut changes = vec![
+        json!({ "provider": to.provider }),
+        json!({ "model": to.model }),
+        json!({ "provider": to.provider, "model": to.model }),
+    ];
+    changes.extend(spare.map(|spare| json!({ "providerAccountId": spare.id })));
+    are_refused_meanwhile(cx, &agent, agent.settings().await?, &changes).await
+}
 
-    let held = agent.hold().await?;
-    let mut is_put_off = false;
-    for change in changes.into_iter().chain(spare.map(|spare| json!({ "providerAccountId": spare.id }))) {
-        let reply = cx.send(agent.change(change)).await?;
-        is_put_off |= reply.is_success();
-        reply
-            .ensure(is_put_off || reply.status == 409, "409, or 200 for a change that is put off")
-            .given(&[settings::MODEL, settings::PROVIDER])?;
-    }
-    agent.still_waits(&held.delivery, &held.approval.request_id).await?;
-    agent.release(&held).await?;
-    if is_put_off {
-        return Ok(());
-    }
-    cx.ensure_eq(
-        "the settings after changes that got 409",
-        &agent.set(json!({ "reasoningEffort": before.reasoning_effort })).await?,
-        &before,
-    )?;
-    let accepted =
-        async || Ok(cx.send(agent.change(json!({ "provider": to.provider }))).await?.is_success().then_some(()));
-    cx.until("an idle agent to accept the change", accepted).await.given(&[settings::PROVIDER])
+async fn a_working_agent_keeps_its_account(cx: &Cx) -> Checked {
+    let agent = cx.agent();
+    let Some(before) = agent.use_spare_account().await? else { return skip("needs `spareAccount` in the target") };
+    let elsewhere = agent.catalogue().await?.models.iter().find(|it| it.provider != before.provider).cloned();
+    let mut changes = vec![json!({ "providerAccountId": AccountId::DEFAULT }), json!({ "providerAccountId": null })];
+    changes.extend(elsewhere.map(|model| json!({ "provider": model.provider })));
+    are_refused_meanwhile(cx, &agent, before, &changes).await
 }
 
 async fn a_working_agent_may_change_its_effort(cx: &Cx) -> Checked {
     let agent = cx.agent();
-    let Some(model) = agent.catalogue().await?.models.iter().find(|model| model.efforts.len() >= 2) else {
+    let catalogue = agent.catalogue().await?;
+    let Some(model) = catalogue.models.iter().find(|model| model.efforts.len() >= 2) else {
         return skip("needs `models` in the target, with one that has two efforts");
     };
     agent.choose(model, Some(&model.efforts[0])).await?;
@@ -277,28 +321,4 @@ async fn a_working_agent_may_change_its_effort(cx: &Cx) -> Checked {
     let reply = cx.send(agent.change(json!({ "model": model.model, "reasoningEffort": model.efforts[1] }))).await?;
     agent.release(&held).await?;
     reply.succeeds().map(drop)
-}
-
-async fn settings_outlive_the_host(cx: &Cx) -> Checked {
-    let agent = cx.agent();
-    for (model, effort) in agent.catalogue().await?.contrasts() {
-        agent.choose(model, effort).await?;
-        let before = agent.settings().await?;
-        // To read them is to write them, which would hide a host that keeps them for one start only.
-        for _ in 0..2 {
-            cx.restart(Ending::Stop).await?;
-        }
-        cx.ensure_eq("the settings after two restarts", agent.settings().await?, before)?;
-    }
-    Ok(())
-}
-
-async fn an_agent_that_is_turned_off_stays_off(cx: &Cx) -> Checked {
-    // The other one keeps the listener up.
-    let [agent, _] = cx.agents();
-    agent.set_local_scripts(false).await?;
-    cx.restart(Ending::Stop).await?;
-    let reply = cx.send(agent.request(ListPending::INFO, "")).await?;
-    agent.set_local_scripts(true).await?;
-    reply.is(403).given(&[guard::LOCAL_SCRIPTS]).map(drop)
 }

@@ -7,17 +7,20 @@ use super::prelude::*;
 use crate::runner::Needs;
 
 /// An agent with a routine that waits at a usage limit, and one with a routine that skips.
-const WAITING: Needs = turns(1).scripted().suited(|agent, target| routine(&agent.routines, target, false).is_some());
+const WAITING: Needs = turns(3).scripted().suited(|agent, target| routine(&agent.routines, target, false).is_some());
 const SKIPPING: Needs = turns(5).scripted().suited(|agent, target| routine(&agent.routines, target, true).is_some());
+const RUNS: [Requirement; 4] = [delivery::LIFE_CYCLE, delivery::ANSWER, run::EVENT, queue::ONE_AT_A_TIME];
 const SET: &str = "set-usage-limit";
 const LIFT: &str = "lift-usage-limit";
 
 checks! {
-    run::WAITS_AT_USAGE_LIMIT, WAITING.control(&[SET, "advance-clock"]) => a_run_waits_for_the_reset;
-    run::WAITS_AT_USAGE_LIMIT, WAITING.control(&[SET, LIFT]) => a_run_waits_until_the_limit_is_lifted;
-    run::WAITS_AT_USAGE_LIMIT, WAITING.control(&[SET]) => a_reset_comes_by_itself;
-    run::WAITS_AT_USAGE_LIMIT, WAITING.on_agents(2).control(&[SET, LIFT]) => another_provider_is_not_held;
-    run::SKIPS_AT_USAGE_LIMIT, SKIPPING.control(&[SET, LIFT, "agent-history"]) => a_skipping_routine_drops_its_run;
+    run::WAITS_AT_USAGE_LIMIT, WAITING.control(&[SET, "advance-clock"]) => a_run_waits_for_the_reset, given RUNS;
+    run::WAITS_AT_USAGE_LIMIT, WAITING.control(&[SET, LIFT]) => a_run_waits_until_the_limit_is_lifted, given RUNS;
+    run::WAITS_AT_USAGE_LIMIT, WAITING.control(&[SET]) => a_reset_comes_by_itself, given RUNS;
+    run::WAITS_AT_USAGE_LIMIT, WAITING.on_agents(2).control(&[SET, LIFT]) => it_holds_an_account_and_no_more,
+        given [delivery::LIFE_CYCLE, delivery::ANSWER, run::EVENT, settings::APPLIED];
+    run::SKIPS_AT_USAGE_LIMIT, SKIPPING.control(&[SET, LIFT, "agent-history"]) => a_skipping_routine_drops_its_run,
+        given [delivery::LIFE_CYCLE, delivery::ANSWER, run::EVENT, run::HISTORY];
     clear::BUSY, WAITING.control(&[SET, LIFT]) => work_that_only_waits_refuses_a_new_chat;
 }
 
@@ -31,7 +34,8 @@ fn routine<'a>(routines: &'a [openbot::Routine], target: &Target, skips: bool) -
 
 /// A run that says `word`, of a routine that skips or of one that waits.
 fn run_saying(cx: &Cx, agent: &Agent, skips: bool, word: &str) -> Checked<Request> {
-    match routine(&agent.routines, &cx.run.target, skips) {
+    cx.needs(RunRoutine::INFO)?;
+    match routine(&agent.routines, &cx.run.target(), skips) {
         Some(id) => Ok(agent.run(id, json!({ "payload": cx.script(&[say(word)])? }))),
         None if skips => skip("needs `skippingRoutines` in the target"),
         None => skip("needs a routine that waits at a usage limit"),
@@ -43,18 +47,13 @@ async fn run_at_the_limit(cx: &Cx, agent: &Agent, word: &str) -> Checked<String>
     let run = run_saying(cx, agent, false, word)?;
     agent.reach_usage_limit(HOUR).await?;
     let cx = cx.under(run::WAITS_AT_USAGE_LIMIT);
-    let receipt: RunReceipt = cx.send(run).await?.succeeds()?.parse()?;
-    let delivery =
-        receipt.delivery_id.ok_or_else(|| cx.miss("a run that waits", "no delivery")).given(&[run::DELIVERY])?;
-    cx.ensure_eq("the run's status", agent.read(&delivery).await?.status, DeliveryStatus::Queued)
-        .given(&[queue::ONE_AT_A_TIME])?;
+    let delivery = agent.follow(cx.send(run).await?).await?;
+    cx.ensure_eq("the run's status", agent.read(&delivery).await?.status, DeliveryStatus::Queued)?;
     Ok(delivery)
 }
 
 async fn then_runs(cx: &Cx, agent: &Agent, delivery: &str, word: &str) -> Checked {
-    cx.rely_on(delivery::ANSWER);
-    let ended = agent.ended_under(cx.requirement, delivery).await?;
-    cx.ensure_eq("what the run's payload made the agent say", ended.answer.as_deref(), Some(word)).given(&[run::EVENT])
+    cx.ensure_eq("what the run's payload made the agent say", agent.answer_of(delivery).await?, word)
 }
 
 async fn a_run_waits_for_the_reset(cx: &Cx) -> Checked {
@@ -67,10 +66,15 @@ async fn a_run_waits_for_the_reset(cx: &Cx) -> Checked {
 }
 
 async fn a_run_waits_until_the_limit_is_lifted(cx: &Cx) -> Checked {
-    let (agent, word) = (cx.agent(), marker());
-    let delivery = run_at_the_limit(cx, &agent, &word).await?;
+    let (agent, words, mut runs) = (cx.agent(), [(); 3].map(|()| marker()), Vec::new());
+    for word in &words {
+        runs.push(run_at_the_limit(cx, &agent, word).await?);
+    }
     agent.lift_usage_limit().await?;
-    then_runs(cx, &agent, &delivery, &word).await
+    for (delivery, word) in runs.iter().zip(&words) {
+        then_runs(cx, &agent, delivery, word).await?;
+    }
+    Ok(())
 }
 
 async fn a_reset_comes_by_itself(cx: &Cx) -> Checked {
@@ -80,15 +84,29 @@ async fn a_reset_comes_by_itself(cx: &Cx) -> Checked {
     then_runs(cx, &agent, &agent.follow(cx.send(run).await?).await?, &word).await
 }
 
-async fn another_provider_is_not_held(cx: &Cx) -> Checked {
+async fn it_holds_an_account_and_no_more(cx: &Cx) -> Checked {
     let ([spent, other], word) = (cx.agents(), marker());
     let (its, anothers) = spent.catalogue().await?.across_providers()?;
     let run = run_saying(cx, &other, false, &word)?;
-    spent.choose(its, None).await?;
-    other.choose(anothers, None).await?;
+    for (agent, model) in [(&spent, &its), (&other, &anothers)] {
+        agent.choose(model, None).await?;
+        agent.settings().await?;
+    }
     spent.reach_usage_limit(HOUR).await?;
-    then_runs(cx, &other, &other.follow(cx.send(run).await?).await?, &word).await.given(&[settings::APPLIED])?;
-    spent.lift_usage_limit().await
+    then_runs(cx, &other, &other.follow(cx.send(run.clone()).await?).await?, &word).await?;
+
+    other.choose(&its, None).await?;
+    let held = other.follow(cx.send(run.clone()).await?).await?;
+    cx.ensure_eq("the status of a run on the same account", other.read(&held).await?.status, DeliveryStatus::Queued)?;
+    spent.lift_usage_limit().await?;
+    then_runs(cx, &other, &held, &word).await?;
+
+    if other.use_spare_account().await?.is_some_and(|spare| spare.provider == its.provider) {
+        spent.reach_usage_limit(HOUR).await?;
+        then_runs(cx, &other, &other.follow(cx.send(run).await?).await?, &word).await?;
+        spent.lift_usage_limit().await?;
+    }
+    other.settings().await.map(drop)
 }
 
 async fn a_skipping_routine_drops_its_run(cx: &Cx) -> Checked {
@@ -104,7 +122,6 @@ async fn a_skipping_routine_drops_its_run(cx: &Cx) -> Checked {
     agent.has_had_turns(count).await?;
     let kept = agent.history().await?.runs.into_iter().find(|run| run.id == receipt.run_id);
     cx.ensure_eq("the run's status in the history", kept.map(|run| run.status), Some(DeliveryStatus::Cancelled))
-        .given(&[run::HISTORY])
 }
 
 async fn work_that_only_waits_refuses_a_new_chat(cx: &Cx) -> Checked {

@@ -1,19 +1,32 @@
 //! Whether waking a wait closes it is the host's affair, so no check counts on one that it has woken.
 
+use agentwire_spec::control::Role;
 use agentwire_spec::openbot;
 use agentwire_spec::script::Await;
 
 use super::prelude::*;
+use crate::runner::Needs;
 
 checks! {
-    wait::WAKES_ALL, WHOLE_AGENT.on_agents(2).scripted().suited(has_two_routines) => a_run_wakes_the_waits_that_it_matches;
-    wait::WAKES_NAMED, WHOLE_AGENT.scripted().suited(has_two_routines) => a_named_wait_wakes_alone;
-    wait::UNKNOWN, WHOLE_AGENT.on_agents(2).scripted().routines() => an_id_of_no_open_wait_wakes_none;
-    wait::UNKNOWN, WHOLE_AGENT.scripted().routines().control(&["close-wait"]) => a_closed_wait_is_woken_no_more;
-    wait::REMINDER, WHOLE_AGENT.scripted().routines() => the_agent_is_reminded_of_request_and_note;
-    wait::LIMIT, WHOLE_AGENT.scripted().routines() => one_wait_too_many_fails_its_turn;
-    wait::RESTART, WHOLE_AGENT.scripted().routines().restarts() => a_wait_outlives_the_host;
+    wait::WAKES_ALL, WAITS.on_agents(2) => a_run_wakes_the_waits_that_it_matches, given ECHOES;
+    wait::WAKES_ALL, WAITS => a_message_wakes_none, given ECHOES;
+    wait::WAKES_NAMED, WAITS => a_named_wait_wakes_alone, given ECHOES;
+    wait::UNKNOWN, WAITS.on_agents(2) => an_id_of_no_open_wait_wakes_none,
+        given [delivery::ANSWER, run::EVENT, wait::WAKES_NAMED];
+    wait::UNKNOWN, WAITS.control(&["close-wait"]) => a_closed_wait_is_woken_no_more,
+        given [delivery::ANSWER, run::EVENT, wait::WAKES_NAMED];
+    wait::REMINDER, WAITS => the_agent_is_reminded_of_request_and_note,
+        given [delivery::ANSWER, run::EVENT, wait::WAKES_ALL, wait::WAKES_NAMED];
+    wait::REMINDER, WAITS.control(&["agent-history"]).only_refutes() => so_it_is_by_a_run_without_a_payload,
+        given [wait::WAKES_ALL, wait::WAKES_NAMED];
+    wait::LIMIT, WAITS.on_agents(2) => one_wait_too_many_fails_its_turn,
+        given [delivery::LIFE_CYCLE, delivery::FAILED, run::EVENT, wait::WAKES_ALL, wait::REMINDER];
+    wait::LIMIT, WAITS.control(&["close-wait"]) => a_closed_wait_makes_room, given [delivery::LIFE_CYCLE];
 }
+
+pub const WAITS: Needs = WHOLE_AGENT.scripted().suited(has_two_routines);
+/// What it takes to see the input of a run.
+const ECHOES: [Requirement; 2] = [delivery::ANSWER, run::EVENT];
 
 /// What the longest of these checks sends one agent.
 const MOST_REQUESTS: usize = 6;
@@ -22,8 +35,8 @@ fn has_two_routines(agent: &openbot::Agent, _: &agentwire_spec::control::Target)
     agent.routines.len() >= 2
 }
 
-struct Wait {
-    id: String,
+pub struct Wait {
+    pub id: String,
     /// A word of the request that opened it.
     request: String,
     note: String,
@@ -35,33 +48,47 @@ impl Wait {
     }
 }
 
-/// The text of a request that opens a wait. It spells the note with an escape, so that to repeat the request is not
-/// to repeat the note.
-fn opening(cx: &Cx, request: &str, note: &str, routine: Option<&str>) -> Checked<String> {
-    let script = cx.script(&[Step::Await(Await { note: note.into(), routine_id: routine.map(Into::into) })])?;
-    Ok(format!("{request}\n{}", script.replace(note, &format!("\\u{:04x}{}", note.as_bytes()[0], &note[1..]))))
+/// Spells a note in a script with an escape, so that to repeat the request is not to repeat the note.
+fn escape(script: &str, note: &str) -> String {
+    script.replace(note, &format!("\\u{:04x}{}", note.as_bytes()[0], &note[1..]))
 }
 
-async fn open(cx: &Cx, agent: &Agent, routine: Option<&str>) -> Checked<Wait> {
+pub fn any_wait() -> Step {
+    Step::Await(Await { note: String::new(), routine_id: None })
+}
+
+/// The text of a request that opens a wait. Its telling word is neither at its start nor in its first line.
+fn opening(cx: &Cx, request: &str, note: &str, routine: Option<&str>) -> Checked<String> {
+    let script = cx.script(&[Step::Await(Await { note: note.into(), routine_id: routine.map(Into::into) })])?;
+    Ok(format!("Wait for the build.\nThen see to {request}\n{}", escape(&script, note)))
+}
+
+pub async fn open(cx: &Cx, agent: &Agent, routine: Option<&str>) -> Checked<Wait> {
     if cx.run.hourly_limit() < MOST_REQUESTS {
         return skip("needs a higher hourly limit");
     }
     let (request, note) = (marker(), marker());
-    let id = agent.answer_of(&agent.tell(&opening(cx, &request, &note, routine)?).await?).await?;
+    let delivery = agent.tell(&opening(cx, &request, &note, routine)?).await?;
+    let status = agent.ended(&delivery).await?.status;
+    cx.under(wait::LIMIT).ensure(
+        status != DeliveryStatus::Failed,
+        "an agent with few waits to open another",
+        status,
+    )?;
+    let id = agent.answer_of(&delivery).await?;
     Ok(Wait { id: id.trim().into(), request, note })
 }
 
 /// Runs a routine and gives the input that the agent got.
-async fn input_of_run(cx: &Cx, agent: &Agent, routine: &str, wait_id: Option<&str>) -> Checked<String> {
+pub async fn input_of_run(cx: &Cx, agent: &Agent, routine: &str, wait_id: Option<&str>) -> Checked<String> {
     let run = agent.run(routine, json!({ "payload": cx.script(&[ECHO_INPUT])? }));
     let run = wait_id.into_iter().fold(run, |run, id| run.with_field("waitId", id));
     let delivery = agent.follow(cx.send(run).await?).await?;
-    cx.rely_on(run::EVENT);
-    agent.answer_of(&delivery).await.given(&[run::EVENT])
+    agent.answer_of(&delivery).await
 }
 
 /// Expects an input to show exactly the waits that are marked true.
-fn wakes(cx: &Cx, input: &str, waits: &[(&str, &Wait, bool)]) -> Checked {
+pub fn wakes(cx: &Cx, input: &str, waits: &[(&str, &Wait, bool)]) -> Checked {
     waits.iter().try_for_each(|(name, wait, is_woken)| {
         cx.ensure(
             wait.is_in(input) == *is_woken,
@@ -71,7 +98,7 @@ fn wakes(cx: &Cx, input: &str, waits: &[(&str, &Wait, bool)]) -> Checked {
     })
 }
 
-fn two_routines(agent: &Agent) -> Checked<(&str, &str)> {
+pub fn two_routines(agent: &Agent) -> Checked<(&str, &str)> {
     match agent.routines.as_slice() {
         [first, second, ..] => Ok((&first.id, &second.id)),
         _ => skip("needs an agent with two routines"),
@@ -102,6 +129,13 @@ async fn a_run_wakes_the_waits_that_it_matches(cx: &Cx) -> Checked {
     )
 }
 
+async fn a_message_wakes_none(cx: &Cx) -> Checked {
+    let agent = cx.agent();
+    let wait = open(cx, &agent, None).await?;
+    agent.says(&[say("Something else.")]).await?;
+    wakes(cx, &input_of_run(cx, &agent, agent.routine()?, None).await?, &[("the wait", &wait, true)])
+}
+
 async fn a_named_wait_wakes_alone(cx: &Cx) -> Checked {
     let agent = cx.agent();
     let (this, that) = two_routines(&agent).or_else(|_| agent.routine().map(|only| (only, only)))?;
@@ -116,7 +150,7 @@ async fn a_named_wait_wakes_alone(cx: &Cx) -> Checked {
         )?;
     }
     let input = input_of_run(cx, &agent, this, None).await?;
-    wakes(cx, &input, &[("the wait that was passed over", &unnamed, true)]).given(&[wait::WAKES_ALL])
+    wakes(&cx.under(wait::WAKES_ALL), &input, &[("the wait that was passed over", &unnamed, true)])
 }
 
 async fn an_id_of_no_open_wait_wakes_none(cx: &Cx) -> Checked {
@@ -125,8 +159,7 @@ async fn an_id_of_no_open_wait_wakes_none(cx: &Cx) -> Checked {
     // Both have the form of this host's ids. Where each agent numbers its own, the two waits may share one.
     for id in [lookalike(&own.id), anothers.id.clone()].iter().filter(|id| **id != own.id) {
         let input = input_of_run(cx, &agent, agent.routine()?, Some(id)).await?;
-        wakes(cx, &input, &[("the agent's own wait", &own, false), ("another agent's wait", &anothers, false)])
-            .given(&[wait::WAKES_NAMED])?;
+        wakes(cx, &input, &[("the agent's own wait", &own, false), ("another agent's wait", &anothers, false)])?;
     }
     Ok(())
 }
@@ -143,44 +176,67 @@ async fn a_closed_wait_is_woken_no_more(cx: &Cx) -> Checked {
 
 async fn the_agent_is_reminded_of_request_and_note(cx: &Cx) -> Checked {
     let agent = cx.agent();
-    for is_named in [true, false] {
+    let is_reminded = |input: &str, wait: &Wait| {
+        cx.ensure(input.contains(&wait.request), "the input to repeat the request", input)?;
+        cx.ensure(input.contains(&wait.note), "the input to repeat the note", input)
+    };
+    let waits = [open(cx, &agent, None).await?, open(cx, &agent, None).await?, open(cx, &agent, None).await?];
+    // It is the request that opened the wait that counts, and not the latest.
+    agent.says(&[say("Something else.")]).await?;
+    is_reminded(&input_of_run(cx, &agent, agent.routine()?, Some(&waits[1].id)).await?, &waits[1])?;
+    let input = input_of_run(cx, &agent, agent.routine()?, None).await?;
+    [&waits[0], &waits[2]].into_iter().try_for_each(|wait| is_reminded(&input, wait))
+}
+
+/// Without a payload there is no script to echo the input. The history may show it, if it does so for other runs.
+async fn so_it_is_by_a_run_without_a_payload(cx: &Cx) -> Checked {
+    let agent = cx.agent();
+    let shows_the_note = async |body: Value| {
         let wait = open(cx, &agent, None).await?;
-        let input = input_of_run(cx, &agent, agent.routine()?, is_named.then_some(&wait.id))
-            .await
-            .given(&[wait::WAKES_NAMED])?;
-        cx.rely_on(if is_named { wait::WAKES_NAMED } else { wait::WAKES_ALL });
-        cx.ensure(input.contains(&wait.request), "the input to repeat the request", &input)?;
-        cx.ensure(input.contains(&wait.note), "the input to repeat the note", &input)?;
+        let run = agent.run(agent.routine()?, body).with_field("waitId", wait.id);
+        agent.ended(&agent.start(run).await?).await?;
+        let messages = agent.history().await?.messages;
+        Checked::Ok(messages.iter().any(|it| it.role == Role::User && it.content.contains(&wait.note)))
+    };
+    if shows_the_note(json!({ "payload": cx.harmless() })).await? {
+        cx.ensure_eq("whether the input in the history repeats the note", shows_the_note(json!({})).await?, true)?;
     }
     Ok(())
 }
 
-async fn one_wait_too_many_fails_its_turn(cx: &Cx) -> Checked {
-    let agent = cx.agent();
-    let another = Step::Await(Await { note: "One of many.".into(), routine_id: None });
-    let ended = agent.ended(&agent.play(&[repeat(OPEN_WAITS, [another])]).await?).await?;
-    cx.rely_on(delivery::LIFE_CYCLE);
-    cx.ensure_eq(
-        &format!("the status of a turn that opens {OPEN_WAITS} waits"),
-        ended.status,
-        DeliveryStatus::Completed,
-    )?;
-
-    let refused = Wait { id: String::new(), request: marker(), note: marker() };
-    let ended = agent.ended(&agent.tell(&opening(cx, &refused.request, &refused.note, None)?).await?).await?;
-    cx.ensure_eq("the status of a turn that opens one more", ended.status, DeliveryStatus::Failed)
-        .given(&[delivery::FAILED])?;
-    wakes(
-        cx,
-        &input_of_run(cx, &agent, agent.routine()?, None).await?,
-        &[("the wait that was refused", &refused, false)],
-    )
+/// Opens waits in one turn, every other one bound to the first routine, and gives their notes.
+async fn open_many(cx: &Cx, agent: &Agent, count: usize) -> Checked<Vec<String>> {
+    let notes: Vec<String> = (0..count).map(|_| marker()).collect();
+    let routines = [None, Some(agent.routine()?.to_owned())].into_iter().cycle();
+    let steps =
+        notes.iter().zip(routines).map(|(note, routine_id)| Step::Await(Await { note: note.clone(), routine_id }));
+    let text = notes.iter().fold(cx.script(&steps.collect::<Vec<_>>())?, |text, note| escape(&text, note));
+    let status = agent.ended(&agent.tell(&text).await?).await?.status;
+    cx.ensure_eq(&format!("the status of a turn that opens {count} waits"), status, DeliveryStatus::Completed)?;
+    Ok(notes)
 }
 
-async fn a_wait_outlives_the_host(cx: &Cx) -> Checked {
+async fn one_wait_too_many_fails_its_turn(cx: &Cx) -> Checked {
+    let [agent, other] = cx.agents();
+    let notes = open_many(cx, &agent, OPEN_WAITS).await?;
+    let refused = Wait { id: String::new(), request: marker(), note: marker() };
+    let ended = agent.ended(&agent.tell(&opening(cx, &refused.request, &refused.note, None)?).await?).await?;
+    cx.ensure_eq("the status of a turn that opens one more", ended.status, DeliveryStatus::Failed)?;
+    open_many(cx, &other, 1).await?;
+
+    let input = input_of_run(cx, &agent, agent.routine()?, None).await?;
+    wakes(cx, &input, &[("the wait that was refused", &refused, false)])?;
+    let woken = notes.iter().filter(|note| input.contains(*note)).count();
+    cx.under(wait::REMINDER).ensure_eq("the number of notes that the run repeats", woken, OPEN_WAITS)?;
+    // A host that closes the waits which it wakes has room for as many again.
+    let input = input_of_run(cx, &agent, agent.routine()?, None).await?;
+    let still_open = notes.iter().filter(|note| input.contains(*note)).count();
+    open_many(cx, &agent, OPEN_WAITS - still_open).await.map(drop)
+}
+
+async fn a_closed_wait_makes_room(cx: &Cx) -> Checked {
     let agent = cx.agent();
     let wait = open(cx, &agent, None).await?;
-    cx.restart(Ending::Stop).await?;
-    let input = input_of_run(cx, &agent, agent.routine()?, Some(&wait.id)).await?;
-    wakes(cx, &input, &[("the wait from before the restart", &wait, true)]).given(&[wait::WAKES_NAMED])
+    cx.act(Action::CloseWait { agent: agent.id.clone(), wait: wait.id }).await?;
+    open_many(cx, &agent, OPEN_WAITS).await.map(drop)
 }

@@ -1,62 +1,107 @@
-use futures_util::future::join;
+use std::time::{Duration, Instant};
+
+use agentwire_spec::control::Role;
+use futures_util::future::{join, try_join};
+use tokio::time::sleep;
 
 use super::prelude::*;
 
+const NAMED: [Requirement; 5] = [cancel::REPLY, stream::ENDING, event::DONE, ids::FRESH, ids::REQUEST];
+
 checks! {
-    cancel::REPLY, TASKS => a_task_can_be_cancelled_as_soon_as_it_is_known;
-    cancel::REPLY, SCRIPTED.disposable() => a_task_can_be_cancelled_by_the_callers_id;
-    cancel::STOPS, SCRIPTED => a_sleeping_task_stops;
-    cancel::STOPS, SCRIPTED.disposable() => a_talking_task_stops;
-    cancel::ONLY_NAMED, SCRIPTED.disposable() => other_tasks_go_on;
+    cancel::REPLY, ROUTE => the_route_exists;
+    cancel::REPLY, SCRIPTED => a_task_can_be_cancelled_as_soon_as_it_is_known;
+    cancel::REPLY, SCRIPTED.disposable() => a_task_can_be_cancelled_by_the_callers_id, given [ids::REQUEST];
+    cancel::REPLY, SCRIPTED.disposable() => so_can_a_follow_up_and_a_task_for_rag;
+    cancel::REPLY, SCRIPTED.disposable() => many_later_tasks_do_not_make_the_host_lose_one, given [ids::FRESH];
+    cancel::STOPS, SCRIPTED => a_sleeping_task_stops, given [stream::ENDING];
+    cancel::STOPS, SCRIPTED.disposable() => a_talking_task_stops, given [stream::ENDING];
+    cancel::STOPS, SCRIPTED.control(&["conversation-history"]) => it_does_not_go_on_unseen,
+        given [stream::ENDING];
+    cancel::ONLY_NAMED, SCRIPTED.disposable() => other_tasks_go_on, given NAMED;
+    cancel::ONLY_NAMED, SCRIPTED.disposable() => so_does_its_conversation, given NAMED;
+    cancel::ONLY_NAMED, SCRIPTED.disposable() => it_finds_the_older_of_two_in_one_conversation,
+        given [cancel::REPLY, cancel::STOPS, ids::FRESH];
     cancel::RACE, SCRIPTED.disposable() => cancels_at_awkward_moments_do_no_harm;
     cancel::MALFORMED, NOTHING.disposable() => a_cancel_of_nothing_does_not_succeed;
 }
 
+// Only a script can hold a task. Any other may end before the cancel comes, and then nothing can be said of the reply.
+
 async fn a_task_can_be_cancelled_as_soon_as_it_is_known(cx: &Cx) -> Checked {
-    if cx.plays(&[Step::Sleep(0)]) {
-        let (_stream, ids) = cx.hold_task("", json!({})).await?;
-        return cx.confirms_cancel(cx.send_cancel(&ids.request_id).await?, &ids.request_id);
-    }
-    let mut stream = cx.open(cx.harmless_task(json!({}))).await?;
-    let id = stream.ids().await?.request_id;
-    let verdict = cx.confirms_cancel(cx.send_cancel(&id).await?, &id);
-    stream.ends_after_cancel().await?;
-    match (verdict, stream.last()) {
-        // The task may have ended before the cancel came. Only a script can hold it.
-        (Err(_), Some(_)) => cx.script(&[Step::Sleep(0)]).map(drop),
-        (verdict, _) => verdict,
-    }
+    let (_stream, ids) = cx.hold_task("", json!({})).await?;
+    cx.confirms_cancel(cx.send_cancel(&ids.request_id).await?, &ids.request_id)
 }
 
 async fn a_task_can_be_cancelled_by_the_callers_id(cx: &Cx) -> Checked {
-    let id = marker();
-    let _task = cx.hold_task("", json!({ "request_id": id })).await.given(&[ids::REQUEST])?;
-    cx.confirms_cancel(cx.send_cancel(&id).await?, &id).given(&[ids::REQUEST])
+    let id = format!("Nightly/Report 报告_{}", marker());
+    let _task = cx.hold_task("", json!({ "request_id": id })).await?;
+    cx.confirms_cancel(cx.send_cancel(&id).await?, &id)
+}
+
+async fn so_can_a_follow_up_and_a_task_for_rag(cx: &Cx) -> Checked {
+    let can_be_cancelled = async |fields| {
+        let (mut stream, ids) = cx.hold_task("", fields).await?;
+        cx.cancel(&mut stream, &ids.request_id).await
+    };
+    can_be_cancelled(continuing(&cx.plain_conversation().await?)).await?;
+    cx.on_rag(can_be_cancelled).await
+}
+
+async fn many_later_tasks_do_not_make_the_host_lose_one(cx: &Cx) -> Checked {
+    if cx.tasks_take_turns().await {
+        return skip(SIDE_BY_SIDE);
+    }
+    let (mut stream, ids) = cx.hold_task("", json!({})).await?;
+    cx.many_tasks().await?;
+    cx.cancel(&mut stream, &ids.request_id).await
 }
 
 async fn a_sleeping_task_stops(cx: &Cx) -> Checked {
     let too_late = marker();
     let (mut stream, ids) = cx.hold_task(&too_late, json!({})).await?;
     cx.cancel(&mut stream, &ids.request_id).await?;
-    let said = format!("{}{:?}", stream.content(), stream.last());
+    let said = stream.content() + &quote(&stream.last());
     cx.ensure(!said.contains(&too_late), "nothing of what the task would have said later", stream.last())
 }
 
 async fn a_talking_task_stops(cx: &Cx) -> Checked {
     let for_ever = repeat(100_000, [say("more and more "), Step::Sleep(5)]);
-    let mut stream = cx.open(cx.scripted_task(&[for_ever], json!({}))?).await.given(&[stream::LIVE])?;
-    let ids = stream.ids().await?;
-    stream
-        .read_until(stream::LIVE, "`content` while the task runs", |events| events.len() > 3)
-        .await
-        .given(&[event::CONTENT])?;
+    let (mut stream, ids) = cx.hold(cx.scripted_task(&[for_ever], json!({}))?).await?;
+    stream.read_until(stream::LIVE, "`content` while the task runs", |events| events.len() > 3).await?;
     cx.cancel(&mut stream, &ids.request_id).await
+}
+
+async fn it_does_not_go_on_unseen(cx: &Cx) -> Checked {
+    let too_late = marker();
+    let mut millis = 40;
+    let ids = loop {
+        let (mut stream, ids) = cx.hold(cx.scripted_task(&[Step::Sleep(millis), say(&too_late)], json!({}))?).await?;
+        let began = Instant::now();
+        cx.send_cancel(&ids.request_id).await?;
+        let was_in_time = began.elapsed().as_millis() < u128::from(millis / 2);
+        stream.ends_after_cancel().await?;
+        if was_in_time && !stream.content().contains(&too_late) {
+            break ids;
+        }
+        millis *= 4;
+        if u128::from(millis) > cx.run.options.timeout.as_millis() / 2 {
+            return skip("needs a host that cancels a task sooner");
+        }
+    };
+    // A later task that takes longer has ended only after the cancelled one would have.
+    cx.task_says(&[Step::Sleep(2 * millis), say("Later.")], json!({})).await?;
+    let messages = super::history::history(cx, &ids).await?.messages;
+    let has_gone_on = messages.iter().any(|it| it.role != Role::User && it.content.contains(&too_late));
+    cx.ensure(!has_gone_on, "nothing in the history of what the task would have said later", messages.last())
 }
 
 async fn other_tasks_go_on(cx: &Cx) -> Checked {
     let (stem, finished) = (marker(), cx.plain_conversation().await?);
     let cancel_strangers = async || {
-        for id in [&ghost(), &finished.request_id, &stem[..stem.len() - 1], ""] {
+        for id in
+            [&ghost(), &finished.request_id, &stem[..stem.len() - 1], &stem.to_uppercase(), "", "%", "constructor"]
+        {
             cx.send_cancel(id).await?;
         }
         cx.send(cx.cancel_request(json!({}))).await.map(drop)
@@ -65,7 +110,7 @@ async fn other_tasks_go_on(cx: &Cx) -> Checked {
         cx.leave_untried(SIDE_BY_SIDE);
         let (mut only, ids) = cx.hold_task("", json!({ "request_id": stem })).await?;
         cancel_strangers().await?;
-        return cx.cancel(&mut only, &ids.request_id).await.blaming(cancel::ONLY_NAMED, cancel::REPLY);
+        return cx.cancel(&mut only, &ids.request_id).await;
     }
     let (mut before, before_ids) = cx.hold_task("", json!({ "request_id": format!("{stem}-1") })).await?;
     let (mut named, named_ids) =
@@ -75,8 +120,7 @@ async fn other_tasks_go_on(cx: &Cx) -> Checked {
     cancel_strangers().await?;
     // A task is still running if it can be cancelled. The middle one goes first, being neither oldest nor newest.
     for (stream, ids) in [(&mut named, named_ids), (&mut before, before_ids), (&mut after, after_ids)] {
-        let was_running = cx.confirms_cancel(cx.send_cancel(&ids.request_id).await?, &ids.request_id);
-        was_running.given(&[cancel::REPLY])?;
+        cx.confirms_cancel(cx.send_cancel(&ids.request_id).await?, &ids.request_id)?;
         stream.ends_after_cancel().await?;
     }
     // A host may confirm any cancel at all, so one more task has to live through them to its end.
@@ -84,8 +128,8 @@ async fn other_tasks_go_on(cx: &Cx) -> Checked {
     survivor.ids().await?;
     let (mut doomed, ids) = cx.hold_task("", json!({})).await?;
     cx.send_cancel(&ghost()).await?;
-    cx.cancel(&mut doomed, &ids.request_id).await.blaming(cancel::ONLY_NAMED, cancel::REPLY)?;
-    cx.finish(&mut survivor).await.blaming(cancel::ONLY_NAMED, stream::ENDING)?;
+    cx.cancel(&mut doomed, &ids.request_id).await?;
+    cx.finish(&mut survivor).await?;
     cx.ensure(
         matches!(survivor.last(), Some(Event::Done(_))),
         "a task that was not cancelled to end with `done`",
@@ -93,15 +137,38 @@ async fn other_tasks_go_on(cx: &Cx) -> Checked {
     )
 }
 
+async fn so_does_its_conversation(cx: &Cx) -> Checked {
+    let (mut cancelled, ids) = cx.hold(cx.long_task(&[say("Half.")], "", json!({}))?).await?;
+    cx.cancel(&mut cancelled, &ids.request_id).await?;
+    let word = marker();
+    let (mut next, _) = cx.hold(cx.scripted_task(&[Step::Sleep(20), say(&word)], continuing(&ids))?).await?;
+    // The id of the task before is not that of this one.
+    cx.send_cancel(&ids.request_id).await?;
+    cx.finish(&mut next).await?;
+    cx.ensure_eq("the answer of the next task", cx.completed(next).await?.done.content, word)
+}
+
+async fn it_finds_the_older_of_two_in_one_conversation(cx: &Cx) -> Checked {
+    let (mut older, ids) = cx.hold_task("", json!({})).await?;
+    // The host may start the newer one at once or only later, refuse it, or end the older one for it.
+    let newer = cx.unless_refused(cx.scripted_task(&[Step::Sleep(60), say("Done.")], continuing(&ids))?);
+    let cancel = async {
+        sleep(Duration::from_millis(20)).await;
+        cx.send_cancel(&ids.request_id).await?;
+        older.ends_after_cancel().await
+    };
+    try_join(cancel, newer).await.map(drop)
+}
+
 async fn cancels_at_awkward_moments_do_no_harm(cx: &Cx) -> Checked {
     for millis in [0, 1, 2, 1000] {
-        let mut stream = cx.open(cx.scripted_task(&[Step::Sleep(millis), say("Done.")], json!({}))?).await?;
-        let id = stream.ids().await?.request_id;
+        let (mut stream, TaskEvent { request_id: id, .. }) =
+            cx.hold(cx.scripted_task(&[Step::Sleep(millis), say("Done.")], json!({}))?).await?;
         let (first, second) = join(cx.send_cancel(&id), cx.send_cancel(&id)).await;
         for reply in [first?, second?] {
             reply.ensure(reply.status < 500, "no error of the host's own")?;
         }
-        stream.ends_after_cancel().await.blaming(cancel::RACE, stream::ENDING)?;
+        stream.ends_after_cancel().await?;
     }
     Ok(())
 }

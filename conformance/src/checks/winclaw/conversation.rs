@@ -1,12 +1,20 @@
 use super::prelude::*;
-use super::request::knowledge_base;
 
 checks! {
-    conversation::IDS, TASKS => a_continued_conversation_keeps_its_ids;
-    conversation::IDS, TASKS.disposable() => either_id_alone_comes_back;
-    conversation::MEMORY, SCRIPTED.disposable() => each_conversation_has_its_own_memory;
-    conversation::INCLUDE_HISTORY, SCRIPTED.disposable() => only_rag_heeds_the_flag;
+    conversation::IDS, TASKS => a_continued_conversation_keeps_its_ids, given [request::DEFAULTS];
+    conversation::IDS, TASKS.disposable() => either_id_alone_comes_back, given [request::DEFAULTS];
+    conversation::MEMORY, SCRIPTED.disposable() => each_conversation_has_its_own_memory, given COUNTS;
+    conversation::MEMORY, SCRIPTED.disposable() => it_outlasts_a_failure_and_many_other_conversations, given COUNTS;
+    conversation::MEMORY, SCRIPTED.disposable() => ids_that_are_alike_are_not_one_conversation, given COUNTS;
+    conversation::MEMORY, SCRIPTED.disposable() => tasks_that_overlap_are_both_remembered, given COUNTS;
+    conversation::INCLUDE_HISTORY, SCRIPTED.disposable() => only_rag_heeds_the_flag,
+        given [conversation::MEMORY, conversation::IDS, request::RAG, event::DONE];
+    conversation::RESTART, SCRIPTED.stops() => it_can_be_continued, given [conversation::MEMORY, conversation::IDS];
+    conversation::RESTART, SCRIPTED.kills() => it_can_be_continued, given [conversation::MEMORY, conversation::IDS];
 }
+
+/// What it takes to count the turns of a conversation.
+const COUNTS: [Requirement; 4] = [request::DEFAULTS, conversation::IDS, ids::FRESH, event::DONE];
 
 async fn a_continued_conversation_keeps_its_ids(cx: &Cx) -> Checked {
     let first = cx.plain_task().await?;
@@ -19,33 +27,65 @@ async fn either_id_alone_comes_back(cx: &Cx) -> Checked {
     let sibling = cx.complete(cx.harmless_task(json!({ "topic_id": first.topic_id }))).await?.ids;
     cx.ensure_eq("`topic_id`", &sibling.topic_id, &first.topic_id)?;
     let next = cx.complete(cx.harmless_task(json!({ "conversation_id": first.conversation_id }))).await?.ids;
-    cx.ensure_eq("`conversation_id`", &next.conversation_id, &first.conversation_id)?;
-    let is_new = sibling.conversation_id != first.conversation_id;
-    cx.under(ids::FRESH).ensure(is_new, "a new conversation for a task that names only a topic", sibling)
+    cx.ensure_eq("`conversation_id`", &next.conversation_id, &first.conversation_id)
 }
 
 async fn each_conversation_has_its_own_memory(cx: &Cx) -> Checked {
-    cx.rely_on(ids::FRESH);
     let first = cx.remembers(json!({}), 0).await?;
     cx.remembers(continuing(&first), 1).await?;
     let sibling = cx.remembers(json!({ "topic_id": first.topic_id }), 0).await?;
     cx.remembers(continuing(&first), 2).await?;
-    cx.remembers(continuing(&sibling), 1).await.map(drop)
+    cx.remembers(continuing(&sibling), 1).await?;
+    cx.remembers(json!({ "conversation_id": first.conversation_id }), 3).await.map(drop)
+}
+
+async fn it_outlasts_a_failure_and_many_other_conversations(cx: &Cx) -> Checked {
+    let first = cx.remembers(json!({}), 0).await?;
+    cx.run_task(cx.scripted_task(&[say("Half."), fail("Out of luck.")], continuing(&first))?).await?;
+    cx.many_tasks().await?;
+    // The turn that failed may count or not.
+    let count = cx.task_says(&[ECHO_TURNS], continuing(&first)).await?.done.content;
+    cx.ensure(["1", "2"].contains(&count.trim()), "one or two turns remembered", count)
+}
+
+async fn tasks_that_overlap_are_both_remembered(cx: &Cx) -> Checked {
+    let (ids, done) = cx.overlapping_tasks().await?;
+    // One that did not get to `done` may count or not.
+    let (least, count) = (1 + done.len(), cx.task_says(&[ECHO_TURNS], continuing(&ids)).await?.done.content);
+    let is_possible = count.trim().parse().is_ok_and(|count| (least..=3).contains(&count));
+    cx.ensure(is_possible, format!("from {least} to 3 turns remembered"), count)
+}
+
+/// Whether a caller may choose its ids is the host's affair. If the host takes them, each is a conversation.
+async fn ids_that_are_alike_are_not_one_conversation(cx: &Cx) -> Checked {
+    let stem = marker();
+    for id in ["/a", "_a", "_A", "_%"].map(|ending| format!("{stem}{ending}")) {
+        let task = cx.scripted_task(&[ECHO_TURNS], json!({ "topic_id": stem, "conversation_id": id }))?;
+        if let Some(first) = cx.unless_refused(task).await? {
+            cx.ensure_eq("the number of turns remembered", first.done.content.trim(), "0")?;
+            cx.remembers(continuing(&first.ids), 1).await?;
+        }
+    }
+    Ok(())
 }
 
 async fn only_rag_heeds_the_flag(cx: &Cx) -> Checked {
-    cx.rely_on(conversation::MEMORY);
-    let with = |fields: Value, more: Value| -> Value {
-        [fields, more].iter().filter_map(Value::as_object).flat_map(Clone::clone).collect()
-    };
+    let with = |fields: &Value, flag: bool| merged(fields, json!({ "include_history": flag }));
     let first = cx.plain_conversation().await?;
-    cx.remembers(with(continuing(&first), json!({ "include_history": false })), 1).await?;
+    cx.remembers(with(&continuing(&first), false), 1).await?;
 
-    let rag = json!({ "engine": Engine::Rag, "config_id": knowledge_base(cx).await? });
-    cx.rely_on(request::RAG);
-    let first = cx.remembers(rag.clone(), 0).await.given(&[request::RAG])?;
-    let next = with(rag, continuing(&first));
+    let rag = json!({ "engine": Engine::Rag, "config_id": cx.knowledge_base().await? });
+    let next = merged(&rag, continuing(&cx.remembers(rag.clone(), 0).await?));
     cx.remembers(next.clone(), 1).await?;
-    cx.remembers(with(next.clone(), json!({ "include_history": true })), 2).await?;
-    cx.remembers(with(next, json!({ "include_history": false })), 0).await.map(drop)
+    cx.remembers(with(&next, true), 2).await?;
+    cx.remembers(with(&next, false), 0).await?;
+    // The flag is about one task: it neither sticks, nor erases anything, nor keeps that task out of the history.
+    cx.remembers(next, 4).await.map(drop)
+}
+
+async fn it_can_be_continued(cx: &Cx) -> Checked {
+    let first = cx.plain_conversation().await?;
+    cx.restart().await?;
+    let next = cx.remembers(continuing(&first), 1).await?;
+    cx.ensure_eq("the topic and conversation", continuing(&next), continuing(&first))
 }

@@ -2,9 +2,10 @@
 
 use agentwire_spec::Wire;
 use agentwire_spec::winclaw::TaskRequest;
+use proptest::collection::btree_map;
 
 use super::prelude::*;
-use super::sequence::any_sequence_is_lawful;
+use super::sequence::{RULES, any_sequence_is_lawful};
 use crate::generate::schema::{almost_valid, valid};
 use crate::generate::{Exploration, explore, text};
 use crate::runner::Needs;
@@ -12,13 +13,18 @@ use crate::runner::Needs;
 const PROPERTY: Needs = SCRIPTED.disposable().generated();
 
 checks! {
-    request::TEXT, PROPERTY => any_prompt_arrives_whole;
-    request::FIELDS, PROPERTY => any_valid_task_is_taken;
-    request::MALFORMED, PROPERTY => any_almost_valid_task_is_refused;
-    event::CONTENT, PROPERTY => any_pieces_come_back;
-    ids::REQUEST, PROPERTY => any_request_id_comes_back;
-    generated::SEQUENCES, PROPERTY => any_sequence_is_lawful;
+    request::TEXT, PROPERTY => any_prompt_arrives_whole, given [request::DEFAULTS, stream::SEPARATE, event::DONE];
+    request::FIELDS, PROPERTY => any_valid_task_is_taken, given [request::DEFAULTS];
+    request::FIELDS, PROPERTY => any_metadata_and_names_change_nothing,
+        given [request::DEFAULTS, stream::SEPARATE, event::CONTENT, event::DONE, ids::REQUEST];
+    request::MALFORMED, PROPERTY => any_almost_valid_task_is_refused, given [request::PROMPT];
+    event::CONTENT, PROPERTY => any_pieces_come_back, given [request::DEFAULTS];
+    ids::REQUEST, PROPERTY => any_request_id_comes_back, given [request::DEFAULTS];
+    generated::SEQUENCES, PROPERTY => any_sequence_is_lawful, given RULES;
 }
+
+/// For the rules through which `stream.separate` is seen, and which so cannot rest on it.
+const ONE_BY_ONE: Exploration = Exploration { share: 0.5, steps: 1, at_once: 1 };
 
 /// This `share` of the cases, a few side by side if the host runs tasks so.
 async fn how(cx: &Cx, share: f64) -> Exploration {
@@ -27,7 +33,7 @@ async fn how(cx: &Cx, share: f64) -> Exploration {
 
 async fn any_prompt_arrives_whole(cx: &Cx) -> Checked {
     let holds = async |cx: &Cx, texts: &[String]| super::request::arrives_whole(cx, &texts.concat(), |task| task).await;
-    explore(cx, how(cx, 0.5).await, text::prose(), holds).await.given(&[stream::SEPARATE])
+    explore(cx, how(cx, 0.5).await, text::prose(), holds).await
 }
 
 async fn any_pieces_come_back(cx: &Cx) -> Checked {
@@ -36,16 +42,12 @@ async fn any_pieces_come_back(cx: &Cx) -> Checked {
         cx.ensure_eq("the `content` events, joined", &answer.content, &pieces.concat())?;
         cx.under(event::DONE).ensure_eq("the `content` of `done`", answer.done.content, pieces.concat())
     };
-    explore(cx, Exploration { steps: 4, ..how(cx, 0.5).await }, text::prose(), holds).await.given(&[
-        stream::SEPARATE,
-        stream::DATA_LINES,
-        request::TEXT,
-    ])
+    explore(cx, Exploration { steps: 4, ..ONE_BY_ONE }, text::prose(), holds).await
 }
 
 async fn any_request_id_comes_back(cx: &Cx) -> Checked {
     let holds = async |cx: &Cx, ids: &[String]| super::ids::comes_back(cx, &(ids.concat() + &marker())).await;
-    explore(cx, how(cx, 0.5).await, text::id(), holds).await.given(&[stream::SEPARATE])
+    explore(cx, ONE_BY_ONE, text::id(), holds).await
 }
 
 async fn any_valid_task_is_taken(cx: &Cx) -> Checked {
@@ -56,11 +58,23 @@ async fn any_valid_task_is_taken(cx: &Cx) -> Checked {
             let known = unknowns.iter().fold(cx.task(body.clone()), |task, field| task.without_field(field));
             cx.complete(known.with_field("engine", Engine::PcManager.as_str())).await?;
             let refusal = cx.under(request::MALFORMED).refusal(cx.task(body.clone())).await?;
-            cx.under(request::MALFORMED).ensure(
-                !matches!(refusal, Refusal::Unclear(_)),
-                "the task to run, or to be refused",
-                refusal,
-            )?;
+            if let Refusal::Unclear(_) = refusal {
+                return Err(cx
+                    .under(request::MALFORMED)
+                    .miss("the task to run, or to be refused", refusal.to_string()));
+            }
+        }
+        Ok(())
+    })
+    .await
+}
+
+async fn any_metadata_and_names_change_nothing(cx: &Cx) -> Checked {
+    let names = (btree_map(text::name(), text::name(), 1..6), text::name(), text::name());
+    explore(cx, how(cx, 0.5).await, names, async |cx, steps| {
+        for (metadata, config, title) in steps {
+            let fields = json!({ "metadata": metadata, "config_id": config, "conversation_title": title });
+            super::request::changes_nothing(cx, fields).await?;
         }
         Ok(())
     })
@@ -70,8 +84,7 @@ async fn any_valid_task_is_taken(cx: &Cx) -> Checked {
 async fn any_almost_valid_task_is_refused(cx: &Cx) -> Checked {
     explore(cx, how(cx, 1.0).await, almost_valid(TaskRequest::schema()), async |cx, steps| {
         for step in steps {
-            let refusal = cx.refusal(cx.task(step.body.clone())).await?;
-            cx.ensure(refusal.is_clear(), "a 4xx or an `error` event", refusal).given(&[request::PROMPT])?;
+            cx.refuses(cx.task(step.body.clone())).await?;
         }
         Ok(())
     })

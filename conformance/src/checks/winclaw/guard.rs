@@ -17,8 +17,7 @@ async fn is_refused_with(cx: &Cx, header: &str, value: &str, status: u16) -> Che
         }
     }
     cx.spend_task()?;
-    let refusal = cx.refusal(cx.harmless_task(json!({})).header(header, value)).await?;
-    cx.ensure(refusal.is_clear(), format!("a refusal, such as {status}"), refusal)
+    cx.refuses(cx.harmless_task(json!({})).header(header, value)).await
 }
 
 async fn a_web_page_cannot_post(cx: &Cx) -> Checked {

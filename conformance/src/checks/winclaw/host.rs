@@ -8,14 +8,19 @@ checks! {
 }
 
 async fn each_route_replies(cx: &Cx) -> Checked {
-    cx.refusal(cx.task(json!({}))).await?;
-    cx.send_cancel(&ghost()).await.map(drop)
+    let requests = [cx.task(json!({})), cx.cancel_request(json!({ "request_id": ghost() }))];
+    let requests = requests.into_iter().filter(|request| request.route.is_some_and(|route| cx.has(route)));
+    cx.for_each(requests, async |request| cx.status_of(request).await.map(drop)).await
 }
 
 async fn clients_that_hang_up_do_no_harm(cx: &Cx) -> Checked {
     cx.within(1, "a connection", abandon(&cx.task(json!({})))).await?;
     // The task goes on writing to a reader that has gone.
     let chatter = cx.scripted_task(&[repeat(20, [say("more "), Step::Sleep(1)])], json!({}))?;
-    cx.open(chatter.clone()).await?.ids().await?;
-    cx.complete(chatter).await.map(drop)
+    let cx = cx.under(request::DEFAULTS);
+    let ids = cx.open(chatter.clone()).await?.ids().await?;
+    cx.complete(chatter).await?;
+    // Whether that task went on or not, its conversation is not left locked.
+    let next = async || cx.unless_refused(cx.harmless_task(continuing(&ids))).await;
+    cx.under(conversation::IDS).until("the conversation to take another task", next).await.map(drop)
 }

@@ -28,6 +28,7 @@ pub const SECTIONS: &[&[crate::runner::Check]] = &[
 
 /// What nearly every section uses.
 mod prelude {
+    pub use agentwire_spec::Requirement;
     pub use agentwire_spec::requirements::winclaw::*;
     pub use agentwire_spec::script::Step;
     pub use agentwire_spec::winclaw::{Engine, Event, TaskEvent};
@@ -36,16 +37,19 @@ mod prelude {
     pub use crate::drive::*;
     pub(crate) use crate::runner::checks;
     pub use crate::runner::needs::{NOTHING, TASKS};
-    pub use crate::runner::{Checked, Cx, Given, skip};
+    pub use crate::runner::{Checked, Cx, quote, skip};
     pub use crate::wire::Framing;
 
     pub const SCRIPTED: crate::runner::Needs = TASKS.scripted();
 
+    /// What the check that a route exists needs.
+    pub const ROUTE: crate::runner::Needs = NOTHING.only_refutes();
+
     pub const SIDE_BY_SIDE: &str = "needs a host that runs tasks side by side";
 
-    /// The fields that continue the conversation of an earlier task.
-    pub fn continuing(earlier: &TaskEvent) -> Value {
-        json!({ "topic_id": earlier.topic_id, "conversation_id": earlier.conversation_id })
+    /// All the fields of two objects.
+    pub fn merged(fields: &Value, more: Value) -> Value {
+        [fields, &more].into_iter().filter_map(Value::as_object).flat_map(Clone::clone).collect()
     }
 
     /// Each line and event of any stream is judged as it is read. This makes sure that there has been one.

@@ -13,6 +13,22 @@ use crate::generate::{Exploration, explore, explore_sequences};
 
 const CONVERSATIONS: usize = 3;
 
+/// The musts that the model holds a host to.
+pub const RULES: [Requirement; 12] = [
+    cancel::ONLY_NAMED,
+    cancel::REPLY,
+    cancel::STOPS,
+    conversation::IDS,
+    conversation::MEMORY,
+    event::CONTENT,
+    event::DONE,
+    event::ERROR,
+    ids::FRESH,
+    request::DEFAULTS,
+    stream::ENDING,
+    stream::SEPARATE,
+];
+
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(tag = "do", rename_all = "kebab-case", deny_unknown_fields)]
 enum Move {
@@ -60,11 +76,7 @@ pub async fn any_sequence_is_lawful(cx: &Cx) -> Checked {
         2 => conversation().prop_map(|conversation| Move::Cancel { conversation }),
         1 => Just(Move::CancelNothing),
     ];
-    let exploration = async {
-        let causes = [cancel::ONLY_NAMED, stream::SEPARATE, ids::FRESH];
-        explore(cx, Exploration { share: 0.25, steps: 20, at_once: 6 }, moves, play).await.given(&causes)
-    };
-    explore_sequences(cx, exploration).await
+    explore_sequences(cx, explore(cx, Exploration { share: 0.25, steps: 20, at_once: 6 }, moves, play)).await
 }
 
 async fn play(cx: &Cx, moves: &[Move]) -> Checked {
@@ -163,10 +175,8 @@ impl Conversation {
         } else {
             let possible = self.remembered.clone().unwrap_or(0..=0);
             let count = answer.done.content.trim().parse().ok().filter(|count| possible.contains(count));
-            let expected = format!("the number of turns remembered to be within {possible:?}");
-            cx.under(conversation::MEMORY)
-                .ensure(count.is_some(), expected, answer.done.content)
-                .given(&[event::DONE])?;
+            let expected = format!("from {} to {} turns remembered", possible.start(), possible.end());
+            cx.under(conversation::MEMORY).ensure(count.is_some(), expected, answer.done.content)?;
             self.remembered = count.map(|count| count..=count);
         }
         self.count_turn(true);

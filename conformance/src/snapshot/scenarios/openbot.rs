@@ -83,7 +83,7 @@ async fn woken_wait(cx: &Cx) -> Checked {
 
 async fn dropped_run(cx: &Cx) -> Checked {
     let agent = cx.agent();
-    let Some(routine) = agent.routines.iter().find(|it| cx.run.target.skipping_routines.contains(&it.id)) else {
+    let Some(routine) = agent.routines.iter().find(|it| cx.run.target().skipping_routines.contains(&it.id)) else {
         return skip("needs `skippingRoutines` in the target");
     };
     agent.reach_usage_limit(Duration::from_secs(3600)).await?;

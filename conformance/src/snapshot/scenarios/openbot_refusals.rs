@@ -42,7 +42,7 @@ async fn web_page(cx: &Cx) -> Checked {
 }
 
 async fn local_scripts_off(cx: &Cx) -> Checked {
-    let Some(id) = &cx.run.target.off_agent else { return skip("needs `offAgent` in the target") };
+    let Some(id) = &cx.run.target().off_agent else { return skip("needs `offAgent` in the target") };
     show_routes_of(cx, &cx.stranger(id)).await
 }
 

@@ -66,7 +66,7 @@ async fn cancelled_task(cx: &Cx) -> Checked {
 }
 
 async fn knowledge_base(cx: &Cx) -> Checked {
-    let Some(id) = &cx.run.target.knowledge_base else { return skip("needs `knowledgeBase` in the target") };
+    let Some(id) = &cx.run.target().knowledge_base else { return skip("needs `knowledgeBase` in the target") };
     show_task(cx, cx.task(rag(id))).await
 }
 

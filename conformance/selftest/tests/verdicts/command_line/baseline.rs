@@ -6,7 +6,7 @@ use super::{Desk, careless};
 async fn a_written_baseline_excuses_its_failures_until_they_are_mended() {
     let (faulty, mended) = (Desk::with(careless()).await, Desk::with(Front::faithful()).await);
     faulty.run("run --write-baseline known.txt").await.ends(0, "1 failed (1 known)");
-    assert!(faulty.read("known.txt").contains("\nfail openbot.guard.origin\n"));
+    assert!(faulty.read("known.txt").contains("\nfail openbot.guard.origin any-origin-gets-403 ListAgents\n"));
     faulty.run("run --baseline known.txt --no-skips").await.ends(0, "1 failed (1 known)");
 
     mended.write("known.txt", &faulty.read("known.txt"));
@@ -30,10 +30,10 @@ async fn a_baseline_is_read_as_people_save_it_and_its_mistakes_are_named() {
     run("\u{feff}fail\topenbot.guard.origin  # for now\r\n\r\n").await.ends(0, "(1 known)");
     run("# known\rfail openbot.guard.origin\r").await.ends(0, "(1 known)");
     run("").await.ends(1, "1 failed,");
-    run("\nopenbot.guard.origin").await.ends(2, "line 2: expected `fail ID` or `skip ID`");
+    run("\nopenbot.guard.origin").await.ends(2, "line 2: expected `fail ID [CHECK [ROUTE]]`, `skip ID` or");
     run("fail openbot.guard.orign").await.ends(2, "there is no requirement `openbot.guard.orign`");
     run("fail openbot.guard.host\nskip openbot.guard.host")
         .await
-        .ends(2, "line 2: `openbot.guard.host` is listed both");
+        .ends(2, "line 2: `openbot.guard.host` is listed with two");
     desk.run("run --baseline missing.txt").await.ends(2, "cannot read missing.txt");
 }

@@ -15,7 +15,9 @@ async fn the_seed_decides_the_cases_and_cases_their_number() {
     let prompts = Arc::new(Mutex::new(Vec::new()));
     let log = prompts.clone();
     let note = move |call: &mut agentwire_selftest::front::Call| {
-        log.lock().unwrap().extend(call.json()["prompt"].as_str().filter(|it| it.contains("echo")).map(String::from));
+        log.lock().unwrap().extend(
+            call.json()["prompt"].as_str().filter(|it| it.contains("echo") && it.len() < 1000).map(String::from),
+        );
     };
     let desk = Desk::with(Front::editing_calls(note)).await;
     let sent = async |flags: &str| {

@@ -99,7 +99,7 @@ async fn list_and_explain_need_no_host() {
         [&"must".into(), &"should".into(), &Value::Null]
     );
     desk.run("list nonsense").await.ends(2, "no requirement matches");
-    desk.run("explain openbot.retry.restart").await.ends(0, "a key outlives the host (needs --spawn CMD)");
+    desk.run("explain openbot.retry.restart").await.ends(0, "a key is kept (stop) (needs --spawn CMD)");
     desk.run("explain openbot.guard.orign").await.ends(2, "the nearest is `openbot.guard.origin`");
 }
 

@@ -137,6 +137,16 @@ async fn one_byte_at_a_time() {
 }
 
 #[tokio::test]
+async fn gzip_for_a_client_that_asks() {
+    let front = Front::editing_replies(|call, reply| {
+        if call.header("accept-encoding").contains("gzip") {
+            reply.gzip(true);
+        }
+    });
+    both(front).passes().await;
+}
+
+#[tokio::test]
 async fn a_length_is_required() {
     let front = Front::serving(async |call| {
         match call.port != Port::Control && call.method == "POST" && call.header("content-length").is_empty() {

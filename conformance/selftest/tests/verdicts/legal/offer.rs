@@ -41,7 +41,6 @@ async fn one_agent_with_one_model() {
         "openbot.guard.local-scripts",
         "openbot.run.paused",
         "openbot.run.skips-at-usage-limit",
-        "openbot.wait.wakes-all",
         "openbot.retry.per-agent",
         "openbot.limit.per-agent",
         "openbot.settings.applied",
@@ -50,8 +49,7 @@ async fn one_agent_with_one_model() {
         "openbot.settings.effort",
         "openbot.settings.busy",
         "openbot.settings.while-working",
-        "openbot.clear.forgets",
-        "openbot.pending.own-only",
+        "openbot.settings.restart",
         "openbot.generated",
     ];
     let toml = r#"
@@ -92,8 +90,6 @@ async fn a_low_hourly_limit() {
         "openbot.wait.reminder",
         "openbot.wait.restart",
         "openbot.retry.race",
-        "openbot.retry.new-key",
-        "openbot.queue.order",
         "openbot.delivery.cancelled",
     ];
     openbot(Front { hourly_limit: Some(5), ..Front::faithful() }).skips(skips).passes().await;
@@ -115,7 +111,6 @@ async fn no_waits_takeovers_secrets_thoughts_or_tools() {
     let skips = &[
         "openbot.wait",
         "openbot.pending.takeover",
-        "openbot.answer.secret",
         "winclaw.stream.long",
         "winclaw.event.reasoning",
         "winclaw.event.tool",
@@ -132,7 +127,11 @@ async fn no_questions_sleep_or_echo() {
         "openbot.guard.token-kept-secret",
         "openbot.run.event",
         "openbot.run.skips-at-usage-limit",
-        "openbot.wait",
+        "openbot.wait.wakes-all",
+        "openbot.wait.wakes-named",
+        "openbot.wait.unknown",
+        "openbot.wait.reminder",
+        "openbot.wait.restart",
         "openbot.message.text",
         "openbot.delivery.cancelled",
         "openbot.clear.forgets",
@@ -147,6 +146,8 @@ async fn no_questions_sleep_or_echo() {
         "winclaw.stream.separate",
         "winclaw.conversation.memory",
         "winclaw.conversation.include-history",
+        "winclaw.conversation.restart",
+        "winclaw.history.restart",
         "winclaw.cancel.reply",
         "winclaw.cancel.stops",
         "winclaw.cancel.only-named",
@@ -207,6 +208,7 @@ async fn no_scripts_and_no_restarts() {
         openbot.message.position openbot.retry.restart openbot.retry.crash openbot.retry.lifetime openbot.retry.expiry
         openbot.queue openbot.delivery.answer openbot.delivery.no-answer openbot.delivery.failed
         openbot.delivery.error openbot.delivery.interrupted openbot.delivery.cancelled openbot.limit.recovers
+        openbot.delivery.restart winclaw.conversation.restart
         openbot.limit.sliding openbot.settings.busy openbot.settings.while-working openbot.settings.restart
         openbot.clear.forgets openbot.clear.busy openbot.pending.question openbot.pending.approval
         openbot.pending.takeover openbot.pending.secret openbot.pending.redacted openbot.pending.key-shapes

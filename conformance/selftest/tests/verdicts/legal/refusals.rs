@@ -182,7 +182,8 @@ async fn refusals_are_html_and_an_unknown_task_gets_404() {
 #[tokio::test]
 async fn an_id_of_any_type_is_taken_and_comes_back() {
     let front = Front::serving(async |call| {
-        let is_odd = |field: &&str| call.is::<StreamTask>() && call.json().get(field).is_some_and(|id| !id.is_string());
+        let is_odd =
+            |field: &&str| call.is::<StreamTask>() && !matches!(call.json()[field], Value::String(_) | Value::Null);
         let Some(field) = ["topic_id", "conversation_id", "request_id"].into_iter().find(is_odd) else {
             return call.forward().await;
         };

@@ -65,7 +65,7 @@ async fn the_answer_is_the_last_run_of_say() {
             event_line(&event)
         });
     });
-    both(front).passes().await;
+    both(front).warns(&["winclaw.event.content-sum"]).passes().await;
 }
 
 #[tokio::test]

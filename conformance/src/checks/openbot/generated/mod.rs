@@ -3,8 +3,7 @@
 mod model;
 mod sequence;
 
-use agentwire_spec::openbot::RunReceipt;
-use agentwire_spec::{Requirement, RouteInfo, Wire};
+use agentwire_spec::{RouteInfo, Wire};
 use proptest::prelude::{Strategy, any};
 
 use self::sequence::{any_sequence_across_restarts_and_hours_is_lawful, any_sequence_is_lawful};
@@ -19,19 +18,20 @@ const RUNS: Needs = SCRIPTED.routines();
 
 checks! {
     agents::UNKNOWN, NOTHING.generated() => any_id_of_nothing_is_refused;
-    message::TEXT, SCRIPTED => any_text_arrives_whole;
+    message::TEXT, SCRIPTED => any_text_arrives_whole, given [delivery::ANSWER, message::RECEIPT];
     message::RECEIPT, SCRIPTED => any_valid_message_is_accepted;
     message::FIELDS, SCRIPTED => any_almost_valid_message_is_refused;
-    retry::SAME_RECEIPT, SCRIPTED => any_key_returns_its_receipt;
-    run::EVENT, RUNS => any_payload_arrives_whole;
+    retry::SAME_RECEIPT, SCRIPTED => any_key_returns_its_receipt, given [body::JSON];
+    run::EVENT, RUNS => any_payload_arrives_whole, given [delivery::ANSWER];
     run::RECEIPT, RUNS => any_valid_run_is_accepted;
     run::FIELDS, SCRIPTED => any_almost_valid_run_is_refused;
-    settings::FIELDS, SCRIPTED => any_almost_valid_change_is_refused;
-    answer::RESUMES, SCRIPTED => any_values_reach_the_agent;
+    settings::FIELDS, SCRIPTED => any_almost_valid_change_is_refused, given [settings::UNLISTED];
+    pending::QUESTION, SCRIPTED => any_names_are_shown_and_can_be_answered, given [delivery::LIFE_CYCLE];
+    answer::RESUMES, SCRIPTED => any_values_reach_the_agent, given [delivery::ANSWER, delivery::LIFE_CYCLE];
     answer::FIELDS, SCRIPTED => any_almost_valid_answer_is_refused;
     approval::FIELDS, SCRIPTED => any_almost_valid_decision_is_refused;
-    generated::SEQUENCES, RUNS => any_sequence_is_lawful;
-    generated::SEQUENCES, RUNS => any_sequence_across_restarts_and_hours_is_lawful;
+    generated::SEQUENCES, RUNS => any_sequence_is_lawful, given model::RULES;
+    generated::SEQUENCES, RUNS => any_sequence_across_restarts_and_hours_is_lawful, given model::RULES;
 }
 
 /// Explores single values, each on an agent that it sends at most two requests.
@@ -40,7 +40,7 @@ where
     S: Strategy<Value: serde::Serialize + serde::de::DeserializeOwned>,
 {
     explore(cx, Exploration { share: 0.5, ..Exploration::SINGLE_STEPS }, value, async |cx, values| {
-        cx.lease(1, Spend::Requests(2 * values.len())).await?;
+        cx.lease(1, Spend::Requests(2 * values.len()), cx.check.needs.suits).await?;
         for value in values {
             holds(cx, &cx.agent(), value).await?;
         }
@@ -55,6 +55,9 @@ async fn any_id_of_nothing_is_refused(cx: &Cx) -> Checked {
     explore(cx, Exploration { share: 2.0, ..Exploration::SINGLE_STEPS }, step, async |cx, steps| {
         for (route, id, is_agents) in steps {
             let (route, id) = (routes[route % routes.len()], format!("{id}{}", marker()));
+            if !cx.can_use(route) {
+                continue;
+            }
             let (agent, rule) = match route.parameters().nth(1) {
                 Some(_) if !is_agents => (cx.bystander()?, rule_for_unknown_id(route)),
                 _ => (cx.stranger(&id), agents::UNKNOWN),
@@ -86,9 +89,20 @@ async fn any_text_arrives_whole(cx: &Cx) -> Checked {
 async fn any_payload_arrives_whole(cx: &Cx) -> Checked {
     for_any(cx, text::prose(), async |cx, agent, text| {
         let run = agent.run(agent.routine()?, json!({ "payload": format!("{}\n{text}", cx.script(&[ECHO_INPUT])?) }));
-        let input =
-            agent.answer_of(&agent.follow(cx.send(run).await?).await?).await.blaming(run::EVENT, delivery::ANSWER)?;
-        cx.ensure(input.contains(text), format!("the agent's input to hold {text:?}"), input)
+        let input = agent.answer_of(&agent.follow(cx.send(run).await?).await?).await?;
+        cx.ensure(input.contains(text), format!("the agent's input to hold {}", quote(text)), input)
+    })
+    .await
+}
+
+async fn any_names_are_shown_and_can_be_answered(cx: &Cx) -> Checked {
+    let labels = proptest::collection::btree_set(text::name(), 2..5);
+    for_any(cx, (text::name(), labels), async |cx, agent, (id, labels)| {
+        let labels = Vec::from_iter(labels.iter().cloned());
+        let ask = Ask { id: id.clone(), options: Some(labels.clone()), ..question() };
+        let asked = super::pending::is_shown_as_asked(cx, agent, ask).await?;
+        agent.reply(&asked, &[&labels[0]]).await?;
+        cx.under(answer::RESUMES).ensure_eq("what the agent got", &agent.answer_of(&asked.delivery).await?, &labels[0])
     })
     .await
 }
@@ -105,8 +119,8 @@ async fn any_key_returns_its_receipt(cx: &Cx) -> Checked {
         let message = agent.keyed_message(&cx.harmless(), &format!("{key}{}", marker()));
         let first = cx.under(message::KEY_LENGTH).send(message.clone()).await?.receipt()?;
         // The same key, though not the same bytes.
-        let again = cx.send(message.respelled()).await?.receipt().given(&[body::JSON])?;
-        agent.ended(&first.delivery.id).await?;
+        let again = cx.send(message.respelled()).await?.receipt()?;
+        agent.let_end(&first.delivery.id).await?;
         cx.ensure_eq("the ids of a retry", again.ids(), first.ids())
     })
     .await
@@ -114,8 +128,9 @@ async fn any_key_returns_its_receipt(cx: &Cx) -> Checked {
 
 async fn any_valid_message_is_accepted(cx: &Cx) -> Checked {
     for_any(cx, valid(<SendMessage as Route>::Request::schema()), async |cx, agent, body| {
-        let reply = cx.send(agent.request(SendMessage::INFO, "").json(body)).await?;
-        agent.ended(&reply.receipt().blaming(message::KEY_LENGTH, message::RECEIPT)?.delivery.id).await.map(drop)
+        // Other checks show that a plain message is accepted, so it would be the key that is refused.
+        let reply = cx.under(message::KEY_LENGTH).send(agent.request(SendMessage::INFO, "").json(body)).await?;
+        agent.let_end(&reply.receipt()?.delivery.id).await
     })
     .await
 }
@@ -132,8 +147,7 @@ async fn any_valid_run_is_accepted(cx: &Cx) -> Checked {
             _ if body.get("waitId").is_some() => wait::UNKNOWN,
             _ => run::PAUSED,
         };
-        let receipt: RunReceipt = reply.succeeds().blaming(cause, run::RECEIPT)?.parse()?;
-        super::run::run_ends(cx, agent, &receipt).await
+        agent.let_run_end(&reply.under(cause).succeeds()?).await
     })
     .await
 }
@@ -141,11 +155,12 @@ async fn any_valid_run_is_accepted(cx: &Cx) -> Checked {
 async fn refuses_almost_valid<R: Route<Request: Wire>>(cx: &Cx) -> Checked {
     let how = Exploration { share: 0.1, steps: 10, ..Exploration::SINGLE_STEPS };
     explore(cx, how, almost_valid(R::Request::schema()), async |cx, steps| {
+        cx.lease_for(&PROBES).await?;
         every_route_refuses(cx, &[R::INFO], async |probe| {
             for AlmostValid { body, breaks } in steps {
                 let rule = Requirement::find(breaks).unwrap_or(cx.requirement);
-                let reply = probe.send_any(probe.request().json(body)).await?;
-                reply.ensure(reply.is_refusal(), "a 4xx").blaming(rule, cx.requirement)?;
+                let reply = probe.send_any(probe.request().json(body)).await?.under(rule);
+                reply.ensure(reply.is_refusal(), "a 4xx")?;
             }
             Ok(())
         })
@@ -155,15 +170,15 @@ async fn refuses_almost_valid<R: Route<Request: Wire>>(cx: &Cx) -> Checked {
 }
 
 async fn any_almost_valid_message_is_refused(cx: &Cx) -> Checked {
-    refuses_almost_valid::<SendMessage>(cx).await.given(&[message::KEY_LENGTH])
+    refuses_almost_valid::<SendMessage>(cx).await
 }
 
 async fn any_almost_valid_run_is_refused(cx: &Cx) -> Checked {
-    refuses_almost_valid::<RunRoutine>(cx).await.given(&[run::PAYLOAD_LIMIT, run::WAIT_ID])
+    refuses_almost_valid::<RunRoutine>(cx).await
 }
 
 async fn any_almost_valid_change_is_refused(cx: &Cx) -> Checked {
-    refuses_almost_valid::<ChangeSettings>(cx).await.given(&[settings::UNLISTED])
+    refuses_almost_valid::<ChangeSettings>(cx).await
 }
 
 async fn any_almost_valid_answer_is_refused(cx: &Cx) -> Checked {

@@ -6,11 +6,42 @@
 use std::collections::{HashMap, VecDeque};
 use std::ops::RangeInclusive;
 
-use agentwire_spec::Requirement;
-use agentwire_spec::openbot::Delivery;
 use serde::{Deserialize, Serialize};
 
 use crate::checks::openbot::prelude::*;
+
+/// The musts that the model holds a host to.
+pub const RULES: [Requirement; 29] = [
+    answer::EXPIRED,
+    answer::NOT_OPEN,
+    answer::RESUMES,
+    approval::EXPIRED,
+    approval::NOT_OPEN,
+    approval::RESUMES,
+    clear::ACCEPTED,
+    clear::BUSY,
+    clear::FORGETS,
+    clear::KEEPS,
+    delivery::ANSWER,
+    delivery::FAILED,
+    delivery::LIFE_CYCLE,
+    delivery::NO_ANSWER,
+    limit::FREE_ROUTES,
+    limit::HOURLY,
+    limit::PER_AGENT,
+    limit::RECOVERS,
+    limit::REFUSALS,
+    limit::RETRIES,
+    limit::SHARED,
+    message::FIELDS,
+    queue::ONE_AT_A_TIME,
+    queue::ORDER,
+    retry::LIFETIME,
+    retry::RESTART,
+    retry::SAME_RECEIPT,
+    run::EVENT,
+    run::PAUSED,
+];
 
 /// What a turn does.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -125,9 +156,8 @@ impl Model {
         // Whether the hour slides is free, and so is whether a restart ends it.
         let surely = self.accepted.iter().filter(|age| age.minutes == 0 && !age.spans_restart).count();
         let perhaps = self.accepted.iter().filter(|age| age.minutes < 60 || age.spans_restart).count();
-        let causes = [limit::RETRIES, limit::SHARED, limit::FREE_ROUTES, limit::REFUSALS, limit::RECOVERS];
         if surely >= limit {
-            return self.cx.under(limit::HOURLY).send(request).await?.is(429).given(&causes).map(|_| None);
+            return self.cx.under(limit::HOURLY).send(request).await?.is(429).map(|_| None);
         }
         let promise = promise(request.route.expect("work has a route"));
         let reply = self.cx.under(promise).send(request).await?;
@@ -135,7 +165,7 @@ impl Model {
             return Ok(None);
         }
         self.accepted.push(Age::default());
-        reply.succeeds().given(&causes).given(&[retry::SAME_RECEIPT, run::PAUSED]).map(Some)
+        reply.succeeds().map(Some)
     }
 
     pub async fn send(&mut self, key: u8, plays: Plays) -> Checked {
@@ -148,10 +178,11 @@ impl Model {
                 return Ok(());
             }
             let has_expired = *minutes + 10 >= KEY_HOURS * 60;
-            self.cx
-                .under(rule)
-                .ensure(has_expired, format!("a retry to return {:?}", first.ids()), receipt.ids())
-                .given(&[retry::SAME_RECEIPT, clear::KEEPS])?;
+            self.cx.under(rule).ensure(
+                has_expired,
+                format!("a retry to return {}", quote(&first.ids())),
+                receipt.ids(),
+            )?;
         }
         let delivery = receipt.delivery.id.clone();
         self.keys.insert(key, Key { first: receipt, minutes: 0, rule: retry::SAME_RECEIPT });
@@ -162,13 +193,12 @@ impl Model {
         let word = marker();
         let Some(reply) = self.spend(self.agent.scripted_run(&plays.steps(&word))?).await? else { return Ok(()) };
         let delivery = self.agent.follow(reply).await?;
-        self.enqueue(Work { delivery, plays, word, is_run: true }).await.given(&[run::EVENT])
+        self.enqueue(Work { delivery, plays, word, is_run: true }).await
     }
 
     pub async fn botch(&self, key: u8) -> Checked {
         let request = self.message(key, &[say("refused")])?.with_field("text", 7);
         let reply = self.cx.under(message::FIELDS).send(request).await?;
-        self.cx.rely_on(message::FIELDS);
         reply.ensure(reply.is_refusal(), "a 4xx")
     }
 
@@ -199,7 +229,7 @@ impl Model {
                 }),
                 _ => self.finish(None).await,
             };
-            followed.given(&[queue::ORDER, queue::ONE_AT_A_TIME, delivery::FAILED, run::EVENT])?;
+            followed?;
         }
         Ok(())
     }
@@ -207,14 +237,16 @@ impl Model {
     /// Judges the end of the turn under way, which says `response` if it got one.
     async fn finish(&mut self, response: Option<&str>) -> Checked {
         let (cx, work) = (&self.cx, self.queue.pop_front().expect("a turn is under way"));
-        let ended = self.agent.ended(&work.delivery).await?;
+        let mut ended = self.agent.ended(&work.delivery).await?;
+        if !matches!(work.plays, Plays::Nothing | Plays::Fail) {
+            ended.answer = self.agent.answer_in(ended.clone()).await?;
+        }
         let answer = ended.answer.as_deref();
         let (rule, status) = match work.plays {
             Plays::Fail => (delivery::FAILED, DeliveryStatus::Failed),
             _ => (delivery::LIFE_CYCLE, DeliveryStatus::Completed),
         };
         cx.under(rule).ensure_eq("the status", ended.status, status)?;
-        cx.rely_on(delivery::ANSWER);
         match work.plays {
             Plays::Say => cx.under(delivery::ANSWER).ensure_eq("the answer", answer, Some(work.word.as_str()))?,
             Plays::Nothing | Plays::Fail => {
@@ -228,12 +260,9 @@ impl Model {
                 let count = answer
                     .and_then(|answer| answer.trim().parse().ok())
                     .filter(|count| self.remembered.contains(count));
-                let expected = format!("the number of turns remembered to be within {:?}", self.remembered);
-                cx.under(clear::FORGETS).ensure(count.is_some(), expected, answer).given(&[
-                    retry::SAME_RECEIPT,
-                    clear::BUSY,
-                    limit::HOURLY,
-                ])?;
+                let expected =
+                    format!("from {} to {} turns remembered", self.remembered.start(), self.remembered.end());
+                cx.under(clear::FORGETS).ensure(count.is_some(), expected, answer)?;
                 self.remembered = count.map_or(self.remembered.clone(), |count| count..=count);
             }
         }
@@ -250,9 +279,9 @@ impl Model {
             return self.cx.under(rule).send(expired.response(&self.agent, yes).0).await?.is(409).map(drop);
         };
         let (request, said) = open.response(&self.agent, yes);
-        self.cx.call(request).await.given(&[answer::NOT_OPEN, approval::NOT_OPEN, clear::BUSY])?;
+        self.cx.call(request).await?;
         self.expired = Some(open);
-        self.finish(Some(said)).await.given(&[answer::RESUMES, approval::RESUMES, run::EVENT])?;
+        self.finish(Some(said)).await?;
         self.catch_up().await
     }
 
@@ -270,7 +299,7 @@ impl Model {
 
     /// Expects the turn to wait still, after a request that `rule` has refused.
     async fn is_untouched(&self, open: &Open, rule: Requirement) -> Checked {
-        self.agent.still_waits(&self.queue[0].delivery, &open.id).await.blaming(rule, self.cx.requirement)
+        self.agent.under(rule).still_waits(&self.queue[0].delivery, &open.id).await
     }
 
     pub async fn new_chat(&mut self) -> Checked {
@@ -290,7 +319,7 @@ impl Model {
         if reply.status == 404 && *may_be_gone {
             return Ok(());
         }
-        let now: Delivery = reply.succeeds().given(&[delivery::LIFE_CYCLE])?.parse()?;
+        let now: Delivery = reply.succeeds()?.parse()?;
         self.cx.under(delivery::LIFE_CYCLE).ensure_eq(
             "the status of a delivery that has ended",
             now.status,
@@ -298,10 +327,11 @@ impl Model {
         )?;
         // Its answer is a message of the conversation, and may go with that.
         let is_kept = now.answer == ended.answer || (*may_be_gone && now.answer.is_none());
-        self.cx
-            .under(delivery::ANSWER)
-            .ensure(is_kept, format!("the answer to be {:?} still", ended.answer), now.answer)
-            .given(&[delivery::NO_ANSWER])
+        self.cx.under(delivery::ANSWER).ensure(
+            is_kept,
+            format!("the answer to be {} still", quote(&ended.answer)),
+            now.answer,
+        )
     }
 
     fn allow_forgetting(&mut self) {

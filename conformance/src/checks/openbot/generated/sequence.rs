@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::model::{Model, Plays};
 use crate::checks::openbot::prelude::*;
-use crate::generate::{Exploration, explore, explore_sequences};
+use crate::generate::{Exploration, explore, explore_by_place, explore_sequences};
 use crate::runner::needs::Spend;
 
 /// One step. `agent` and `key` are small numbers that stand for whatever the host and the run have.
@@ -92,18 +92,20 @@ pub async fn any_sequence_is_lawful(cx: &Cx) -> Checked {
 }
 
 pub async fn any_sequence_across_restarts_and_hours_is_lawful(cx: &Cx) -> Checked {
+    let (has_clock, is_launched) = (cx.run.host.offers("advance-clock"), cx.run.host.is_launched());
+    if !has_clock && !is_launched && cx.run.options.replay.is_none() {
+        return skip("needs --spawn CMD");
+    }
     let wait = select(&[7, 61, 13 * 60][..]).prop_map(|minutes| Move::Wait { minutes });
-    let moves = match (cx.run.host.offers("advance-clock"), cx.run.host.is_launched()) {
-        (true, true) => prop_oneof![24 => moves(2), 5 => wait, 1 => Just(Move::Restart)].boxed(),
-        (true, false) => prop_oneof![5 => moves(2), 1 => wait].boxed(),
-        (false, true) => prop_oneof![14 => moves(2), 1 => Just(Move::Restart)].boxed(),
-        (false, false) if cx.run.options.replay.is_some() => moves(2).boxed(),
-        (false, false) => return skip("needs --spawn CMD"),
-    };
-    explore_sequences(cx, explore(cx, Exploration { share: 0.08, steps: 30, at_once: 1 }, moves, play)).await
+    let usual = if has_clock { prop_oneof![5 => moves(2), 1 => wait].boxed() } else { moves(2).boxed() };
+    // A start is slow on many hosts, so each case has one, in its middle.
+    let (how, restart) = (Exploration { share: 0.08, steps: 30, at_once: 1 }, Just(Move::Restart).boxed());
+    let moves = |place| if is_launched && place == how.steps / 2 { &restart } else { &usual };
+    explore_sequences(cx, explore_by_place(cx, how, moves, play)).await
 }
 
 async fn play(cx: &Cx, moves: &[Move]) -> Checked {
+    ALL_ROUTES.iter().filter(|route| **route != ChangeSettings::INFO).try_for_each(|route| cx.needs(route))?;
     let costs = [0, 1].map(|agent| {
         moves.iter().filter_map(|it| it.cost()).filter(|cost| cost.0 == agent).map(|cost| cost.1).reduce(|a, b| a + b)
     });
@@ -111,7 +113,8 @@ async fn play(cx: &Cx, moves: &[Move]) -> Checked {
     let count = if trespasses || costs.iter().all(Option::is_some) { 2 } else { 1 };
     // An agent that others have used will do, unless the model has to know where its limit stands.
     let cost = costs.into_iter().flatten().max().unwrap_or(0);
-    cx.lease(count, if cost < cx.run.hourly_limit() { Spend::Requests(cost) } else { Spend::Everything }).await?;
+    let spend = if cost < cx.run.hourly_limit() { Spend::Requests(cost) } else { Spend::Everything };
+    cx.lease(count, spend, cx.check.needs.suits).await?;
 
     let mut models: Vec<Model> = (0..count).map(|index| Model::new(cx, cx.nth_agent(index))).collect();
     let place = |agent: u8| usize::from(agent) % count;
@@ -140,7 +143,7 @@ async fn play(cx: &Cx, moves: &[Move]) -> Checked {
             Move::Restart => {
                 // What becomes of work under way is a should, which has checks of its own.
                 drain(&mut models).await?;
-                cx.restart(Ending::Stop).await?;
+                cx.restart().await?;
                 models.iter_mut().for_each(Model::restart);
             }
         }

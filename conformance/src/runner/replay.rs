@@ -10,7 +10,7 @@ use anyhow::ensure;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::runner::Check;
+use super::Check;
 
 const FORMAT: u64 = 1;
 const MOST_STEPS: usize = 1000;
@@ -22,7 +22,7 @@ pub struct Replay {
     format: u64,
     /// The property that judges the steps.
     property: String,
-    pub(super) steps: Vec<Value>,
+    pub(crate) steps: Vec<Value>,
 }
 
 fn property(check: &Check) -> String {
@@ -30,7 +30,7 @@ fn property(check: &Check) -> String {
 }
 
 impl Replay {
-    pub(super) fn new(check: &Check, steps: Vec<Value>) -> Self {
+    pub(crate) fn new(check: &Check, steps: Vec<Value>) -> Self {
         Self { format: FORMAT, property: property(check), steps }
     }
 
@@ -39,7 +39,7 @@ impl Replay {
     }
 
     /// Writes it into `folder`, in place of an earlier failure of the same property.
-    pub(super) fn save(&self, folder: &Path) -> io::Result<PathBuf> {
+    pub(crate) fn save(&self, folder: &Path) -> io::Result<PathBuf> {
         let path = folder.join(format!("{}.json", self.property));
         fs::create_dir_all(folder)?;
         fs::write(&path, serde_json::to_string_pretty(self)? + "\n")?;

@@ -1,0 +1,272 @@
+//! Which routes a host has. Every implementer starts with a few, and should hear of each missing one just once.
+//!
+//! A route is there if the host treats it differently from a path that leads nowhere. No refusal proves a rule on a
+//! route for which that has not been seen.
+
+use std::cell::RefCell;
+
+use agentwire_spec::openbot::Decision;
+use agentwire_spec::openbot::routes::*;
+use agentwire_spec::requirements::openbot::{
+    agents, answer, approval, clear, delivery, message, pending, run, settings,
+};
+use agentwire_spec::requirements::winclaw::{cancel, request};
+use agentwire_spec::winclaw::routes::{CancelTask, StreamTask};
+use agentwire_spec::{Api, Requirement, Route, RouteInfo};
+use anyhow::bail;
+use http::Method;
+use serde_json::json;
+
+use super::{ghost, question};
+use crate::runner::needs::Spend;
+use crate::runner::{Checked, Cx, Kind, Stop, answers, skip};
+use crate::wire::{self, Request};
+
+const NOWHERE: &str = "nowhere";
+
+/// The routes that the host has not been seen to have.
+#[derive(Default)]
+struct Doubts(RefCell<Vec<(&'static RouteInfo, Doubt)>>);
+
+#[derive(Clone)]
+enum Doubt {
+    Missing(Stop),
+    /// All that the run may send to it gets this status, as a path that leads nowhere does.
+    Unseen(u16),
+}
+
+/// The requirement that an ordinary request to `route` succeeds.
+pub fn promise(route: &RouteInfo) -> Requirement {
+    let promises = [
+        (ListAgents::INFO, agents::LIST),
+        (RunRoutine::INFO, run::RECEIPT),
+        (SendMessage::INFO, message::RECEIPT),
+        (ReadDelivery::INFO, delivery::REPLY),
+        (ChangeSettings::INFO, settings::REPLY),
+        (ClearContext::INFO, clear::ACCEPTED),
+        (ListPending::INFO, pending::REPLY),
+        (AnswerPrompt::INFO, answer::RESUMES),
+        (RespondToApproval::INFO, approval::RESUMES),
+        (StreamTask::INFO, request::DEFAULTS),
+        (CancelTask::INFO, cancel::REPLY),
+    ];
+    promises.iter().find(|(known, _)| *known == route).expect("each route has a promise").1
+}
+
+/// The check that makes a missing route fail the requirement which promises it.
+pub async fn the_route_exists(cx: &Cx) -> Checked {
+    cx.api().routes().iter().filter(|route| promise(route) == cx.requirement).try_for_each(|route| cx.needs(route))
+}
+
+/// Finds out which routes of the API the host has.
+pub async fn survey_routes(cx: &Cx) -> anyhow::Result<()> {
+    let (routes, doubts) = (cx.api().routes(), cx.run.notes.get::<Doubts>());
+    for &route in routes.iter().filter(|&&route| route != ListAgents::INFO) {
+        match Cx::new(cx.run.clone(), cx.check).look_for(route).await {
+            Ok(doubt) => doubts.0.borrow_mut().extend(doubt.map(|doubt| (route, doubt))),
+            // The checks will say what is wrong with a route that does not reply.
+            Err(stop) => cx.note_stop(stop),
+        }
+    }
+    match routes.iter().map(|route| cx.doubt(route)).collect::<Option<Vec<_>>>().as_deref() {
+        Some([first, ..]) => {
+            let hint = match first {
+                Doubt::Unseen(_) if !cx.may_run_tasks() => "; if it is, --tasks lets the suite try a task",
+                _ => "",
+            };
+            let (address, api) = (cx.endpoint().authority, cx.api());
+            bail!("the server at {address} has no route of {api}'s API, so this is not that API{hint}")
+        }
+        _ => Ok(()),
+    }
+}
+
+impl Cx {
+    fn doubt(&self, route: &RouteInfo) -> Option<Doubt> {
+        let doubts = self.run.notes.get::<Doubts>();
+        doubts.0.borrow().iter().find(|(doubted, _)| *doubted == route).map(|(_, doubt)| doubt.clone())
+    }
+
+    /// Stops the check if the host lacks `route`.
+    pub fn needs(&self, route: &RouteInfo) -> Checked {
+        if let Some(Doubt::Missing(miss)) = self.doubt(route) { Err(miss) } else { Ok(()) }
+    }
+
+    pub fn has(&self, route: &RouteInfo) -> bool {
+        self.needs(route).is_ok()
+    }
+
+    /// A route of an agent that takes no second id, and that even a host which is half built has.
+    pub fn plain_route(&self) -> &'static RouteInfo {
+        if self.has(ListPending::INFO) { ListPending::INFO } else { SendMessage::INFO }
+    }
+
+    /// The same, for a part of a check that is left untried without the route.
+    pub fn can_use(&self, route: &RouteInfo) -> bool {
+        self.needs(route).inspect_err(|stop| self.leave_untried(stop.needs())).is_ok()
+    }
+
+    /// Those of `routes` that the host has. If it has none, that stops the check.
+    pub fn existing(&self, routes: &[&'static RouteInfo]) -> Checked<Vec<&'static RouteInfo>> {
+        match routes.iter().copied().filter(|route| self.can_use(route)).collect::<Vec<_>>() {
+            none if none.is_empty() => self.needs(routes[0]).map(|()| none),
+            existing => Ok(existing),
+        }
+    }
+
+    /// Tries `part` on each of `routes` that the host has.
+    pub async fn on_each(
+        &self,
+        routes: &[&'static RouteInfo],
+        part: impl AsyncFnMut(&'static RouteInfo) -> Checked,
+    ) -> Checked {
+        self.for_each(self.existing(routes)?, part).await
+    }
+
+    /// Stops the check if a reply with this status may only mean that there is no such route.
+    pub(super) fn unless_nowhere(&self, route: Option<&RouteInfo>, status: u16) -> Checked {
+        match route.and_then(|route| Some((route.name, self.doubt(route)?))) {
+            Some((name, Doubt::Unseen(usual))) if usual == status => {
+                let flag = if self.run.options.disposable { "a host that plays scripts" } else { "--disposable" };
+                skip(format!("needs {flag}, to see that the route {name} exists"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn look_for(&self, route: &'static RouteInfo) -> Checked<Option<Doubt>> {
+        let decoy = match route {
+            _ if route == StreamTask::INFO => self.task(json!({})),
+            _ if route == CancelTask::INFO => self.cancel_request(json!({ "request_id": ghost() })),
+            _ => self.bystander()?.decoy(route),
+        };
+        let (status, words) = self.glance(decoy.clone()).await?;
+        // On the other routes of an agent, a decoy has an id that does not exist.
+        let has_real_ids = route.parameters().count() == 1 && route != ClearContext::INFO;
+        if matches!(status, 405 | 501) || (status == 404 && has_real_ids) {
+            return Ok(Some(self.missing(route, status)));
+        }
+        // WinClaw's API has no token, so what asks for one is something else.
+        let is_locked = route.api == Api::WinClaw && matches!(status, 401 | 403);
+        if !is_locked && self.stands_out(decoy, (status, words)).await? {
+            return Ok(None);
+        }
+
+        let mut doubt = Some(Doubt::Unseen(status));
+        let settled = self.attempt(async |cx| {
+            let lawful = cx.use_lawfully(route).await?;
+            doubt = (lawful == status && lawful != route.success).then(|| cx.missing(route, status));
+            Ok(())
+        });
+        Ok(match settled.await {
+            // No script could use it, since the route that gives its ids is missing too.
+            Err(Stop::Miss(miss)) if miss.kind == Kind::MissingRoute => Some(self.missing(route, status)),
+            Err(stop) => {
+                self.note_stop(stop);
+                doubt
+            }
+            Ok(()) => doubt,
+        })
+    }
+
+    /// Whether a decoy, or one with a further fault, is treated differently from the same on a path to nowhere.
+    async fn stands_out(&self, decoy: Request, reply: (u16, Vec<String>)) -> Checked<bool> {
+        let route = decoy.route.expect("a decoy has a route");
+        let word = route.path.rsplit('/').find(|segment| !segment.starts_with('{')).expect("a path has words");
+        let (before, after) = decoy.path.rsplit_once(&format!("/{word}")).expect("the decoy has that path");
+        let nowhere = format!("{before}/{NOWHERE}{after}");
+        let differs = async |request: Request, (status, words): (u16, Vec<String>)| {
+            let (its_status, its_words) = self.glance(request.at(nowhere.clone())).await?;
+            // A refusal may quote the path.
+            let renamed = its_words.iter().map(|it| if it == NOWHERE { word } else { it });
+            Checked::Ok(its_status != status || !renamed.eq(&words))
+        };
+        if differs(decoy.clone(), reply).await? {
+            return Ok(true);
+        }
+        let malformed = route.request.map(|_| decoy.clone().raw_json("{"));
+        for request in [decoy.method(Method::OPTIONS)].into_iter().chain(malformed) {
+            if differs(request.clone(), self.glance(request).await?).await? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The status of a reply that is not the API's, and so is held against no rule of it.
+    pub async fn status_of(&self, request: Request) -> Checked<u16> {
+        Ok(self.glance(request).await?.0)
+    }
+
+    /// The status of a reply and, if that is no success, its words, less those that may be a time or an id.
+    async fn glance(&self, request: Request) -> Checked<(u16, Vec<String>)> {
+        let timeouts = if request.route == Some(StreamTask::INFO) { self.run.turn_timeouts() } else { 1 };
+        let (cx, exchange) = (self.under(answers(self.api())), self.record(request));
+        let mut response = cx.reach(&exchange, timeouts, "a reply", wire::send(exchange.clone())).await?;
+        let body = if response.status.is_success() { Vec::new() } else { self.read_refusal(&mut response).await };
+        let text = String::from_utf8_lossy(&body);
+        let words = text.split(|c: char| !c.is_alphanumeric() && c != '-');
+        let words = words.filter(|word| word.chars().all(char::is_alphabetic) && !word.is_empty());
+        Ok((response.status.as_u16(), words.map(String::from).collect()))
+    }
+
+    /// The status of a request that has to succeed, if the run may send one.
+    async fn use_lawfully(&self, route: &'static RouteInfo) -> Checked<u16> {
+        let status = async |request| self.status_of(request).await;
+        let disposable = || if self.run.options.disposable { Ok(()) } else { skip("needs --disposable") };
+        let agent = async |prerequisite: &RouteInfo| {
+            self.needs(prerequisite)?;
+            self.lease(1, Spend::Requests(1), Some(|agent, _| !agent.routines.is_empty())).await?;
+            Checked::Ok(self.agent())
+        };
+        match route {
+            _ if route.api == Api::WinClaw && !self.may_run_tasks() => skip("needs --tasks"),
+            _ if route == StreamTask::INFO => {
+                self.spend_task()?;
+                status(self.harmless_task(json!({}))).await
+            }
+            _ if route == CancelTask::INFO => {
+                let (_stream, ids) = self.hold_task("", json!({})).await?;
+                status(self.cancel_request(json!({ "request_id": ids.request_id }))).await
+            }
+            _ if route == SendMessage::INFO => status(agent(route).await?.message(&self.harmless())).await,
+            _ if route == ListPending::INFO => status(self.bystander()?.decoy(route)).await,
+            _ if route == ReadDelivery::INFO => {
+                let agent = agent(SendMessage::INFO).await?;
+                status(agent.request(route, &agent.tell(&self.harmless()).await?)).await
+            }
+            _ if route == AnswerPrompt::INFO || route == RespondToApproval::INFO => {
+                let agent = agent(ListPending::INFO).await?;
+                let response = if route == AnswerPrompt::INFO {
+                    let asked = agent.ask(question()).await?;
+                    agent.answer(&asked.prompt.request_id, &asked.question_id, &["Debug"])
+                } else {
+                    agent.decision(&agent.hold().await?.approval.request_id, Decision::Accept)
+                };
+                let status = status(response).await?;
+                if status != route.success {
+                    self.disturb();
+                }
+                Ok(status)
+            }
+            _ => {
+                let agent = disposable().map(|()| agent(route))?.await?;
+                status(match route {
+                    _ if route == RunRoutine::INFO => {
+                        agent.run(agent.routine()?, json!({ "payload": self.harmless() }))
+                    }
+                    _ if route == ChangeSettings::INFO => agent.change(json!({ "providerAccountId": null })),
+                    _ => agent.request(route, ""),
+                })
+                .await
+            }
+        }
+    }
+
+    fn missing(&self, route: &'static RouteInfo, status: u16) -> Doubt {
+        let expected = format!("the route {} {}", route.method, route.path);
+        let miss = self.under(promise(route)).miss(expected, format!("no such route (status {status})"));
+        let miss = miss.amend(|miss| miss.finding.route = Some(route.name));
+        Doubt::Missing(miss.of_the_host(Kind::MissingRoute, "the route exists"))
+    }
+}

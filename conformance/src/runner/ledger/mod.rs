@@ -1,0 +1,235 @@
+//! Collects what the checks found, and turns it into one verdict for each requirement.
+//!
+//! Misses are judged one after another, and only a failure that is already in the report can excuse the next. So
+//! whatever the checks declare, a must that was missed leaves a `fail`.
+
+#[cfg(test)]
+mod tests;
+
+use agentwire_spec::{Level, Requirement};
+
+use super::check::{Check, Checked, Kind, Miss, Stop, needs_kept};
+use crate::report::{Evidence, Finding, Outcome, Verdict};
+
+#[derive(Default)]
+pub struct Ledger {
+    misses: Vec<Entry>,
+    endings: Vec<(&'static Check, Ending)>,
+}
+
+struct Entry {
+    check: &'static Check,
+    miss: Miss,
+}
+
+/// How a check, or a part of one, ended.
+enum Ending {
+    Passed(Option<Evidence>),
+    /// It was not tried, for this reason.
+    Untried(String),
+    /// The miss at this place stopped it.
+    StoppedBy(usize),
+}
+
+/// What kept a check from its end.
+pub enum Obstacle {
+    /// What it would take to try it.
+    Needs(String),
+    Miss(Box<Finding>),
+}
+
+impl Entry {
+    /// Whether a check of its own requirement found it. Any other was met on the way to something else.
+    fn is_own(&self) -> bool {
+        self.check.requirement == self.miss.requirement
+    }
+
+    /// Whether it depends on the order of the checks which of them came upon it.
+    fn is_incidental(&self) -> bool {
+        match self.miss.kind {
+            Kind::MissingRoute | Kind::Outage => false,
+            Kind::Plain => true,
+            _ => !self.is_own(),
+        }
+    }
+}
+
+impl Ledger {
+    /// Records a miss that the check could go on from, and gives its place.
+    pub fn note(&mut self, check: &'static Check, miss: Miss) -> usize {
+        self.find(check, miss.requirement, miss.kind, miss.finding.route).unwrap_or_else(|| {
+            self.misses.push(Entry { check, miss });
+            self.misses.len() - 1
+        })
+    }
+
+    /// The place of a miss that says the same.
+    pub fn find(&self, check: &Check, requirement: Requirement, kind: Kind, route: Option<&str>) -> Option<usize> {
+        self.misses.iter().position(|entry| {
+            (entry.miss.requirement, entry.miss.kind, entry.miss.finding.route) == (requirement, kind, route)
+                && match kind.can_be_explained() {
+                    true => entry.check.is(check),
+                    false => entry.is_own() == (check.requirement == requirement),
+                }
+        })
+    }
+
+    /// Records how a check ended, or that a part of it was stopped.
+    pub fn close(&mut self, check: &'static Check, result: Checked<Option<Evidence>>) {
+        let ending = match result {
+            Ok(sample) => Ending::Passed(sample),
+            Err(Stop::Miss(miss)) => Ending::StoppedBy(self.note(check, *miss)),
+            Err(other) => Ending::Untried(other.needs()),
+        };
+        self.endings.push((check, ending));
+    }
+
+    pub fn obstacle(&self, check: &Check) -> Option<Obstacle> {
+        match &self.endings.iter().rfind(|(ended, _)| ended.is(check))?.1 {
+            Ending::Passed(_) => None,
+            Ending::Untried(needs) => Some(Obstacle::Needs(needs.clone())),
+            Ending::StoppedBy(place) => Some(match &self.misses[*place].miss {
+                miss if miss.kind == Kind::Outage => Obstacle::Needs(miss.needs()),
+                miss => Obstacle::Miss(Box::new(miss.finding.clone())),
+            }),
+        }
+    }
+
+    /// Whether generated steps have been found that break `requirement`.
+    pub fn has_steps(&self, requirement: Requirement) -> bool {
+        self.misses.iter().any(|entry| entry.miss.requirement == requirement && entry.miss.finding.steps.is_some())
+    }
+
+    /// The requirements whose failure would explain a miss so far.
+    pub fn premises(&self) -> Vec<Requirement> {
+        let open = self.misses.iter().filter(|entry| entry.miss.kind.can_be_explained());
+        open.flat_map(|entry| entry.check.premises).copied().collect()
+    }
+
+    /// The verdicts on the requirements of the `wanted` checks, and on any other that the report cannot do without:
+    /// each must that failed, and each should that stopped a check. `all` has every check, the basic ones first.
+    pub fn verdicts(&self, all: &[&'static Check], wanted: &[&'static Check], strict: bool) -> Vec<Verdict> {
+        let mut order: Vec<usize> = (0..self.misses.len()).collect();
+        // Its own checks show a fault most plainly, and saved steps let it be repeated.
+        order.sort_by_cached_key(|&place| {
+            let entry @ Entry { check, miss } = &self.misses[place];
+            let (row, Finding { steps, route, .. }) = (all.iter().position(|other| other.is(check)), &miss.finding);
+            (miss.kind > Kind::Outage, !entry.is_own(), steps.is_none(), row, miss.requirement.id, *route)
+        });
+        let excuses = self.excuses(all, &order);
+
+        let has_stopped = |requirement| {
+            self.endings.iter().any(|(_, ending)| {
+                matches!(ending, Ending::StoppedBy(place) if self.misses[*place].miss.requirement == requirement)
+            })
+        };
+        let verdict = |requirement: Requirement| {
+            let verdict = self.verdict(requirement, &order, &excuses, strict);
+            let is_wanted = wanted.iter().any(|check| check.requirement == requirement);
+            let matters = requirement.level == Level::Must || has_stopped(requirement);
+            (is_wanted || (matters && !verdict.findings.is_empty())).then_some(verdict)
+        };
+        Requirement::all().filter_map(verdict).collect()
+    }
+
+    /// For each miss, the failed must that explains it, if one does.
+    fn excuses(&self, all: &[&'static Check], order: &[usize]) -> Vec<Option<Requirement>> {
+        let mut excuses = vec![None; self.misses.len()];
+        // Each must that is known to be broken, with the failure that stands for it in the report.
+        let mut broken: Vec<(Requirement, Requirement)> = Vec::new();
+        let cause = |broken: &[(Requirement, Requirement)], explains: &dyn Fn(Requirement) -> bool| {
+            broken.iter().find(|(must, _)| explains(*must)).map(|&(_, failure)| failure)
+        };
+
+        let (mut open, met_on_the_way): (Vec<usize>, Vec<usize>) = order.iter().partition(|&&place| {
+            let entry = &self.misses[place];
+            entry.is_own() || !entry.miss.kind.can_be_explained()
+        });
+        let premises = |place: usize| match &self.misses[place] {
+            Entry { check, miss } if miss.kind.can_be_explained() => check.premises,
+            _ => &[],
+        };
+        while !open.is_empty() {
+            let waits =
+                |place| open.iter().any(|&other| premises(place).contains(&self.misses[other].miss.requirement));
+            let place = open.remove(open.iter().position(|&place| !waits(place)).unwrap_or(0));
+            let miss = &self.misses[place].miss;
+            excuses[place] = cause(&broken, &|must| premises(place).contains(&must));
+            if miss.requirement.level == Level::Must && miss.kind != Kind::MissingRoute {
+                broken.push((miss.requirement, excuses[place].unwrap_or(miss.requirement)));
+            }
+        }
+
+        // No check was looking for these, so any failure close by is taken for their cause.
+        for place in met_on_the_way {
+            let Entry { check, miss: Miss { requirement, .. } } = &self.misses[place];
+            let related = all.iter().filter(|other| other.requirement == *requirement).chain([check]);
+            let premises: Vec<_> = related.flat_map(|check| check.premises).collect();
+            let is_close = |must: Requirement| premises.contains(&&must) || must.section() == requirement.section();
+            let is_shown_anyway = broken.contains(&(*requirement, *requirement));
+            excuses[place] = cause(&broken, &is_close).filter(|_| !is_shown_anyway);
+        }
+        excuses
+    }
+
+    fn verdict(
+        &self,
+        requirement: Requirement,
+        order: &[usize],
+        excuses: &[Option<Requirement>],
+        strict: bool,
+    ) -> Verdict {
+        let mut verdict = Verdict::skipped(requirement.id, requirement.level, requirement.sentence());
+        let mut missed_by = Vec::new();
+        for &place in order.iter().filter(|&&place| self.misses[place].miss.requirement == requirement) {
+            let entry = &self.misses[place];
+            missed_by.extend(entry.is_own().then_some(entry.check));
+            match excuses[place] {
+                None if is_news(&verdict.findings, entry) => verdict.findings.push(finding(entry)),
+                Some(failure) if entry.is_own() => verdict.untried.push(needs_kept(failure)),
+                _ => {}
+            }
+        }
+        for (check, ending) in self.endings.iter().filter(|(check, _)| check.requirement == requirement) {
+            match ending {
+                Ending::Passed(_) if check.needs.only_refutes || missed_by.iter().any(|it| it.is(check)) => {}
+                Ending::Passed(sample) => {
+                    verdict.passed.push(check.title());
+                    verdict.sample = verdict.sample.take().or(sample.clone());
+                }
+                Ending::Untried(_) if check.needs.only_refutes => {}
+                Ending::Untried(reason) => verdict.untried.push(reason.clone()),
+                Ending::StoppedBy(place) => match &self.misses[*place].miss {
+                    miss if miss.requirement == requirement => {}
+                    miss => verdict.untried.push(excuses[*place].map_or_else(|| miss.needs(), needs_kept)),
+                },
+            }
+        }
+        verdict.passed.sort();
+        verdict.untried.sort();
+        verdict.untried.dedup();
+        verdict.outcome = match verdict.findings.is_empty() {
+            false if strict || requirement.level == Level::Must => Outcome::Fail,
+            false => Outcome::Warn,
+            // A miss that is excused is no proof of a fault, and still less of a pass.
+            true if verdict.passed.is_empty() || !missed_by.is_empty() => Outcome::Skip,
+            true => Outcome::Pass,
+        };
+        verdict
+    }
+}
+
+fn finding(entry @ Entry { check, miss }: &Entry) -> Finding {
+    let mut only = vec![check.requirement.id.to_owned(), miss.requirement.id.to_owned()];
+    only.dedup();
+    Finding { only, incidental: entry.is_incidental(), ..miss.finding.clone() }
+}
+
+/// Whether a miss tells more than the findings that are `known`: a new check of its own, or a new route.
+fn is_news(known: &[Finding], entry: &Entry) -> bool {
+    let Finding { check, route, .. } = &entry.miss.finding;
+    match entry.is_incidental() {
+        true => !known.iter().any(|other| route.is_none() || other.route == *route),
+        false => !known.iter().any(|other| (&other.check, &other.route) == (check, route)),
+    }
+}

@@ -1,0 +1,158 @@
+//! Restarts, which checks share, and deaths, which they report once.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use agentwire_spec::Api;
+use agentwire_spec::requirements::ShownBy;
+use agentwire_spec::requirements::openbot::files;
+use tokio::sync::{oneshot, watch};
+use tokio::time::{sleep, timeout};
+
+use super::check::{Checked, Kind, Stop, answers};
+use super::{Cx, Run};
+use crate::host::Ending;
+use crate::wire;
+
+/// How long a host that has just died gets to be reaped, so that the report can say how it ended.
+const DYING: Duration = Duration::from_millis(100);
+pub const EXITS_ON_SIGTERM: &str = "needs a host that exits on SIGTERM";
+
+/// What a restart showed.
+#[derive(Clone)]
+pub struct Restart {
+    /// Whether the host ended in the way that was asked.
+    pub was_as_asked: bool,
+    /// OpenBot's files that were there while the host was down.
+    pub files_left: Vec<PathBuf>,
+}
+
+/// The checks that are running side by side and restart the host. It restarts once all of them wait for that.
+#[derive(Default)]
+pub struct Restarts(watch::Sender<Group>);
+
+#[derive(Default)]
+struct Group {
+    members: usize,
+    waiting: Vec<(Cx, oneshot::Sender<Checked<Restart>>)>,
+}
+
+impl Restarts {
+    pub(super) fn join(&self, members: usize) {
+        self.0.send_modify(|group| group.members += members);
+    }
+
+    pub(super) fn leave(&self) {
+        self.0.send_modify(|group| group.members -= 1);
+    }
+
+    /// Restarts the host whenever all members wait, until none is left.
+    pub(super) async fn serve(&self) {
+        loop {
+            let _ = self.0.subscribe().wait_for(|group| group.waiting.len() == group.members).await;
+            let mut waiting = Vec::new();
+            self.0.send_modify(|group| waiting = std::mem::take(&mut group.waiting));
+            let Some((cx, _)) = waiting.first() else { return };
+            let restart = cx.restart_now().await;
+            waiting.into_iter().for_each(|(_, member)| drop(member.send(restart.clone())));
+        }
+    }
+}
+
+impl Cx {
+    /// How the check's row says that the host is to be ended.
+    pub fn ending(&self) -> Ending {
+        self.check.needs.phase.restart().unwrap_or(Ending::Stop)
+    }
+
+    /// Ends the host, and starts it again on the same data.
+    pub async fn restart_host(&self) -> Checked<Restart> {
+        let restart = match self.check.needs.phase.restart() {
+            Some(_) => {
+                let (sender, restart) = oneshot::channel();
+                self.run.restarts.0.send_modify(|group| group.waiting.push((self.clone(), sender)));
+                restart.await.expect("the group is served while it has members")?
+            }
+            None => self.restart_now().await?,
+        };
+        self.attempt.was_killed_instead.update(|was| was || !restart.was_as_asked);
+        self.attempt.trail.add_restart(match self.ending() {
+            Ending::Stop if restart.was_as_asked => "the host is stopped",
+            _ => "the host is killed",
+        });
+        Ok(restart)
+    }
+
+    async fn restart_now(&self) -> Checked<Restart> {
+        let (host, ending) = (&self.run.host, self.ending());
+        self.find_deaths().await;
+        if let Some(outage) = self.run.outage(self.api()) {
+            return Err(outage);
+        }
+        let restart = Restart { was_as_asked: host.end(ending).await, files_left: host.endpoints().files() };
+        let Err(failure) = host.start().await else { return Ok(restart) };
+
+        self.run.unsettled.set(true);
+        let broken = match self.run.first_api() {
+            Api::OpenBot if ending == Ending::Kill || !restart.was_as_asked => files::REPLACED,
+            api => answers(api),
+        };
+        let miss = self.under(broken).miss("the host to start again on its data folder", "that it did not");
+        let detail = Some(host.secrets.mask(&format!("{failure:#}")));
+        Err(miss.amend(|miss| miss.finding.detail = detail).of_the_host(Kind::Outage, "the host starts again"))
+    }
+
+    /// A host that had to be killed is not blamed for what a stop would have let it keep.
+    pub(super) fn unless_lost_in_a_kill(&self, stop: Stop) -> Stop {
+        match &stop {
+            Stop::Miss(miss) if miss.kind.can_be_explained() && self.may_be_a_loss(miss.requirement) => {
+                Stop::Skip(EXITS_ON_SIGTERM.into())
+            }
+            _ => stop,
+        }
+    }
+
+    fn may_be_a_loss(&self, missed: agentwire_spec::Requirement) -> bool {
+        missed == self.check.requirement || missed.shown_by == ShownBy::Spawn
+    }
+
+    /// Stops the check if its connection failed because the host has died.
+    pub async fn ensure_alive(&self) -> Checked {
+        sleep(DYING).await;
+        self.find_deaths().await;
+        self.run.outage(self.api()).map_or(Ok(()), Err)
+    }
+
+    /// Records a host that has died as one failure, and spares all other checks the attempt.
+    pub(super) async fn find_deaths(&self) {
+        let down = self.run.apis_that_are_down().await;
+        let Some(&first) = down.iter().find(|api| **api == self.api()).or(down.first()) else { return };
+        sleep(DYING).await;
+        let death = self.under(answers(first)).miss("the host to stay up", "nothing listens on its port any more");
+        let death = death.amend(|miss| miss.finding.detail = self.run.host.last_words());
+        self.declare_outage(&down, death.of_the_host(Kind::Outage, "the host stays up"));
+    }
+
+    /// Records why these APIs can be tried no further, unless that is known.
+    pub(super) fn declare_outage(&self, apis: &[Api], why: Stop) {
+        let apis: Vec<_> = apis.iter().filter(|api| self.run.outage(**api).is_none()).collect();
+        if let (Stop::Miss(miss), false) = (&why, apis.is_empty()) {
+            self.run.ledger.borrow_mut().note(self.check, (**miss).clone());
+        }
+        self.run.outages.borrow_mut().extend(apis.into_iter().map(|&api| (api, why.clone())));
+    }
+}
+
+impl Run {
+    /// The APIs that should be up, and on whose port nothing listens.
+    async fn apis_that_are_down(&self) -> Vec<Api> {
+        let mut down = Vec::new();
+        for api in Api::ALL.into_iter().filter(|&api| self.host.is_started() && self.outage(api).is_none()) {
+            let Some(address) = self.host.endpoints().of(api).map(|endpoint| endpoint.address) else { continue };
+            if let Ok(Err(_)) = timeout(self.options.timeout / 4, wire::connect(address)).await {
+                down.push(api);
+            }
+        }
+        down
+    }
+}

@@ -1,0 +1,84 @@
+//! How a check waits: for a condition, and never for a time.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+
+use super::Cx;
+use super::check::{Checked, Kind, Stop};
+use super::patience::{Limit, Wait};
+use super::run::GIVEN_UP;
+
+/// A moment is this fraction of the timeout.
+const MOMENT: u32 = 20;
+const LAST_ROUNDS: usize = 10;
+const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
+const LONGEST_PAUSE: Duration = Duration::from_millis(100);
+
+impl Cx {
+    /// Gives `work` this many timeouts to bring about what is `expected`.
+    pub async fn within<T>(&self, timeouts: u32, expected: &str, work: impl Future<Output = T>) -> Checked<T> {
+        let wait = self.run.patience.wait(self.requirement, timeouts);
+        let mut work = pin!(work);
+        if let Ok(done) = timeout_at(wait.began + wait.span, &mut work).await {
+            return Ok(done);
+        }
+        // If it is the suite that was held up, what has arrived meanwhile takes a few rounds of the runtime to be read.
+        for _ in 0..LAST_ROUNDS {
+            if let Ok(done) = timeout(Duration::from_millis(1), &mut work).await {
+                return Ok(done);
+            }
+        }
+        Err(self.late(wait, expected))
+    }
+
+    /// Polls until `look` sees what is `expected`, for at most the time of a turn.
+    pub async fn until<T>(&self, expected: &str, mut look: impl AsyncFnMut() -> Checked<Option<T>>) -> Checked<T> {
+        let wait = self.run.patience.wait(self.requirement, self.run.turn_timeouts());
+        loop {
+            // Only a look that began after the deadline can miss it, however long the suite itself was held up.
+            let is_last = wait.began.elapsed() >= wait.span;
+            if let Some(seen) = look().await? {
+                return Ok(seen);
+            }
+            if is_last {
+                return Err(self.late(wait, expected));
+            }
+            // A quick host is done before the shortest pause that a timer can make is over.
+            if wait.began.elapsed() > SHORTEST_PAUSE {
+                sleep(LONGEST_PAUSE.min(wait.began.elapsed() / 2)).await;
+            }
+        }
+    }
+
+    /// Tries again for a moment while the outcome `is_early`, as when a host is still winding up its last turn.
+    pub async fn when_ready<T>(
+        &self,
+        mut work: impl AsyncFnMut() -> Checked<T>,
+        is_early: impl Fn(&T) -> bool,
+    ) -> Checked<T> {
+        let end = Instant::now() + self.run.options.timeout / MOMENT;
+        loop {
+            let is_last = Instant::now() >= end;
+            match work().await? {
+                outcome if is_last || !is_early(&outcome) => return Ok(outcome),
+                _ => sleep(LONGEST_PAUSE / 10).await,
+            }
+        }
+    }
+
+    fn late(&self, wait: Wait, expected: &str) -> Stop {
+        self.attempt.waiting_since.set(Some(wait.began));
+        let kind = match wait.limit {
+            Limit::Timeout => Kind::Late,
+            Limit::Again => Kind::LateAgain,
+            Limit::Run => {
+                self.run.patience.lose(wait.began);
+                return Stop::Skip(GIVEN_UP.into());
+            }
+        };
+        let found = format!("still not after {} (see --timeout)", humantime::format_duration(wait.span));
+        self.miss(expected, found).amend(|miss| miss.kind = kind)
+    }
+}
