@@ -148,7 +148,7 @@ impl Cx {
         }
         // WinClaw's API has no token, so what asks for one is something else.
         let is_locked = route.api == Api::WinClaw && matches!(status, 401 | 403);
-        if !is_locked && self.stands_out(decoy, (status, words)).await? {
+        if !is_locked && self.stands_out(decoy.clone(), (status, words)).await? {
             return Ok(None);
         }
 
@@ -160,7 +160,9 @@ impl Cx {
         });
         Ok(match settled.await {
             // No script could use it, since the route that gives its ids is missing too.
-            Err(Stop::Miss(miss)) if miss.kind == Kind::MissingRoute => Some(self.missing(route, status)),
+            Err(Stop::Miss(miss)) if miss.kind == Kind::MissingRoute => {
+                Some(self.missing(route, self.status_of(decoy).await?))
+            }
             Err(stop) => {
                 self.note_stop(stop);
                 doubt

@@ -194,7 +194,7 @@ impl Cx {
     pub async fn many_tasks(&self) -> Checked {
         let at_once = if self.tasks_take_turns().await { 1 } else { 6 };
         let task = async |_| Cx::new(self.run.clone(), self.check).plain_conversation().await.map(drop);
-        iter(0..5 * self.run.options.cases.get()).map(task).buffered(at_once).try_collect().await
+        iter(0..(5 * self.run.options.cases.get()).min(1200)).map(task).buffered(at_once).try_collect().await
     }
 
     /// Starts a conversation, and then a slow task and a quick one in it at once. The host may run them side by side
@@ -216,10 +216,16 @@ impl Cx {
         if let Some(id) = &self.run.target().knowledge_base {
             return Ok(id.clone());
         }
-        for id in ["handbook", DEFAULT_CONFIG].into_iter().filter(|_| self.run.options.disposable) {
+        let runs = async |id: &str| {
             let task = self.harmless_task(json!({ "engine": Engine::Rag, "config_id": id }));
-            if self.refusal(task).await? == Refusal::Ran {
-                return Ok(id.into());
+            Checked::Ok(self.refusal(task).await? == Refusal::Ran)
+        };
+        // On a host that runs a task under any name, a guess finds nothing out.
+        if self.run.options.disposable && !runs(&super::ghost()).await? {
+            for id in ["handbook", DEFAULT_CONFIG] {
+                if runs(id).await? {
+                    return Ok(id.into());
+                }
             }
         }
         skip("needs `knowledgeBase` in the target")

@@ -137,9 +137,7 @@ impl Report {
                     Some("It passes in full now: take it out of the baseline.".into())
                 }
                 (Some(_), Outcome::Pass) => Some("It passes now: take it out of the baseline.".into()),
-                (_, Outcome::Skip) => {
-                    Some(format!("The baseline has no such skip, and it {}.", verdict.untried.join(", and ")))
-                }
+                (_, Outcome::Skip) => Some(format!("The baseline has no such skip, and it {}.", verdict.needs())),
                 _ => None,
             };
         }

@@ -33,7 +33,7 @@ impl Verdict {
 }
 
 impl Finding {
-    /// A brief explanation leaves out what led up to the last exchange.
+    /// A brief explanation leaves out what led up to the last exchange, unless that was a restart.
     fn explain(&self, out: &mut String, is_brief: bool) -> fmt::Result {
         writeln!(out)?;
         field(out, "check", &self.place())?;
@@ -44,7 +44,8 @@ impl Finding {
         }
         if let Some((Evidence { request, response }, earlier)) = self.exchanges.split_last() {
             writeln!(out)?;
-            for exchange in earlier.iter().filter(|_| !is_brief) {
+            let is_shown = !is_brief || earlier.iter().any(|step| step.response == Evidence::NEW_START);
+            for exchange in earlier.iter().filter(|_| is_shown) {
                 writeln!(out, "  {DIM}. {}{DIM:#}", one_line(&exchange.gist()))?;
             }
             quote(out, '>', request)?;
@@ -66,6 +67,9 @@ impl Finding {
 }
 
 impl Evidence {
+    /// What stands for the response where the step is a restart.
+    pub const NEW_START: &str = "(a new start)";
+
     /// Such as `GET /v1/agents -> 200 OK`.
     fn gist(&self) -> String {
         let [request, response] = [&self.request, &self.response].map(|text| text.lines().next().unwrap_or("nothing"));

@@ -168,7 +168,7 @@ impl Report {
     pub fn forbid_skips(&mut self) {
         for verdict in self.results.iter_mut().filter(|verdict| verdict.is_incomplete() && !verdict.known) {
             let what = if verdict.outcome == Outcome::Skip { "it" } else { "a part of it" };
-            let needs = verdict.untried.join(", and ");
+            let needs = verdict.needs();
             verdict.objection.get_or_insert(format!("--no-skips allows no skip, and {what} {needs}."));
         }
     }
@@ -241,16 +241,23 @@ impl Verdict {
         self.requirement.rsplit_once('.').map_or(&self.requirement, |(section, _)| section)
     }
 
-    /// What it would take to try more of it. Of several answers, the shortest tends to be the nearest.
+    /// What it would take to try more of it. No flag helps while the host is in the way, so that comes first. Of
+    /// several answers, the shortest tends to be the nearest.
     fn need(&self) -> Option<String> {
-        self.untried.iter().min_by_key(|need| need.len()).map(|need| one_line(need))
+        let is_of_the_host = |need: &str| need.starts_with("needs a host") || need.starts_with("needs the route");
+        self.untried.iter().min_by_key(|need| (!is_of_the_host(need), need.len())).map(|need| one_line(need))
+    }
+
+    /// All that it would take, as one phrase.
+    fn needs(&self) -> String {
+        self.untried.join("; ").replace("; needs ", "; and ")
     }
 
     /// The gist in one line.
     fn headline(&self) -> String {
         let finding =
             self.findings.first().map(|finding| format!("expected {}, found {}", finding.expected, finding.found));
-        one_line(&self.objection.clone().or(finding).unwrap_or_else(|| self.untried.join("; ")))
+        one_line(&self.objection.clone().or(finding).unwrap_or_else(|| self.needs()))
     }
 }
 

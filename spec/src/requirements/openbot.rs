@@ -152,7 +152,7 @@ requirements! {
         Must PAYLOAD_LIMIT = "openbot.run.payload-limit", Page(RUN_STATUSES), Wire,
             "A payload of {PAYLOAD_CHARS} characters in any script is accepted, and a longer one gets 413.";
         Must EVENT = "openbot.run.event", Page(RUN), Wire,
-            "The agent gets the routine's instruction, then the event heading, and under it the payload, with a line that marks it as data.";
+            "The agent gets the routine's instruction, then the event heading, and under it the payload, with a line in any words that marks it as data.";
         Must NO_RETRY_KEY = "openbot.run.no-retry-key", Page(LIMITS), Wire,
             "Each accepted run is a run of its own, however like an earlier one.";
         Should DELIVERY = "openbot.run.delivery", Server, Wire,

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use agentwire_spec::{Api, Requirement, generated};
+use agentwire_spec::{Api, Level, Requirement, generated};
 
 #[test]
 fn requirement_ids_and_sentences_are_unique() {
@@ -60,5 +60,12 @@ fn an_id_cannot_leave_its_path_segment() {
         let path = route.path_to(&vec!["a/b?c#d e"; route.parameters().count()]);
         assert_eq!(path.matches('/').count(), route.path.matches('/').count(), "{path}");
         assert!(!path.contains(['?', '#', ' ', '{']), "{path}");
+    }
+}
+
+#[test]
+fn each_must_says_where_on_the_page_it_comes_from() {
+    for must in Requirement::all().filter(|requirement| requirement.level == Level::Must) {
+        assert!(must.source.is_some(), "{must:?}");
     }
 }

@@ -10,10 +10,10 @@ checks! {
     http::ACKNOWLEDGEMENT, turns(0).changing() => a_new_chat_is_acknowledged;
     http::ACKNOWLEDGEMENT, turns(2).scripted() => an_answer_and_a_decision_are_acknowledged;
     http::METHOD, PROBES.disposable().scripted() => a_get_does_not_post;
-    http::ERROR_BODY, NOTHING => refusals_are_well_formed;
-    http::JSON_REPLIES, NOTHING => refusals_are_well_formed;
-    http::NO_STORE, NOTHING => refusals_are_well_formed;
-    http::COMPRESSION, NOTHING => refusals_are_well_formed;
+    http::ERROR_BODY, NOTHING => replies_and_refusals_are_well_formed;
+    http::JSON_REPLIES, NOTHING => replies_and_refusals_are_well_formed;
+    http::NO_STORE, NOTHING => replies_and_refusals_are_well_formed;
+    http::COMPRESSION, NOTHING => replies_and_refusals_are_well_formed;
     http::PATHS, NOTHING => ids_are_decoded_and_queries_ignored;
 }
 
@@ -52,7 +52,7 @@ async fn an_answer_and_a_decision_are_acknowledged(cx: &Cx) -> Checked {
     agent.release(&agent.hold().await?).await.map(drop)
 }
 
-async fn refusals_are_well_formed(cx: &Cx) -> Checked {
+async fn replies_and_refusals_are_well_formed(cx: &Cx) -> Checked {
     let nobody = cx.stranger(&ghost()).decoy(cx.plain_route());
     for request in [
         cx.list_request(),

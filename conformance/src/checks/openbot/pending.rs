@@ -9,12 +9,12 @@ checks! {
     pending::REPLY, NOTHING => the_list_can_be_read;
     pending::REPLY, turns(2).scripted() => each_kind_of_entry_has_its_fields;
     pending::QUESTION, turns(3).scripted() => a_question_is_shown_as_it_was_asked, given [delivery::LIFE_CYCLE];
-    pending::APPROVAL, turns(1).scripted() => an_approval_is_shown_whole, given [delivery::LIFE_CYCLE];
+    pending::APPROVAL, turns(1).scripted() => an_approval_is_shown_whole, given [delivery::LIFE_CYCLE, message::TEXT];
     pending::TAKEOVER, WHOLE_AGENT.scripted() => a_takeover_shows_nothing_of_the_browser, given LISTED;
     pending::SECRET, WHOLE_AGENT.scripted() => a_secret_question_is_not_shown, given LISTED;
     pending::SECRET, WHOLE_AGENT.scripted() => a_secret_in_an_id_hides_the_question, given LISTED;
     pending::SECRET, WHOLE_AGENT.scripted() => a_secret_in_a_label_hides_the_question, given LISTED;
-    pending::REDACTED, turns(2).scripted() => each_token_is_gone_from_a_command;
+    pending::REDACTED, turns(2).scripted() => each_token_is_gone_from_a_command, given [message::TEXT];
     pending::REDACTED, WHOLE_AGENT.scripted() => a_token_is_gone_from_a_question, given [pending::QUESTION];
     pending::KEY_SHAPES, turns(1).scripted() => keys_and_passwords_are_gone_from_a_command, given [pending::REDACTED];
     pending::OWN_ONLY, turns(2).on_agents(2).scripted() => the_list_shows_no_one_else_and_no_history;

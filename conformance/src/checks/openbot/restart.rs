@@ -274,7 +274,11 @@ async fn the_settings_are_kept(cx: &Cx) -> Checked {
     for _ in 0..2 {
         cx.restart().await?;
     }
-    cx.ensure_eq("the model and effort after two restarts", choice(&agents[0].settings().await?), choice(&before[0]))?;
+    cx.ensure_eq(
+        "the provider, model and effort after two restarts",
+        choice(&agents[0].settings().await?),
+        choice(&before[0]),
+    )?;
     let now = match spare {
         Some(_) => agents[1].set(json!({ "model": before[1].model, "provider": before[1].provider })).await?,
         None => agents[1].settings().await?,

@@ -85,9 +85,10 @@ async fn a_field_that_is_no_string_gets_400(cx: &Cx) -> Checked {
 async fn a_null_payload_is_refused_or_none(cx: &Cx) -> Checked {
     let agent = cx.agent();
     let reply = cx.send(agent.run(agent.routine()?, json!({ "payload": null }))).await?;
-    if !reply.is_success() {
+    if reply.is_refusal() {
         return reply.is(400).map(drop);
     }
+    let reply = reply.succeeds()?;
     agent.let_run_end(&reply).await?;
     let id = reply.parse::<RunReceipt>()?.run_id;
     let payload = agent.history().await?.runs.into_iter().find(|run| run.id == id).and_then(|run| run.payload);

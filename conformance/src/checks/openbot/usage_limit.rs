@@ -18,7 +18,7 @@ checks! {
     run::WAITS_AT_USAGE_LIMIT, WAITING.control(&[SET, LIFT]) => a_run_waits_until_the_limit_is_lifted, given RUNS;
     run::WAITS_AT_USAGE_LIMIT, WAITING.control(&[SET]) => a_reset_comes_by_itself, given RUNS;
     run::WAITS_AT_USAGE_LIMIT, WAITING.on_agents(2).control(&[SET, LIFT]) => it_holds_an_account_and_no_more,
-        given [delivery::LIFE_CYCLE, delivery::ANSWER, run::EVENT, settings::APPLIED];
+        given [delivery::LIFE_CYCLE, delivery::ANSWER, run::EVENT, queue::ONE_AT_A_TIME, settings::APPLIED];
     run::SKIPS_AT_USAGE_LIMIT, SKIPPING.control(&[SET, LIFT, "agent-history"]) => a_skipping_routine_drops_its_run,
         given [delivery::LIFE_CYCLE, delivery::ANSWER, run::EVENT, run::HISTORY];
     clear::BUSY, WAITING.control(&[SET, LIFT]) => work_that_only_waits_refuses_a_new_chat;

@@ -20,7 +20,7 @@ checks! {
     wait::REMINDER, WAITS.control(&["agent-history"]).only_refutes() => so_it_is_by_a_run_without_a_payload,
         given [wait::WAKES_ALL, wait::WAKES_NAMED];
     wait::LIMIT, WAITS.on_agents(2) => one_wait_too_many_fails_its_turn,
-        given [delivery::LIFE_CYCLE, delivery::FAILED, run::EVENT, wait::WAKES_ALL, wait::REMINDER];
+        given [delivery::LIFE_CYCLE, delivery::ANSWER, delivery::FAILED, run::EVENT, wait::WAKES_ALL, wait::REMINDER];
     wait::LIMIT, WAITS.control(&["close-wait"]) => a_closed_wait_makes_room, given [delivery::LIFE_CYCLE];
 }
 

@@ -10,10 +10,12 @@ const NAMED: [Requirement; 5] = [cancel::REPLY, stream::ENDING, event::DONE, ids
 
 checks! {
     cancel::REPLY, ROUTE => the_route_exists;
-    cancel::REPLY, SCRIPTED => a_task_can_be_cancelled_as_soon_as_it_is_known;
-    cancel::REPLY, SCRIPTED.disposable() => a_task_can_be_cancelled_by_the_callers_id, given [ids::REQUEST];
-    cancel::REPLY, SCRIPTED.disposable() => so_can_a_follow_up_and_a_task_for_rag;
-    cancel::REPLY, SCRIPTED.disposable() => many_later_tasks_do_not_make_the_host_lose_one, given [ids::FRESH];
+    cancel::REPLY, SCRIPTED => a_task_can_be_cancelled_as_soon_as_it_is_known, given [request::DEFAULTS];
+    cancel::REPLY, SCRIPTED.disposable() => a_task_can_be_cancelled_by_the_callers_id,
+        given [request::DEFAULTS, ids::REQUEST];
+    cancel::REPLY, SCRIPTED.disposable() => so_can_a_follow_up_and_a_task_for_rag, given [request::DEFAULTS];
+    cancel::REPLY, SCRIPTED.disposable() => many_later_tasks_do_not_make_the_host_lose_one,
+        given [request::DEFAULTS, ids::FRESH];
     cancel::STOPS, SCRIPTED => a_sleeping_task_stops, given [stream::ENDING];
     cancel::STOPS, SCRIPTED.disposable() => a_talking_task_stops, given [stream::ENDING];
     cancel::STOPS, SCRIPTED.control(&["conversation-history"]) => it_does_not_go_on_unseen,
@@ -22,7 +24,7 @@ checks! {
     cancel::ONLY_NAMED, SCRIPTED.disposable() => so_does_its_conversation, given NAMED;
     cancel::ONLY_NAMED, SCRIPTED.disposable() => it_finds_the_older_of_two_in_one_conversation,
         given [cancel::REPLY, cancel::STOPS, ids::FRESH];
-    cancel::RACE, SCRIPTED.disposable() => cancels_at_awkward_moments_do_no_harm;
+    cancel::RACE, SCRIPTED.disposable() => cancels_at_awkward_moments_do_no_harm, given [request::DEFAULTS];
     cancel::MALFORMED, NOTHING.disposable() => a_cancel_of_nothing_does_not_succeed;
 }
 

@@ -6,7 +6,8 @@ checks! {
     conversation::MEMORY, SCRIPTED.disposable() => each_conversation_has_its_own_memory, given COUNTS;
     conversation::MEMORY, SCRIPTED.disposable() => it_outlasts_a_failure_and_many_other_conversations, given COUNTS;
     conversation::MEMORY, SCRIPTED.disposable() => ids_that_are_alike_are_not_one_conversation, given COUNTS;
-    conversation::MEMORY, SCRIPTED.disposable() => tasks_that_overlap_are_both_remembered, given COUNTS;
+    conversation::MEMORY, SCRIPTED.disposable() => tasks_that_overlap_are_both_remembered,
+        given [request::DEFAULTS, conversation::IDS, ids::FRESH, event::DONE, stream::SEPARATE];
     conversation::INCLUDE_HISTORY, SCRIPTED.disposable() => only_rag_heeds_the_flag,
         given [conversation::MEMORY, conversation::IDS, request::RAG, event::DONE];
     conversation::RESTART, SCRIPTED.stops() => it_can_be_continued, given [conversation::MEMORY, conversation::IDS];

@@ -16,7 +16,7 @@ checks! {
     request::TEXT, PROPERTY => any_prompt_arrives_whole, given [request::DEFAULTS, stream::SEPARATE, event::DONE];
     request::FIELDS, PROPERTY => any_valid_task_is_taken, given [request::DEFAULTS];
     request::FIELDS, PROPERTY => any_metadata_and_names_change_nothing,
-        given [request::DEFAULTS, stream::SEPARATE, event::CONTENT, event::DONE, ids::REQUEST];
+        given [request::DEFAULTS, stream::SEPARATE, event::CONTENT, event::DONE, ids::REQUEST, ids::FRESH];
     request::MALFORMED, PROPERTY => any_almost_valid_task_is_refused, given [request::PROMPT];
     event::CONTENT, PROPERTY => any_pieces_come_back, given [request::DEFAULTS];
     ids::REQUEST, PROPERTY => any_request_id_comes_back, given [request::DEFAULTS];

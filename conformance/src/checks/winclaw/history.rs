@@ -13,9 +13,11 @@ checks! {
     history::MESSAGES, HISTORY => the_answer_is_saved_at_done, given ANSWERED;
     history::MESSAGES, HISTORY => so_are_the_turns_of_rag, given ANSWERED;
     history::MESSAGES, HISTORY => a_long_conversation_is_saved_in_order, given ANSWERED;
-    history::MESSAGES, HISTORY => so_are_tasks_that_overlap, given ANSWERED;
-    history::ERRORS, HISTORY => a_failure_is_saved_as_one, given [conversation::IDS, event::ERROR];
-    history::ERRORS, HISTORY => whatever_the_callers_metadata_says, given [conversation::IDS, event::ERROR, request::FIELDS];
+    history::MESSAGES, HISTORY => so_are_tasks_that_overlap,
+        given [conversation::IDS, ids::FRESH, event::DONE, stream::SEPARATE];
+    history::ERRORS, HISTORY => a_failure_is_saved_as_one, given [conversation::IDS, event::ERROR, history::MESSAGES];
+    history::ERRORS, HISTORY => whatever_the_callers_metadata_says,
+        given [conversation::IDS, event::ERROR, history::MESSAGES, request::FIELDS];
     history::DETAILS, HISTORY => title_and_metadata_are_saved, given DETAILED;
     history::DETAILS, HISTORY => a_follow_up_overwrites_neither, given DETAILED;
     history::RESTART, HISTORY.stops() => the_history_is_kept, given SAVED;

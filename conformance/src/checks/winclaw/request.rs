@@ -15,7 +15,7 @@ checks! {
     request::MALFORMED, TASKS.disposable() => wrong_fields_are_refused, given [request::PROMPT];
     request::FIELDS, TASKS => every_field_is_taken, given [request::DEFAULTS];
     request::FIELDS, SCRIPTED.disposable() => metadata_stays_out_of_the_task,
-        given [request::DEFAULTS, event::CONTENT, event::DONE, ids::REQUEST];
+        given [request::DEFAULTS, event::CONTENT, event::DONE, ids::REQUEST, ids::FRESH];
     request::NULLS, TASKS.disposable() => a_null_is_no_value, given [request::DEFAULTS, ids::FRESH];
     request::TEXT, SCRIPTED => awkward_text_arrives_whole, given [request::DEFAULTS, event::DONE];
     request::TEXT, SCRIPTED.disposable() => a_long_prompt_is_not_cut, given [request::DEFAULTS, event::DONE];

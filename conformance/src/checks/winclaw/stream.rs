@@ -7,10 +7,11 @@ use crate::wire::Request;
 checks! {
     stream::REPLY, TASKS => an_ordinary_task_keeps_it;
     stream::DATA_LINES, TASKS => an_ordinary_task_keeps_it;
-    stream::DATA_LINES, SCRIPTED => text_that_looks_like_framing_stays_text;
+    stream::DATA_LINES, SCRIPTED => text_that_looks_like_framing_stays_text, given [request::DEFAULTS];
+    stream::DATA_LINES, SCRIPTED.disposable() => a_task_outlasts_a_long_silence, given [request::DEFAULTS];
     stream::BLANK_LINES, TASKS => an_ordinary_task_keeps_it;
-    stream::ENCODING, TASKS => chinese_comes_back_readable;
-    stream::ENCODING, SCRIPTED.disposable() => every_kind_of_event_survives_python;
+    stream::ENCODING, TASKS => chinese_comes_back_readable, given [request::DEFAULTS];
+    stream::ENCODING, SCRIPTED.disposable() => every_kind_of_event_survives_python, given [request::DEFAULTS];
     stream::COMPRESSION, TASKS => an_ordinary_task_keeps_it;
     stream::OPENING, TASKS => an_ordinary_task_keeps_it;
     stream::ENDING, TASKS => an_ordinary_task_keeps_it, given READABLE;

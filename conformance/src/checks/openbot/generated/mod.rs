@@ -20,11 +20,11 @@ checks! {
     agents::UNKNOWN, NOTHING.generated() => any_id_of_nothing_is_refused;
     message::TEXT, SCRIPTED => any_text_arrives_whole, given [delivery::ANSWER, message::RECEIPT];
     message::RECEIPT, SCRIPTED => any_valid_message_is_accepted;
-    message::FIELDS, SCRIPTED => any_almost_valid_message_is_refused;
+    message::FIELDS, SCRIPTED => any_almost_valid_message_is_refused, given [message::KEY_LENGTH];
     retry::SAME_RECEIPT, SCRIPTED => any_key_returns_its_receipt, given [body::JSON];
     run::EVENT, RUNS => any_payload_arrives_whole, given [delivery::ANSWER];
     run::RECEIPT, RUNS => any_valid_run_is_accepted;
-    run::FIELDS, SCRIPTED => any_almost_valid_run_is_refused;
+    run::FIELDS, SCRIPTED => any_almost_valid_run_is_refused, given [run::PAYLOAD_LIMIT];
     settings::FIELDS, SCRIPTED => any_almost_valid_change_is_refused, given [settings::UNLISTED];
     pending::QUESTION, SCRIPTED => any_names_are_shown_and_can_be_answered, given [delivery::LIFE_CYCLE];
     answer::RESUMES, SCRIPTED => any_values_reach_the_agent, given [delivery::ANSWER, delivery::LIFE_CYCLE];

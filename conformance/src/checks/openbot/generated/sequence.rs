@@ -81,7 +81,7 @@ fn moves(floods: u32) -> impl Strategy<Value = Move> {
         4 => (agent(), plays()).prop_map(|(agent, plays)| Move::Run { agent, plays }),
         5 => (agent(), any::<bool>()).prop_map(|(agent, yes)| Move::Respond { agent, yes }),
         3 => agent().prop_map(|agent| Move::NewChat { agent }),
-        1 => (agent(), key()).prop_map(|(agent, key)| Move::Botch { agent, key }),
+        3 => (agent(), key()).prop_map(|(agent, key)| Move::Botch { agent, key }),
         1 => agent().prop_map(|agent| Move::Trespass { agent }),
         floods => (agent(), key(), 1..=HOURLY_REQUESTS.min(255) as u8).prop_map(|(agent, key, times)| Move::Flood { agent, key, times }),
     ]
