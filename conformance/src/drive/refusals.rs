@@ -165,12 +165,12 @@ impl<F: AsyncFn(&Probe<'_>) -> Checked> Stage<'_, F> {
         if self.wants::<ChangeSettings>() {
             self.settings().await?;
         }
-        if self.wants::<AnswerPrompt>() && cx.plays(&[Step::Ask(question())]) {
+        if self.wants::<AnswerPrompt>() && cx.can_try(&[Step::Ask(question())]) {
             let asked = agent.ask(question()).await?;
             let answer = |value| agent.answer(&asked.prompt.request_id, &asked.question_id, &[value]);
             self.response(answer("refused"), &asked.delivery, &asked.prompt.request_id).await?;
         }
-        if self.wants::<RespondToApproval>() && cx.plays(&[approve("")]) {
+        if self.wants::<RespondToApproval>() && cx.can_try(&[approve("")]) {
             let held = agent.hold().await?;
             let id = &held.approval.request_id;
             self.response(agent.decision(id, Decision::Accept), &held.delivery, id).await?;

@@ -113,7 +113,7 @@ impl Request {
     }
 
     /// Adds what Python's `requests`, Node's `fetch` and PowerShell send of their own accord.
-    pub fn as_from_a_library(self) -> Self {
+    pub fn like_a_library(self) -> Self {
         let headers = [
             ACCEPT_ENCODING,
             ("Accept-Language", "*"),

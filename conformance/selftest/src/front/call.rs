@@ -9,7 +9,7 @@ use http::{HeaderMap, HeaderValue, Method, header};
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
-use super::{Body, Reply, State};
+use super::{Body, Reply, Serve, State};
 
 /// Which listener a request came to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +35,8 @@ pub struct Call {
     pub body: Bytes,
     /// What lasts for as long as this start of the host.
     pub state: Arc<State>,
+    /// Another front that stands between this one and the reference.
+    pub next: Option<Serve>,
 }
 
 impl Call {
@@ -142,6 +144,9 @@ impl Call {
 
     /// Passes it on to the reference. Only the front's own address and token are translated.
     pub async fn forward(&self) -> Reply {
+        if let Some(next) = &self.next {
+            return next(Self { next: None, ..self.clone() }).await;
+        }
         let Some((url, token)) = self.state.behind(self.port) else { return Reply::hang_up() };
         let mut headers = self.headers.clone();
         for name in [header::CONTENT_LENGTH, header::TRANSFER_ENCODING, header::CONNECTION] {

@@ -43,7 +43,6 @@ struct Started {
 struct Server {
     front: Front,
     state: Arc<State>,
-    ended: CancellationToken,
     /// Closes OpenBot's listener, while there is one.
     openbot: tokio::sync::Mutex<Option<CancellationToken>>,
     tasks: TaskTracker,
@@ -76,12 +75,13 @@ impl Front {
             site: Mutex::new(site),
             winclaw: winclaw.local_addr()?,
             memory: Mutex::default(),
+            ended: CancellationToken::new(),
         });
-        let (ended, openbot, tasks) = Default::default();
-        let server = Arc::new(Server { front: self.clone(), state, ended, openbot, tasks });
+        let (openbot, tasks) = Default::default();
+        let server = Arc::new(Server { front: self.clone(), state, openbot, tasks });
         let started = Started { ready, host: Some(host), server: server.clone() };
-        server.listen(winclaw, Port::Of(Api::WinClaw), server.ended.clone());
-        server.listen(control, Port::Control, server.ended.clone());
+        server.listen(winclaw, Port::Of(Api::WinClaw), server.state.ended.clone());
+        server.listen(control, Port::Control, server.state.ended.clone());
         server.follow_the_reference().await?;
         let site = server.state.site();
         std::fs::write(folder.join(EARLIER), serde_json::to_vec(&(site.port, &site.token))?)?;
@@ -104,7 +104,7 @@ impl Server {
             (Some(behind), None) => {
                 (site.port, site.token) = (0, behind.token);
                 (self.front.meddle)(Moment::Opening, &mut site)?;
-                let closed = listening.insert(self.ended.child_token());
+                let closed = listening.insert(self.state.ended.child_token());
                 let listener = bind(Ipv4Addr::LOCALHOST, site.port).await?;
                 site.port = listener.local_addr()?.port();
                 self.listen(listener, Port::Of(Api::OpenBot), closed.clone());
@@ -151,7 +151,7 @@ impl Server {
             let (head, body) = request.into_parts();
             let body = body.collect().await.map_err(io::Error::other)?.to_bytes();
             let (method, path, headers, state) = (head.method, head.uri.to_string(), head.headers, self.state.clone());
-            let reply = (self.front.serve)(Call { port, method, path, headers, body, state }).await;
+            let reply = (self.front.serve)(Call { port, method, path, headers, body, state, next: None }).await;
             if port == Port::Control {
                 self.follow_the_reference().await.map_err(io::Error::other)?;
             }
@@ -177,8 +177,8 @@ impl Running for Started {
 
     fn end(&mut self, ending: Ending) -> LocalBoxFuture<'_, Result<()>> {
         Box::pin(async move {
-            let Server { front, state, ended, tasks, .. } = &*self.server;
-            ended.cancel();
+            let Server { front, state, tasks, .. } = &*self.server;
+            state.die();
             tasks.close();
             tasks.wait().await;
             if let (Some(host), Ending::Stop) = (self.host.take(), ending) {
@@ -194,6 +194,6 @@ impl Running for Started {
 
 impl Drop for Started {
     fn drop(&mut self) {
-        self.server.ended.cancel();
+        self.server.state.die();
     }
 }

@@ -10,14 +10,17 @@ mod state;
 use std::sync::Arc;
 
 use agentwire::World;
-use agentwire_spec::Api;
 use agentwire_spec::control::ReadyLine;
+use agentwire_spec::{Api, RouteInfo};
 use anyhow::Result;
 pub use call::{Call, Port};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 pub use reply::{Body, Reply, event_line};
 pub use state::{Moment, Site, State};
+
+/// Answers a request.
+pub type Serve = Arc<dyn Fn(Call) -> BoxFuture<'static, Reply> + Send + Sync>;
 
 /// A host that differs from the reference as its fields say. It is a [`Launcher`](agentwire_conformance::Launcher).
 #[derive(Clone)]
@@ -29,7 +32,7 @@ pub struct Front {
     /// The hourly limit of the reference behind it, if not the world's.
     pub hourly_limit: Option<usize>,
     /// Answers each request, on any port.
-    pub serve: Arc<dyn Fn(Call) -> BoxFuture<'static, Reply> + Send + Sync>,
+    pub serve: Serve,
     /// Meddles with OpenBot's listener and files.
     pub meddle: fn(Moment, &mut Site) -> Result<()>,
     /// Edits the ready line.
@@ -71,5 +74,21 @@ impl Front {
             edit(&call, &mut reply);
             reply
         })
+    }
+
+    /// The same front, with `inner` answering what it passes on.
+    pub fn over(self, inner: Serve) -> Self {
+        let outer = self.serve;
+        Self { serve: Arc::new(move |call| outer(Call { next: Some(inner.clone()), ..call })), ..self }
+    }
+
+    /// The same front without these routes: it treats them as it does any path that leads nowhere.
+    pub fn lacking(self, routes: &[&'static RouteInfo]) -> Self {
+        let (routes, rest) = (routes.to_vec(), self.serve);
+        let serve = move |call: Call| match call.route().is_some_and(|route| routes.contains(&route)) {
+            true => rest(Call { path: "/nowhere".into(), ..call }),
+            false => rest(call),
+        };
+        Self { serve: Arc::new(serve), ..self }
     }
 }

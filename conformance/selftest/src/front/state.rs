@@ -9,6 +9,7 @@ use agentwire_spec::Api;
 use agentwire_spec::control::{ACTIONS_PATH, Action, ReadyLine};
 use agentwire_spec::openbot::Discovery;
 use serde_json::Value;
+use tokio_util::sync::CancellationToken;
 
 use super::Port;
 
@@ -55,12 +56,18 @@ pub struct State {
     pub(super) site: Mutex<Site>,
     pub(super) winclaw: SocketAddr,
     pub(super) memory: Mutex<HashMap<String, Value>>,
+    pub(super) ended: CancellationToken,
 }
 
 impl State {
     /// Where OpenBot's API is served now.
     pub fn site(&self) -> MutexGuard<'_, Site> {
         self.site.lock().expect("no holder panics")
+    }
+
+    /// Closes every listener and connection, as a kill does.
+    pub fn die(&self) {
+        self.ended.cancel();
     }
 
     /// Whether the host has been started before on this data folder.

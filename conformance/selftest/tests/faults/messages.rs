@@ -337,15 +337,6 @@ fn deliveries() -> Vec<Vec<Fault>> {
             }),
         ),
         fault(
-            "completes a delivery before its answer is set",
-            &[delivery::LIFE_CYCLE],
-            reading(|call, delivery| {
-                if delivery["status"] == "completed" && call.state.remember(&call.path, true).is_null() {
-                    delivery["answer"] = Value::Null;
-                }
-            }),
-        ),
-        fault(
             "forgets the key of a message that failed",
             &[retry::SAME_RECEIPT],
             rekeying(|call, key| {

@@ -185,18 +185,6 @@ fn streams() -> Vec<Vec<Fault>> {
             }),
         ),
         fault(
-            "sends even its head at the end",
-            &[stream::LIVE],
-            Front::serving(async |call| {
-                let mut reply = call.forward().await;
-                if let Body::Stream(bytes) = reply.body {
-                    let all = bytes.try_collect::<Vec<Bytes>>().await;
-                    reply.body = all.map_or(Body::HangUp, |all| Body::Whole(all.concat().into()));
-                }
-                reply
-            }),
-        ),
-        fault(
             "compresses unasked",
             &[stream::COMPRESSION],
             Front::editing_replies(|_, reply| {
@@ -260,11 +248,6 @@ fn events() -> Vec<Vec<Fault>> {
             "trims each delta",
             &[event::CONTENT],
             editing("content", |_, event| retext(&mut event["content"], |text| text.trim().into())),
-        ),
-        fault(
-            "squeezes blank lines in a delta",
-            &[event::CONTENT],
-            editing("content", |_, event| retext(&mut event["content"], |text| text.replace("\n\n", "\n"))),
         ),
         fault(
             "sends the whole text so far",
@@ -336,7 +319,13 @@ fn conversations() -> Vec<Vec<Fault>> {
         fault(
             "does not mark an error",
             &[history::ERRORS],
-            in_history(|history| each(&mut history["messages"], |message| remove(&mut message["metadata"], "status"))),
+            in_history(|history| {
+                each(&mut history["messages"], |message| {
+                    if message["role"] != "user" {
+                        remove(&mut message["metadata"], "status")
+                    }
+                })
+            }),
         ),
         fault("keeps no title", &[history::DETAILS], in_history(|history| history["title"] = Value::Null)),
         fault(

@@ -1,5 +1,6 @@
 //! What the suite does to a host in real use, as seen from the host.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use agentwire::World;
@@ -91,4 +92,37 @@ async fn a_limit_that_its_owner_has_spent_is_a_skip() {
         running(front, Options { agents: vec!["agent-1".into()], timeout: PATIENT, ..Options::default() }).await;
     assert_outcome(&report, Outcome::Fail, &[]);
     assert!(report.with_outcome(Outcome::Skip).contains(&"openbot.message.receipt"), "{report}");
+}
+
+#[tokio::test]
+async fn more_permission_never_shows_less() {
+    let passes = async |agents: &[&str], tasks, scripted, disposable| {
+        let agents = agents.iter().map(|&name| name.into()).collect();
+        let options = Options { agents, tasks, scripted, disposable, ..crate::support::scripted() };
+        let report = running(Front { world: World::demo(), ..Front::faithful() }, options).await;
+        assert_outcome(&report, Outcome::Fail, &[]);
+        BTreeSet::from_iter(report.with_outcome(Outcome::Pass).into_iter().map(String::from))
+    };
+    let mut runs = Vec::new();
+    for scripted in [false, true] {
+        runs.push([
+            passes(&[], false, scripted, false).await,
+            passes(&["Ada"], true, scripted, false).await,
+            passes(&["Ada", "Grace"], true, scripted, false).await,
+            passes(&[], false, scripted, true).await,
+        ]);
+    }
+    let with_more_flags = runs.iter().flat_map(|steps| steps.iter().zip(&steps[1..]));
+    for (less, more) in with_more_flags.chain(runs[0].iter().zip(&runs[1])) {
+        assert_eq!(Vec::from_iter(less.difference(more)), [""; 0]);
+    }
+    assert!(runs[0][1].len() < runs[1][1].len() && runs[1][2].len() < runs[1][3].len());
+}
+
+#[tokio::test]
+async fn a_task_that_no_script_holds_is_not_raced_with_a_cancel() {
+    let options = Options { tasks: true, only: vec!["winclaw.cancel.reply".into()], ..Options::default() };
+    let (report, effects) = effects(options, |call| call).await;
+    assert_outcome(&report, Outcome::Skip, &["winclaw.cancel.reply"]);
+    assert_eq!(paths(&effects), [""; 0]);
 }

@@ -19,7 +19,7 @@ checks! {
 
 async fn each_route_replies(cx: &Cx) -> Checked {
     let agent = cx.stranger(&ghost());
-    let routes = ALL_ROUTES.iter().filter(|route| cx.has(route));
+    let routes = ALL_ROUTES.iter().filter(|route| cx.can_use(route));
     cx.for_each(routes, async |route| cx.status_of(agent.decoy(route)).await.map(drop)).await
 }
 

@@ -36,8 +36,8 @@ async fn a_body_may_be_chunked(cx: &Cx) -> Checked {
 }
 
 async fn the_headers_of_common_clients_change_nothing(cx: &Cx) -> Checked {
-    cx.send(cx.list_request().as_from_a_library()).await?.succeeds()?;
-    every_route_takes(cx, Request::as_from_a_library).await
+    cx.send(cx.list_request().like_a_library()).await?.succeeds()?;
+    every_route_takes(cx, Request::like_a_library).await
 }
 
 // Every reply is held against its schema and the headers that it should have. These make sure that there are some.

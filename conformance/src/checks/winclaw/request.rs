@@ -160,7 +160,7 @@ async fn a_task_may_come_in_any_form(cx: &Cx) -> Checked {
     };
     is_taken(|task| task.header("Content-Type", format!("{JSON}; charset=utf-8"))).await?;
     is_taken(Request::respelled).await?;
-    is_taken(Request::as_from_a_library).await?;
+    is_taken(Request::like_a_library).await?;
     is_taken(|task| task.header("Accept", EVENT_STREAM)).await?;
     is_taken(|task| task.header_case(str::to_lowercase).framed(Framing::Cut)).await?;
     match is_taken(|task| task.framed(Framing::Chunked(2))).await {

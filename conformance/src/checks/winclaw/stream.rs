@@ -87,7 +87,7 @@ async fn events_come_while_the_task_runs(cx: &Cx) -> Checked {
 }
 
 async fn nor_for_a_client_that_takes_gzip_or_for_rag(cx: &Cx) -> Checked {
-    content_comes_live(cx, json!({}), Request::as_from_a_library).await?;
+    content_comes_live(cx, json!({}), Request::like_a_library).await?;
     cx.on_rag(async |rag| content_comes_live(cx, rag, |task| task).await).await
 }
 

@@ -37,3 +37,20 @@ async fn a_baseline_is_read_as_people_save_it_and_its_mistakes_are_named() {
         .ends(2, "line 2: `openbot.guard.host` is listed with two");
     desk.run("run --baseline missing.txt").await.ends(2, "cannot read missing.txt");
 }
+
+#[tokio::test]
+async fn a_path_that_cannot_be_written_is_refused_before_the_run() {
+    let desk = Desk::with(Front::serving(async |_| unreachable!("no request is sent"))).await;
+    desk.write("file", "");
+    desk.run("run --write-baseline file/known.txt").await.ends(2, "cannot write file/known.txt");
+}
+
+#[tokio::test]
+async fn a_run_that_cannot_start_leaves_the_baseline_as_it_was() {
+    let desk = Desk::new();
+    desk.write("known.txt", "fail openbot.guard.origin\n");
+    for file in ["known.txt", "new.txt"] {
+        desk.run(&format!("run --openbot nowhere --write-baseline {file}")).await.ends(2, "not running there");
+    }
+    assert!(desk.read("known.txt") == "fail openbot.guard.origin\n" && !desk.path("new.txt").exists());
+}

@@ -53,6 +53,21 @@ async fn a_file_that_cannot_be_written_costs_no_other() {
 }
 
 #[tokio::test]
+async fn a_report_names_its_run_and_does_not_outlive_the_next() {
+    let desk = Desk::with(Front::faithful()).await;
+    let files = "--only files.url --json r.json --junit r.xml --html r.html";
+    for mistake in ["--agent Nobody", "--baseline missing.txt", "--target missing.json"] {
+        desk.run(&format!("run {files}")).await.ends(0, "1 passed");
+        let (report, page) = (desk.json("r.json"), desk.read("r.html"));
+        let url = desk.host.as_ref().unwrap().ready().winclaw_url.clone().unwrap();
+        assert!(page.contains(report["date"].as_str().unwrap()) && page.contains(&url), "{page}");
+
+        desk.run(&format!("run {files} {mistake}")).await.ends(2, "error: ");
+        assert!(["r.json", "r.xml", "r.html"].iter().all(|file| !desk.path(file).exists()));
+    }
+}
+
+#[tokio::test]
 async fn no_report_holds_the_token_or_a_near_miss_of_it() {
     let indiscreet = Front::editing_replies(|call, reply| {
         if reply.status == 401 {

@@ -3,6 +3,9 @@
 use std::net::TcpListener;
 use std::time::Duration;
 
+use agentwire_conformance::{Launcher, Running};
+use agentwire_selftest::front::{Front, Reply};
+use serde_json::json;
 use tokio::time::{sleep, timeout};
 
 use super::{Desk, REFERENCE, Ran, ran};
@@ -81,6 +84,7 @@ async fn a_host_that_does_not_start_is_exit_2_with_its_last_words() {
     run(&desk(r#"echo '{"winclawUrl": 7}'; sleep 600"#), "").await.ends(2, "its ready line is malformed");
     let no_files = r#"echo 'cannot write' >&2; echo "{\"automationDir\": \"$1\"}"; sleep 600"#;
     run(&desk(no_files), "").await.ends(2, "OpenBot is not running there");
+    run(&desk("echo \"{'winclawUrl': 'no JSON'}\""), "").await.ends(2, "  | {'winclawUrl': 'no JSON'}");
     Desk::new().run("run --spawn no-such-program").await.ends(2, "cannot start `no-such-program`");
     Desk::new().run("run --spawn \"it's\"").await.ends(2, "cannot split --spawn");
 }
@@ -110,6 +114,38 @@ async fn a_death_is_reported_once_with_the_tail_of_standard_error() {
     let ran = run(&desk, "--json r.json --timeout 30").await.ends(1, "| out of luck").ends(1, " 1 failed, 0 warned");
     assert_eq!(ran.stdout.matches("the host to stay up").count(), 1, "{ran:?}");
     assert_eq!(desk.read("groups").lines().count(), 1);
+}
+
+/// A desk whose command stands for `front`: it prints that host's ready line, and then whatever is sent to its pipe.
+async fn stand_in(front: Front) -> (Desk, Box<dyn Running>) {
+    let desk = desk(r#"cat ready.json; while read -r line <pipe; do echo "$line" >&2; echo >printed; done"#);
+    ran(desk.command("mkfifo").args(["pipe", "printed"])).await;
+    let host = front.launch(desk.folder.path(), PATIENT).await.unwrap();
+    desk.write("ready.json", &format!("{:#}\u{1b}[0m\n", json!({ "winclawUrl": host.ready().winclaw_url })));
+    (desk, host)
+}
+
+#[tokio::test]
+async fn a_500_comes_with_what_the_host_printed_and_no_report_holds_a_key() {
+    const KEYS: [&str; 3] = ["sk-0123456789abcdefghij", "in-the-command", "in-the-environment"];
+    let front = Front::serving(async |call| {
+        if call.json()["metadata"].is_null() {
+            return call.forward().await;
+        }
+        let folder = call.state.site().folder.with_file_name("");
+        let line = format!("KeyError: 'metadata' with {}\n", KEYS.join(" "));
+        tokio::fs::write(folder.join("pipe"), line).await.unwrap();
+        tokio::fs::read(folder.join("printed")).await.unwrap();
+        Reply::refusal(500)
+    });
+    let (desk, _host) = stand_in(front).await;
+    let flags = "--only winclaw.request.fields --json r.json --junit r.xml --html r.html";
+    let mut suite = desk.suite(&format!("run --spawn 'sh host.sh {{dir}} --api-key={}' {flags}", KEYS[1]));
+    let ran =
+        ran(suite.env("MODEL_TOKEN", KEYS[2])).await.ends(1, "| KeyError: 'metadata' with <token> <token> <token>");
+    for text in ["r.json", "r.xml", "r.html"].map(|file| desk.read(file)).into_iter().chain([ran.stdout]) {
+        assert!(text.contains("KeyError") && !KEYS.iter().any(|key| text.contains(key)), "{text}");
+    }
 }
 
 #[tokio::test]

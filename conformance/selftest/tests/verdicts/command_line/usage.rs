@@ -30,6 +30,8 @@ async fn a_skip_says_what_it_needs_and_can_be_forbidden() {
     desk.run("run --verbose").await.ends(0, "pass  openbot.files.url\n");
     desk.run("run --only 'openbot.files.*' --no-skips").await.ends(1, "allows no skip, and it needs --spawn CMD.");
     desk.run("run --only openbot.files.url --no-skips").await.ends(0, "1 passed");
+    desk.run("run --only openbot.files.private").await.ends(0, "in part");
+    desk.run("run --only openbot.files.private --no-skips").await.ends(1, "a part of it needs --spawn CMD.");
     desk.run("run --only openbot.retry").await.ends(2, "nothing ran");
 }
 
@@ -68,6 +70,8 @@ async fn wrong_usage_and_a_host_that_is_not_there_are_exit_2() {
     desk.run("run --openbot nowhere").await.ends(2, "OpenBot is not running there");
     desk.run("run --winclaw 127.0.0.1").await.ends(2, "is not a URL such as");
     desk.run("run --openbot . --timeout 0").await.ends(2, "more than nothing");
+    desk.run("run --openbot . --agent Ada --disposable").await.ends(2, "--agent keeps the suite to that agent");
+    desk.run("run --spawn host --agent Ada").await.ends(2, "--agent keeps the suite to that agent");
     desk.run("run --openbot . --cases 0").await.ends(2, "--cases");
     Desk::with(Front::faithful()).await.run("run --agent Nobody").await.ends(2, "has the id or name `Nobody`");
 }
@@ -100,6 +104,8 @@ async fn list_and_explain_need_no_host() {
     );
     desk.run("list nonsense").await.ends(2, "no requirement matches");
     desk.run("explain openbot.retry.restart").await.ends(0, "a key is kept (stop) (needs --spawn CMD)");
+    let explained = desk.run("explain openbot.guard.before-token").await.ends(0, "the section on security");
+    explained.ends(0, "rests on openbot.guard.origin, openbot.guard.host");
     desk.run("explain openbot.guard.orign").await.ends(2, "the nearest is `openbot.guard.origin`");
 }
 
