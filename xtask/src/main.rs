@@ -1,6 +1,7 @@
 //! Project tasks. `cargo xtask --help` lists them.
 
 mod bench;
+mod blind;
 mod cargo;
 mod codegen;
 mod install;
@@ -35,6 +36,8 @@ enum Task {
     Interop(interop::Options),
     /// Measures the release build beside its peers, and says whether each target holds.
     Bench(bench::Options),
+    /// Runs the suite on hosts and faults that were written without sight of it. Slow.
+    Blind(blind::Options),
     /// Mutates the reference to see what the suite misses. Slow. Takes the options of cargo-mutants.
     Mutants(PassedOn),
     /// Tries the reference with kills, failing disks, crowds and huge input.
@@ -59,6 +62,7 @@ fn main() -> Result<ExitCode> {
         Task::SpecDiff(options) => spec_diff::run(&options),
         Task::Interop(options) => interop::run(&options),
         Task::Bench(options) => bench::run(&options),
+        Task::Blind(options) => blind::run(&options),
         Task::Mutants(passed) => mutants::run(passed.arguments),
         Task::Soak(options) => soak::run(&options),
         Task::InstallCheck => install::run(),

@@ -52,7 +52,7 @@ impl Default for Options {
             only: Vec::new(),
             strict: false,
             timeout: Duration::from_secs(10),
-            silence: Duration::from_millis(500),
+            silence: Duration::from_millis(300),
             seed: 0,
             cases: NonZeroUsize::new(24).expect("not zero"),
             failures: None,

@@ -54,7 +54,7 @@ async fn tasks_that_overlap_are_both_remembered(cx: &Cx) -> Checked {
     // One that did not get to `done` may count or not.
     let (least, count) = (1 + done.len(), cx.task_says(&[ECHO_TURNS], continuing(&ids)).await?.done.content);
     let is_possible = count.trim().parse().is_ok_and(|count| (least..=3).contains(&count));
-    cx.ensure(is_possible, format!("from {least} to 3 turns remembered"), count)
+    cx.ensure(is_possible, format!("{least} turns remembered, one for each task that got to `done`"), count)
 }
 
 /// Whether a caller may choose its ids is the host's affair. If the host takes them, each is a conversation.

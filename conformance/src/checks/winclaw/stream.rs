@@ -1,4 +1,5 @@
 use futures_util::future::try_join_all;
+use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
 use super::prelude::*;
@@ -53,9 +54,17 @@ async fn silence_and_failure_end_properly(cx: &Cx) -> Checked {
     Ok(())
 }
 
+/// How the run's one silent task went. It takes long, and two requirements hold of it.
+#[derive(Default)]
+struct Silence(OnceCell<Checked>);
+
 /// What a host sends meanwhile, to keep the connection open, is judged like any other line.
 async fn a_task_outlasts_a_long_silence(cx: &Cx) -> Checked {
-    let (silence, word) = (cx.run.options.silence, marker());
+    cx.run.notes.get::<Silence>().0.get_or_init(|| stay_silent(cx)).await.clone()
+}
+
+async fn stay_silent(cx: &Cx) -> Checked {
+    let (cx, silence, word) = (cx.under(stream::ENDING), cx.run.options.silence, marker());
     let steps = [say("Wait. "), Step::Sleep(silence.as_millis() as u64), say(&word)];
     let (mut stream, _) = cx.hold(cx.scripted_task(&steps, json!({}))?).await?;
     // The time that the task may take begins when its silence is over.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use walkdir::WalkDir;
 
+use crate::blind::hosts;
 use crate::interop::tools;
 use crate::process::Run;
 
@@ -30,7 +31,12 @@ fn shell() -> Result<()> {
 fn javascript() -> Result<()> {
     let node = tools::npm(&["@biomejs/biome@2.6.12"])?;
     let sources = ["js", "mjs", "ts", "mts"].into_iter().flat_map(files);
-    node.command("biome").args(["lint", "--error-on-warnings"]).args(sources).run().map(drop)
+    node.command("biome").args(["lint", "--error-on-warnings"]).args(sources).run()?;
+    for host in hosts::all()?.iter().filter(|host| !host.is_python) {
+        let copy = host.copy(None)?;
+        host.packages.command("tsc").current_dir(&copy).run()?;
+    }
+    Ok(())
 }
 
 fn python() -> Result<()> {
@@ -39,8 +45,18 @@ fn python() -> Result<()> {
         python.command("ruff").args(task).args(["--no-cache", "--line-length=120"]).run()?;
     }
     // One at a time, since scripts in different folders may share a name.
-    for source in files("py").filter(|path| !is_test(path)) {
-        python.command("mypy").args(["--strict", "--cache-dir=target/interop/mypy"]).arg(source).run()?;
+    let mypy = || {
+        let mut mypy = python.command("mypy");
+        mypy.args(["--strict", "--cache-dir=target/interop/mypy"]);
+        mypy
+    };
+    for source in files("py").filter(|path| !is_test(path) && !path.starts_with(crate::root().join(hosts::FOLDER))) {
+        mypy().arg(source).run()?;
+    }
+    // These are checked against their own packages.
+    for host in hosts::all()?.iter().filter(|host| host.is_python) {
+        let interpreter = host.packages.command("python").get_program().to_owned();
+        mypy().arg("--python-executable").arg(interpreter).arg(host.folder.join("host")).run()?;
     }
     Ok(())
 }

@@ -13,6 +13,7 @@ macro_rules! checks {
 }
 
 mod actionlint;
+mod blind;
 mod console;
 mod curl;
 mod examples;
@@ -30,6 +31,7 @@ checks! {
     openapi: "openapi-spec-validator accepts the OpenAPI documents",
     typescript: "Types generated from those documents compile in a client that drives the reference",
     schemathesis: "Schemathesis finds no fault in the reference",
+    blind: "The suite passes hosts in FastAPI, Express and Flask, and catches a sample of their faults",
     curl: "A shell script drives the reference with curl",
     requests: "A Python program drives the reference with requests",
     powershell: "A PowerShell script drives the reference",
