@@ -13,7 +13,7 @@ use agentwire_spec::{Route, RouteInfo};
 use serde_json::json;
 
 use super::{Agent, ECHO_TURNS, Reply, WANTS_LENGTH, approve, marker, promise, question};
-use crate::runner::needs::turns;
+use crate::runner::needs::{Spend, turns};
 use crate::runner::{Checked, Cx, Needs, skip};
 use crate::wire::Request;
 
@@ -112,10 +112,16 @@ pub async fn every_route_refuses(
     spoil: impl AsyncFn(&Probe<'_>) -> Checked,
 ) -> Checked {
     let (routes, is_live) = (cx.existing(routes)?, cx.leased(0).is_some());
-    let agent = if is_live { cx.agent() } else { cx.bystander()? };
+    // A refused message costs nothing, so an agent with too few requests left for the rest can still show that much.
+    let has_spent_agent = !is_live && cx.run.options.disposable && cx.lease(1, Spend::Requests(0), None).await.is_ok();
+    let agent = if is_live || has_spent_agent { cx.agent() } else { cx.bystander()? };
     let stage = Stage { cx, agent: &agent, untried: routes.clone().into(), spoil, results: RefCell::default() };
     if is_live && let Err(stop) = stage.live().await {
         stage.record(Err(stop));
+    }
+    if has_spent_agent && stage.wants::<SendMessage>() {
+        cx.leave_untried(needs(cx));
+        stage.probe(agent.message(&cx.harmless()), &[429], None).await;
     }
     for route in routes {
         // These take neither a body nor a second id, so their decoys have no fault.

@@ -126,7 +126,7 @@ async fn a_known_failure_hides_no_worse_one() {
     };
     assert_eq!(judged(open_list).await, [""; 0]);
     let worse = judged(|call| call.with_token()).await;
-    let objection = "openbot.guard.token: It fails in a new way: no-token-gets-401 ReadDelivery.";
+    let objection = "openbot.guard.token: It fails in a new way: no-token-gets-401 SendMessage.";
     assert!(worse.iter().any(|it| it == objection), "{worse:?}");
     let mended = |call: Call| {
         if call.is::<ListAgents>() && !call.header("authorization").is_empty() { call.with_token() } else { call }

@@ -83,7 +83,6 @@ async fn agents_without_routines() {
 #[tokio::test]
 async fn a_low_hourly_limit() {
     let skips = &[
-        "openbot.agents.unavailable",
         "openbot.wait.wakes-all",
         "openbot.wait.wakes-named",
         "openbot.wait.unknown",
