@@ -145,6 +145,11 @@ impl Needs {
         Self { actions, ..self.alone() }
     }
 
+    /// It performs these control actions, which touch only the agents that it has leased.
+    pub const fn own_control(self, actions: &'static [&'static str]) -> Self {
+        Self { actions, ..self.disposable() }
+    }
+
     /// It stops the host and starts it again.
     pub const fn stops(self) -> Self {
         Self { permission: Permission::Spawn, phase: Phase::Stop, ..self }

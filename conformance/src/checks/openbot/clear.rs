@@ -12,7 +12,7 @@ checks! {
     clear::KEEPS, turns(0).changing() => the_setup_stays, given [settings::APPLIED, settings::ACCOUNT, run::PAUSED];
     clear::KEEPS, turns(2).changing() => an_earlier_message_keeps_its_receipt_and_answer,
         given [retry::SAME_RECEIPT, delivery::LIFE_CYCLE, delivery::ANSWER];
-    clear::KEEPS, turns(1).control(&["agent-history"]) => the_messages_stay_in_the_history;
+    clear::KEEPS, turns(1).own_control(&["agent-history"]) => the_messages_stay_in_the_history;
     clear::BUSY, turns(5).scripted().changing() => a_working_agent_refuses_and_forgets_nothing,
         given [pending::APPROVAL, delivery::LIFE_CYCLE, delivery::ANSWER, clear::FORGETS];
     clear::BUSY, turns(1).on_agents(2).scripted().routines().changing() => a_run_that_asks_keeps_just_its_own_agent_busy,

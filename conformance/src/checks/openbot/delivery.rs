@@ -16,9 +16,9 @@ checks! {
     delivery::FAILED, turns(2).scripted().routines() => a_run_fails_like_a_message,
         given [delivery::LIFE_CYCLE, run::EVENT];
     delivery::ERROR, turns(2).scripted() => only_a_failure_has_an_error, given [delivery::FAILED];
-    delivery::INTERRUPTED, turns(4).scripted().control(&["stop-turn"]) => a_stopped_turn_is_interrupted,
+    delivery::INTERRUPTED, turns(4).scripted().own_control(&["stop-turn"]) => a_stopped_turn_is_interrupted,
         given [delivery::LIFE_CYCLE, delivery::ANSWER, approval::EXPIRED, answer::EXPIRED];
-    delivery::CANCELLED, turns(6).scripted().control(&["cancel-delivery"]) => a_cancelled_delivery_never_runs,
+    delivery::CANCELLED, turns(6).scripted().own_control(&["cancel-delivery"]) => a_cancelled_delivery_never_runs,
         given [delivery::LIFE_CYCLE, delivery::ANSWER, clear::ACCEPTED, clear::FORGETS];
     delivery::UNKNOWN, NOTHING => an_id_of_nothing_gets_404;
     delivery::UNKNOWN, turns(1) => another_agent_cannot_read_it;

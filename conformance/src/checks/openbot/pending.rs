@@ -19,7 +19,7 @@ checks! {
     pending::KEY_SHAPES, turns(1).scripted() => keys_and_passwords_are_gone_from_a_command, given [pending::REDACTED];
     pending::OWN_ONLY, turns(2).on_agents(2).scripted() => the_list_shows_no_one_else_and_no_history;
     pending::OWN_ONLY, WHOLE_AGENT.on_agents(2).scripted() => a_takeover_is_on_one_list_only;
-    pending::OWN_ONLY, WHOLE_AGENT.scripted().control(&["stop-turn"]) => what_a_stopped_turn_left_to_the_app_is_gone,
+    pending::OWN_ONLY, WHOLE_AGENT.scripted().own_control(&["stop-turn"]) => what_a_stopped_turn_left_to_the_app_is_gone,
         given [delivery::LIFE_CYCLE];
     pending::FRESH_IDS, turns(2).scripted() => the_same_request_again_has_a_new_id, given [approval::ONCE];
 }

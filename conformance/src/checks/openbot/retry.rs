@@ -8,7 +8,7 @@ checks! {
     retry::SAME_RECEIPT, turns(3) => a_retry_returns_the_first_ids, given [message::RECEIPT];
     retry::SAME_RECEIPT, turns(9).scripted() => a_retry_starts_nothing_at_any_stage, given [delivery::ANSWER];
     retry::SAME_RECEIPT, turns(3).scripted() => a_retry_does_not_repeat_a_turn_that_failed;
-    retry::SAME_RECEIPT, turns(4).scripted().control(&["stop-turn", "cancel-delivery"]) => nor_one_that_a_person_ended;
+    retry::SAME_RECEIPT, turns(4).scripted().own_control(&["stop-turn", "cancel-delivery"]) => nor_one_that_a_person_ended;
     retry::SAME_RECEIPT, WHOLE_AGENT => no_number_of_later_keys_crowds_one_out;
     retry::RACE, turns(RACERS + 3).disposable() => retries_at_once_are_one_message,
         given [retry::SAME_RECEIPT, delivery::ANSWER];

@@ -15,11 +15,11 @@ checks! {
         given [run::RECEIPT, run::PAUSED, run::EVENT, delivery::ANSWER];
     run::EVENT, turns(3).scripted().routines() => the_payload_stands_under_its_heading, given [delivery::ANSWER];
     run::EVENT, turns(4).scripted().routines() => queued_runs_each_keep_their_payload, given [delivery::ANSWER];
-    run::FIELDS, turns(1).routines().control(&["agent-history"]) => a_null_payload_is_refused_or_none;
+    run::FIELDS, turns(1).routines().own_control(&["agent-history"]) => a_null_payload_is_refused_or_none;
     run::NO_RETRY_KEY, turns(3).routines() => the_same_run_twice_is_two_runs, given [run::RECEIPT, run::PAUSED];
     run::NO_RETRY_KEY, turns(3).scripted().routines() => the_same_run_is_queued_twice, given [run::RECEIPT, run::PAUSED];
     run::DELIVERY, turns(1).routines() => a_run_can_be_followed_to_its_end;
-    run::HISTORY, turns(3).routines().control(&["agent-history"]) => the_history_keeps_each_payload;
+    run::HISTORY, turns(3).routines().own_control(&["agent-history"]) => the_history_keeps_each_payload;
 }
 
 const RUN: &[&agentwire_spec::RouteInfo] = &[RunRoutine::INFO];

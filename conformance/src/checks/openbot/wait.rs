@@ -13,15 +13,15 @@ checks! {
     wait::WAKES_NAMED, WAITS => a_named_wait_wakes_alone, given ECHOES;
     wait::UNKNOWN, WAITS.on_agents(2) => an_id_of_no_open_wait_wakes_none,
         given [delivery::ANSWER, run::EVENT, wait::WAKES_NAMED];
-    wait::UNKNOWN, WAITS.control(&["close-wait"]) => a_closed_wait_is_woken_no_more,
+    wait::UNKNOWN, WAITS.own_control(&["close-wait"]) => a_closed_wait_is_woken_no_more,
         given [delivery::ANSWER, run::EVENT, wait::WAKES_NAMED];
     wait::REMINDER, WAITS => the_agent_is_reminded_of_request_and_note,
         given [delivery::ANSWER, run::EVENT, wait::WAKES_ALL, wait::WAKES_NAMED];
-    wait::REMINDER, WAITS.control(&["agent-history"]).only_refutes() => so_it_is_by_a_run_without_a_payload,
+    wait::REMINDER, WAITS.own_control(&["agent-history"]).only_refutes() => so_it_is_by_a_run_without_a_payload,
         given [wait::WAKES_ALL, wait::WAKES_NAMED];
     wait::LIMIT, WAITS.on_agents(2) => one_wait_too_many_fails_its_turn,
         given [delivery::LIFE_CYCLE, delivery::ANSWER, delivery::FAILED, run::EVENT, wait::WAKES_ALL, wait::REMINDER];
-    wait::LIMIT, WAITS.control(&["close-wait"]) => a_closed_wait_makes_room, given [delivery::LIFE_CYCLE];
+    wait::LIMIT, WAITS.own_control(&["close-wait"]) => a_closed_wait_makes_room, given [delivery::LIFE_CYCLE];
 }
 
 pub const WAITS: Needs = WHOLE_AGENT.scripted().suited(has_two_routines);
