@@ -4,7 +4,7 @@
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let mut shown = text.to_owned();
-    agentwire_spec::secrets::redact(&mut shown);
+    agentwire_support::secrets::redact(&mut shown);
     let separators = |text: &str| text.matches([';', '&', '|', '`']).collect::<String>();
     assert_eq!(separators(&shown), separators(text));
 });

@@ -16,7 +16,6 @@ pub mod requirements;
 mod route;
 mod schema;
 pub mod script;
-pub mod secrets;
 mod surrogates;
 mod values;
 pub mod winclaw;

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::process::{Run, command};
 
-const LIBRARIES: [&str; 2] = ["agentwire-spec", "agentwire-fixtures"];
+const LIBRARIES: [&str; 3] = ["agentwire-support", "agentwire-spec", "agentwire-fixtures"];
 const PROGRAMS: [&str; 3] = ["agentwire", "agentwire-clients", "agentwire-conformance"];
 
 pub fn run() -> Result<ExitCode> {

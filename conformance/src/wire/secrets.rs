@@ -46,7 +46,7 @@ impl Secrets {
     /// Adds whatever looks like a secret in a command line, or in what a program has printed.
     pub fn add_from(&self, text: &str) {
         let named = NAMED.captures_iter(text).map(|found| found.extract::<1>().1[0]);
-        let found = agentwire_spec::secrets::find(text).chain(named);
+        let found = agentwire_support::secrets::find(text).chain(named);
         found.filter(|secret| secret.len() >= SHORTEST_NAMED).for_each(|secret| self.add(secret));
     }
 

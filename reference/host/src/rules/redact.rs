@@ -1,7 +1,7 @@
 //! Keeps secrets out of what scripts are shown of pending requests.
 
 use agentwire_spec::openbot::Proposal;
-pub use agentwire_spec::secrets::{has_secret, redact};
+pub use agentwire_support::secrets::{has_secret, redact};
 use serde_json::Value;
 
 pub fn redact_proposal(Proposal { kind: _, command, cwd, reason, grant_root, permissions }: &mut Proposal) {

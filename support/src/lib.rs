@@ -1,0 +1,4 @@
+//! What agentwire's programs share that is not part of a protocol. Nothing here knows OpenBot or WinClaw.
+
+pub mod input;
+pub mod secrets;
