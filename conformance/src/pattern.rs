@@ -4,10 +4,10 @@ use wildmatch::WildMatch;
 
 /// Those of `ids` that any of `patterns` asks for, or all if there is none. The error is a pattern that finds nothing.
 pub fn pick<'a, 'p>(ids: &[&'a str], patterns: &'p [String]) -> Result<Vec<&'a str>, &'p str> {
-    let asks_for = |pattern: &str, id: &str| match pattern {
-        _ if ids.contains(&pattern) => pattern == id,
-        _ if pattern.contains(['*', '?']) => WildMatch::new(pattern).matches(id),
-        _ => id.contains(pattern),
+    let asks_for = |pattern: &str, id: &str| match pattern.to_lowercase().as_str() {
+        pattern if ids.contains(&pattern) => pattern == id,
+        pattern if pattern.contains(['*', '?']) => WildMatch::new(pattern).matches(id),
+        pattern => id.contains(pattern),
     };
     if let Some(in_vain) = patterns.iter().find(|pattern| !ids.iter().any(|id| asks_for(pattern, id))) {
         return Err(in_vain);

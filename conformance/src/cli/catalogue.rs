@@ -124,7 +124,7 @@ impl Explain {
     pub fn execute(self) -> Result<ExitCode> {
         let all: Vec<Entry> = Entry::of_hosts().into_iter().chain(Entry::of_clients()).collect();
         let Some(Entry { id, level, basis, source, sentence, api, checks, .. }) =
-            all.iter().find(|it| it.id == self.id)
+            all.iter().find(|it| it.id.eq_ignore_ascii_case(&self.id))
         else {
             match similar::get_close_matches(self.id.as_str(), &ids(&all), 1, 0.5)[..] {
                 [nearest] => bail!("there is no requirement `{}`; the nearest is `{nearest}`", self.id),

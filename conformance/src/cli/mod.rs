@@ -11,11 +11,13 @@ mod subject;
 
 use std::fs::File;
 use std::io::{Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use agentwire_support::input::{decode_text, expand_home};
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
+use clap::builder::{PathBufValueParser, TypedValueParser};
 
 use crate::process::interruption;
 use crate::report::visible;
@@ -91,15 +93,20 @@ fn program() -> String {
     std::env::args_os().next().map_or(env!("CARGO_PKG_NAME").into(), |name| name.to_string_lossy().into_owned())
 }
 
+/// Reads the value of any flag that names a file or a folder.
+fn path() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().map(expand_home)
+}
+
 /// Reads a file that a person may have saved, and names it in any error.
 fn read<T, E: Into<anyhow::Error>>(path: &Path, parse: impl FnOnce(&str) -> Result<T, E>) -> Result<T> {
     let text = || {
         let mut bytes = Vec::new();
         File::open(path)?.take(FILE_BYTES + 1).read_to_end(&mut bytes)?;
         ensure!(bytes.len() as u64 <= FILE_BYTES, "it is over the limit of {FILE_BYTES} bytes");
-        String::from_utf8(bytes).context("it is not UTF-8")
+        Ok(decode_text(&bytes)?)
     };
-    let parsed = text().and_then(|text| parse(text.trim_start_matches('\u{feff}')).map_err(Into::into));
+    let parsed = text().and_then(|text| parse(&text).map_err(Into::into));
     parsed.with_context(|| format!("cannot read {}", path.display()))
 }
 

@@ -22,22 +22,22 @@ pub struct OutputFlags {
     #[arg(long)]
     no_skips: bool,
     /// Known failures and skips. One that now passes fails the run, and so does a new skip.
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = super::path())]
     baseline: Option<PathBuf>,
     /// Write this run's failures and skips as a baseline, and judge the run by it.
-    #[arg(long, value_name = "FILE", conflicts_with = "baseline")]
+    #[arg(long, value_name = "FILE", value_parser = super::path(), conflicts_with = "baseline")]
     write_baseline: Option<PathBuf>,
     /// Give every requirement a line, not just every section.
     #[arg(short, long)]
     verbose: bool,
     /// Write the report as JSON; `-` is standard output.
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = super::path())]
     json: Option<PathBuf>,
     /// Write the report as JUnit XML.
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = super::path())]
     junit: Option<PathBuf>,
     /// Write the report as one HTML page.
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = super::path())]
     html: Option<PathBuf>,
 }
 

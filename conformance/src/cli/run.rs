@@ -28,7 +28,7 @@ pub struct Run {
     #[arg(long, value_name = "T", value_parser = span, default_value_t = Options::default().silence.into())]
     silence: humantime::Duration,
     /// Where the steps of a generated failure are saved, for `replay`.
-    #[arg(long, value_name = "DIR", default_value = "agentwire-failures")]
+    #[arg(long, value_name = "DIR", value_parser = super::path(), default_value = "agentwire-failures")]
     failures: PathBuf,
     #[command(flatten)]
     subject: SubjectFlags,
@@ -48,6 +48,7 @@ impl Run {
 #[derive(Args)]
 pub struct Replay {
     /// The file that a failed run saved.
+    #[arg(value_parser = super::path())]
     file: PathBuf,
     #[command(flatten)]
     subject: SubjectFlags,

@@ -25,10 +25,10 @@ type Transcripts = BTreeMap<String, String>;
 #[derive(Args)]
 pub struct Snapshot {
     /// Write the transcripts into this folder. Nothing is compared then, unless --against is given too.
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = super::path())]
     out: Option<PathBuf>,
     /// Compare with the transcripts in this folder, and not with the reference's.
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = super::path())]
     against: Option<PathBuf>,
     /// Play only these scenarios: a part of a name, or a pattern such as 'winclaw.*'. May be repeated.
     #[arg(long, value_name = "PATTERN")]

@@ -12,7 +12,7 @@ use super::output;
 #[derive(Args)]
 pub struct Spec {
     /// The folder to write into. Files of other names stay as they are.
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = super::path())]
     out: PathBuf,
 }
 

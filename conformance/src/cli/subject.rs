@@ -4,6 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use agentwire_spec::control::ReadyLine;
+use agentwire_spec::openbot::Discovery;
+use agentwire_support::input::expand_home;
 use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Args};
 
@@ -16,18 +18,19 @@ const PERMISSION: &str = "What may be done to it (by default, only what has no e
 #[derive(Args)]
 #[command(group(ArgGroup::new("host").required(true).multiple(true)))]
 pub struct SubjectFlags {
-    /// The automation folder of a running OpenBot host, which holds `url`, `token` and `headers`.
-    #[arg(long, value_name = "DIR", group = "host", help_heading = HOST)]
+    /// The automation folder of a running OpenBot host, which holds `url`, `token` and `headers`, or the data
+    /// folder above it.
+    #[arg(long, value_name = "DIR", value_parser = super::path(), group = "host", help_heading = HOST)]
     openbot: Option<PathBuf>,
-    /// The base URL of a running WinClaw host.
-    #[arg(long, value_name = "URL", group = "host", help_heading = HOST)]
+    /// The base URL of a running WinClaw host, such as http://127.0.0.1:9199 or localhost:9199.
+    #[arg(long, value_name = "URL", value_parser = url, group = "host", help_heading = HOST)]
     winclaw: Option<String>,
     /// A command that starts a host and prints its ready line; {dir} stands for a new data folder. The suite may
     /// stop, kill and restart it. Implies --disposable.
     #[arg(long, value_name = "CMD", group = "host", conflicts_with_all = ["openbot", "winclaw"], help_heading = HOST)]
     spawn: Option<String>,
     /// A JSON file with what the APIs cannot tell, such as an agent that has Local scripts off.
-    #[arg(long, value_name = "FILE", help_heading = HOST)]
+    #[arg(long, value_name = "FILE", value_parser = super::path(), help_heading = HOST)]
     target: Option<PathBuf>,
     /// How long a reply or a scripted turn may take: 10s, 2m, or a number of seconds. A real agent's turn gets four
     /// times as long.
@@ -52,10 +55,12 @@ pub struct SubjectFlags {
 impl SubjectFlags {
     pub fn subject(&self) -> Result<Subject> {
         let Some(command) = &self.spawn else {
-            let (automation_dir, winclaw_url) = (self.openbot.clone(), self.winclaw.clone());
+            let (automation_dir, winclaw_url) =
+                (self.openbot.as_deref().map(Discovery::folder_at), self.winclaw.clone());
             return Ok(Subject::running(ReadyLine { automation_dir, winclaw_url, ..ReadyLine::default() }));
         };
-        Ok(Subject::launched(Spawn::new(shell_words::split(command).context("cannot split --spawn into words")?)))
+        let words = shell_words::split(command).context("cannot split --spawn into words")?;
+        Ok(Subject::launched(Spawn::new(words.iter().map(|word| expand_home(word).display().to_string()))))
     }
 
     pub fn options(&self) -> Result<Options> {
@@ -95,11 +100,18 @@ impl SubjectFlags {
     }
 }
 
+/// An address with a port may leave out its scheme.
+fn url(text: &str) -> Result<String> {
+    let text = text.trim();
+    Ok(if text.contains(':') && !text.contains("://") { format!("http://{text}") } else { text.into() })
+}
+
 /// A time such as `10s`, `2m` or a number of seconds.
 pub fn span(text: &str) -> Result<humantime::Duration> {
     let span = match text.parse() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds)?,
-        Err(_) => humantime::parse_duration(text)?,
+        // To the library, `5M` is five months.
+        Err(_) => humantime::parse_duration(&text.to_lowercase())?,
     };
     ensure!(span <= Duration::from_secs(24 * 3600), "it must be at most a day");
     Ok(span.into())

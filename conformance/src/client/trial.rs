@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
+use agentwire_support::input::expand_home;
 use anyhow::Context;
 use http::StatusCode;
 use tokio::io::{AsyncRead, AsyncReadExt};
@@ -63,7 +64,7 @@ impl<'a> Trial<'a> {
 
     /// The command, told of its host by `variable`. No proxy of this machine's has a part in the verdict.
     pub fn command(&self, variable: &str, value: impl AsRef<OsStr>) -> Command {
-        let mut command = Command::new(self.command.first().map_or("", String::as_str));
+        let mut command = Command::new(expand_home(self.command.first().map_or("", String::as_str)));
         command.args(self.command.iter().skip(1)).env(variable, value);
         command.env("NO_PROXY", "127.0.0.1").env("no_proxy", "127.0.0.1");
         command

@@ -1,7 +1,7 @@
 //! The three files through which a script finds the host.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
 use crate::words::words;
@@ -36,6 +36,12 @@ impl Discovery {
     pub const FOLDER_MODE: u32 = 0o700;
     /// The Unix mode of each file.
     pub const FILE_MODE: u32 = 0o600;
+
+    /// The automation folder that a person means by `path`, which may be the host's data folder above it.
+    pub fn folder_at(path: &Path) -> PathBuf {
+        let below = path.join("automation");
+        if below.is_dir() && !path.join(DiscoveryFile::Url.as_str()).exists() { below } else { path.to_owned() }
+    }
 
     /// Reads what a host has published in `folder`.
     pub fn read(folder: &Path) -> io::Result<Self> {

@@ -5,6 +5,7 @@ mod baseline;
 mod generated;
 mod reports;
 mod spawn;
+mod typed;
 mod usage;
 
 use std::path::PathBuf;
