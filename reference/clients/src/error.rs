@@ -12,7 +12,7 @@ pub enum Error {
         /// What shows it.
         cause: String,
     },
-    /// Nothing was sent, since the address or the token cannot be used.
+    /// Nothing was sent, since the address or the token cannot be used, or this machine cannot make a connection.
     #[error("{0}")]
     Setup(String),
     /// Nothing was sent, since no host would take it.
@@ -56,6 +56,6 @@ impl Error {
 }
 
 /// The innermost cause, which is the one that says "connection refused" and not "error sending request".
-pub(crate) fn root_cause(error: &dyn std::error::Error) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
+pub(crate) fn root_cause<'a>(error: &'a (dyn std::error::Error + 'static)) -> &'a (dyn std::error::Error + 'static) {
+    error.source().map_or(error, root_cause)
 }

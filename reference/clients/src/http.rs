@@ -1,14 +1,15 @@
 //! One HTTP exchange with a local host, for any route.
 
+use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr};
 use std::ops::Deref;
 use std::time::Duration;
 
 use agentwire_spec::limits::EVENT_LINE_BYTES;
 use agentwire_spec::winclaw::{Mender, data_of};
-use agentwire_spec::{JSON, Route};
+use agentwire_spec::{Api, JSON, Route};
 use reqwest::header::CONTENT_TYPE;
-use reqwest::{Client, ClientBuilder, RequestBuilder, Response, redirect};
+use reqwest::{Client, ClientBuilder, RequestBuilder, Response, Url, redirect};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -24,6 +25,8 @@ pub(crate) const REPLY_BYTES: usize = EVENT_LINE_BYTES;
 const REASON_CHARS: usize = 1000;
 /// A token shorter than this is a stand-in, and hiding it would garble ordinary words.
 const SHORTEST_SECRET: usize = 8;
+/// The system's codes for "too many open files", which have no `ErrorKind`.
+const OUT_OF_FILES: &[i32] = if cfg!(windows) { &[10024] } else { &[23, 24] };
 
 /// A successful reply. It derefs to the typed value.
 #[derive(Clone, Debug)]
@@ -103,36 +106,71 @@ impl Endpoint<'_> {
     }
 
     async fn send<R: Route>(&self, request: RequestBuilder) -> Result<Response, Error> {
-        let response = request.send().await.map_err(|error| match root_cause(&error) {
-            cause if error.is_builder() => Error::Setup(format!("cannot make a request to {}: {cause}", self.base_url)),
-            cause if error.is_connect() => {
-                Error::NotRunning { api: R::INFO.api, cause: format!("cannot connect to {}: {cause}", self.base_url) }
-            }
-            cause => Error::NoReply(cause),
-        })?;
+        let response = request.send().await.map_err(|error| self.failure(R::INFO.api, &error))?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);
         }
         let body = tokio::time::timeout(PATIENCE, self.text(response)).await;
-        Err(Error::Refused { status, reason: reason(&body.ok().and_then(Result::ok).unwrap_or_default()) })
+        Err(Error::Refused { status, reason: self.reason(&body.ok().and_then(Result::ok).unwrap_or_default()) })
+    }
+
+    /// Why a request got no reply. A lack of open files, say, is no sign that the host is down.
+    fn failure(&self, api: Api, error: &reqwest::Error) -> Error {
+        let (address, cause) = (without_password(self.base_url), root_cause(error));
+        let code = cause.downcast_ref().and_then(io::Error::raw_os_error);
+        let is_down = error.is_timeout() || code.is_some_and(|code| !OUT_OF_FILES.contains(&code));
+        if error.is_connect() && !error.is_dns() && is_down {
+            Error::NotRunning { api, cause: format!("cannot connect to {address}: {cause}") }
+        } else if error.is_connect() || error.is_builder() {
+            Error::Setup(format!("cannot make a request to {address}: {cause}"))
+        } else {
+            Error::NoReply(cause.to_string())
+        }
     }
 
     /// The whole body, less the token if the host repeats it.
     async fn text(&self, mut response: Response) -> Result<String, Error> {
         let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(|error| Error::NoReply(root_cause(&error)))? {
+        while let Some(chunk) =
+            response.chunk().await.map_err(|error| Error::NoReply(root_cause(&error).to_string()))?
+        {
             body.extend_from_slice(&chunk);
             if body.len() > REPLY_BYTES {
                 return Err(Error::Malformed(format!("it is over the limit of {REPLY_BYTES} bytes")));
             }
         }
-        let text = String::from_utf8_lossy(&body);
-        Ok(match self.token.filter(|token| token.len() >= SHORTEST_SECRET) {
-            Some(token) => text.replace(token, "[token]"),
-            None => text.into_owned(),
-        })
+        Ok(self.mask(&String::from_utf8_lossy(&body)))
     }
+
+    /// What the body of a refusal says, be it JSON, an `error` event or a page.
+    fn reason(&self, body: &str) -> String {
+        let json = parse(body.lines().find_map(data_of).unwrap_or(body)).unwrap_or_default();
+        let said = ["message", "error", "detail"].iter().find_map(|field| json[field].as_str().map(str::to_owned));
+        // Masked again, since an escape such as `\/` may have hidden the token.
+        let text = self.mask(&said.unwrap_or_else(|| if json.is_null() { body.to_owned() } else { json.to_string() }));
+        let start: String = text.trim().chars().take(REASON_CHARS).collect();
+        if start.is_empty() {
+            "no reason given".to_owned()
+        } else {
+            start.split_whitespace().collect::<Vec<_>>().join(" ")
+        }
+    }
+
+    /// `text` with a mark in place of the token.
+    pub fn mask(&self, text: &str) -> String {
+        match self.token.filter(|token| token.len() >= SHORTEST_SECRET) {
+            Some(token) => text.replace(token, "[token]"),
+            None => text.to_owned(),
+        }
+    }
+}
+
+/// An address that is fit to show.
+pub(crate) fn without_password(address: &str) -> String {
+    let Some(mut url) = Url::parse(address).ok().filter(|url| url.password().is_some()) else { return address.into() };
+    let _ = url.set_password(None);
+    url.into()
 }
 
 /// The body of a request, unless it is over its API's limit.
@@ -147,12 +185,4 @@ pub(crate) fn encode<R: Route<Request: Serialize>>(request: &R::Request) -> Resu
 /// A host that counts in UTF-16 may have cut a text in the middle of an emoji, which is no reason to lose the rest.
 fn parse(json: &str) -> serde_json::Result<Value> {
     serde_json::from_str(&Mender::default().mend(json))
-}
-
-/// What the body of a refusal says, be it JSON, an `error` event or a page.
-fn reason(body: &str) -> String {
-    let json = parse(body.lines().find_map(data_of).unwrap_or(body)).unwrap_or_default();
-    let text = ["message", "error", "detail"].iter().find_map(|field| json[field].as_str()).unwrap_or(body);
-    let start: String = text.trim().chars().take(REASON_CHARS).collect();
-    if start.is_empty() { "no reason given".to_owned() } else { start.split_whitespace().collect::<Vec<_>>().join(" ") }
 }

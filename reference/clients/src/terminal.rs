@@ -1,9 +1,14 @@
-//! What the programs need of a terminal: text in, text out, durations and Ctrl-C.
+//! What the programs need of a terminal: text in, text out, and values as people type them.
 
 use std::borrow::Cow;
 use std::fmt::Write as _;
 use std::io::{self, IsTerminal, Read, Write};
+use std::str::FromStr;
 use std::time::Duration;
+
+use agentwire_spec::UnknownWord;
+use agentwire_support::input::decode_text;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 /// The argument that stands for standard input.
 const STANDARD_INPUT: &str = "-";
@@ -15,36 +20,47 @@ const MEASURED_BYTES: u64 = 256 << 20;
 pub enum InputError {
     #[error("standard input has {}{size} bytes; the limit is {limit}", if *size < MEASURED_BYTES { "" } else { "at least " })]
     TooLarge { size: u64, limit: usize },
-    #[error("standard input is not UTF-8: save it as UTF-8, not as UTF-16, GBK or another code page")]
+    #[error("standard input is not UTF-8: save it as UTF-8, not as GBK or another code page")]
     NotUtf8,
     #[error("cannot read standard input: {0}")]
     Unreadable(#[from] io::Error),
 }
 
-/// The argument, or for `-` standard input: exactly, less a byte order mark.
+/// The argument, or for `-` the text of standard input: exactly, less a byte order mark.
 pub fn text_of(argument: String, limit: usize) -> Result<String, InputError> {
     if argument != STANDARD_INPUT {
         return Ok(argument);
     }
     let mut input = io::stdin().take(MEASURED_BYTES);
     let mut bytes = Vec::new();
-    input.by_ref().take(limit as u64).read_to_end(&mut bytes)?;
-    match io::copy(&mut input, &mut io::sink())? {
-        0 => {
-            let text = str::from_utf8(&bytes).map_err(|_| InputError::NotUtf8)?;
-            Ok(text.strip_prefix('\u{feff}').unwrap_or(text).to_owned())
-        }
-        more => Err(InputError::TooLarge { size: limit as u64 + more, limit }),
-    }
+    // UTF-16 takes at most twice the bytes, and two for its mark.
+    input.by_ref().take(2 * limit as u64 + 2).read_to_end(&mut bytes)?;
+    let size = match io::copy(&mut input, &mut io::sink())? {
+        0 => match decode_text(&bytes).map_err(|_| InputError::NotUtf8)? {
+            text if text.len() <= limit => return Ok(text),
+            text => text.len() as u64,
+        },
+        more => bytes.len() as u64 + more,
+    };
+    Err(InputError::TooLarge { size, limit })
 }
 
 /// Reads `90s`, `5m`, `2h` and the like. A bare number is seconds.
 pub fn duration(text: &str) -> Result<Duration, String> {
     let parsed = match text.parse() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => humantime::parse_duration(text).ok(),
+        // To the library, `5M` is five months.
+        Err(_) => humantime::parse_duration(&text.to_lowercase()).ok(),
     };
     parsed.ok_or_else(|| "expected a time such as 90s, 5m or 2h".to_owned())
+}
+
+/// Reads one of `all`, for an argument that has `ignore_case`.
+pub fn one_of<T>(all: &[T], word: fn(T) -> &'static str) -> impl TypedValueParser<Value = T>
+where
+    T: FromStr<Err = UnknownWord> + Copy + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(all.iter().copied().map(word)).try_map(|word| word.to_lowercase().parse())
 }
 
 /// Refuses an argument that is only white space.
@@ -84,23 +100,6 @@ pub fn print(text: &str) -> io::Result<()> {
 /// Prints one line on standard error, if that is still open.
 pub fn warn(text: &str) {
     let _ = writeln!(io::stderr(), "{}", visible(text));
-}
-
-/// Ends at Ctrl-C or the system's request to stop, from this call on.
-pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    #[cfg(unix)]
-    let (mut interrupt, mut terminate) = {
-        use tokio::signal::unix::{SignalKind, signal};
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
-    };
-    #[cfg(windows)]
-    let (mut interrupt, mut terminate) = (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_close()?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
 }
 
 /// Runs `future` on this thread. A pool of threads would take longer to start than most commands take in all.

@@ -29,12 +29,16 @@ impl fmt::Debug for WinClaw {
 }
 
 impl WinClaw {
-    /// The host at `base_url`.
+    /// The host at `base_url`. With a port, as in `localhost:9199`, it may leave out `http://`.
     pub fn new(base_url: &str) -> Result<Self, Error> {
-        if !Url::parse(base_url).is_ok_and(|url| url.scheme() == "http") {
-            return Err(Error::Setup(format!("`{base_url}` is not an address like {}", default_url())));
+        let typed = base_url.trim().trim_end_matches('/');
+        let base_url =
+            if typed.contains(':') && !typed.contains("://") { format!("http://{typed}") } else { typed.into() };
+        if !Url::parse(&base_url).is_ok_and(|url| url.scheme() == "http") {
+            let shown = http::without_password(typed);
+            return Err(Error::Setup(format!("`{shown}` is not an address like {}", default_url())));
         }
-        Ok(Self { client: http::client()?, base_url: base_url.trim().trim_end_matches('/').to_owned(), token: None })
+        Ok(Self { client: http::client()?, base_url, token: None })
     }
 
     /// Sends a bearer token, for a host that wants one.
@@ -69,7 +73,7 @@ impl WinClaw {
         self.endpoint().call::<CancelTask>(&[], &CancelRequest { request_id: NonBlank(request_id.to_owned()) }).await
     }
 
-    fn endpoint(&self) -> Endpoint<'_> {
+    pub(crate) fn endpoint(&self) -> Endpoint<'_> {
         Endpoint { client: &self.client, base_url: &self.base_url, token: self.token.as_deref() }
     }
 }
@@ -136,7 +140,7 @@ impl Task {
             match self.response.chunk().await {
                 Ok(Some(bytes)) => self.reader.push(&bytes),
                 Ok(None) => break "the host sent neither `done` nor `error`".to_owned(),
-                Err(error) => break root_cause(&error),
+                Err(error) => break root_cause(&error).to_string(),
             }
         };
         // What is left is a last line with no ending, or a piece of one.

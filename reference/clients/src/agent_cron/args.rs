@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::job::Kind;
 use super::schedule;
-use crate::terminal::{duration, not_blank};
+use crate::terminal::{duration, not_blank, one_of};
 
 /// Sends tasks to WinClaw on a schedule
 #[derive(Parser)]
@@ -59,7 +59,7 @@ pub enum JobCommand {
 #[derive(Args)]
 pub struct Add {
     /// What the job does
-    #[arg(long = "type", value_name = "TYPE", default_value = "external_task")]
+    #[arg(long = "type", value_name = "TYPE", default_value = "external_task", ignore_case = true)]
     pub kind: Kind,
     /// What the other commands call it
     #[arg(long, value_parser = not_blank)]
@@ -67,14 +67,14 @@ pub struct Add {
     /// Second, minute, hour, day, month and weekday (0 or 7 is Sunday); five fields leave out the second
     #[arg(long, value_name = "EXPRESSION", value_parser = schedule::checked_expression)]
     pub cron: String,
-    /// A time zone such as Asia/Shanghai [default: this machine's, as it is now]
-    #[arg(long, value_name = "ZONE", value_parser = schedule::checked_zone)]
+    /// A time zone such as Asia/Shanghai, or an offset such as UTC+8 [default: this machine's, as it is now]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true, value_parser = schedule::checked_zone)]
     pub tz: Option<String>,
     /// The task, or - for standard input
     #[arg(long, allow_hyphen_values = true, value_parser = not_blank)]
     pub prompt: String,
-    /// pc_manager or rag
-    #[arg(long, default_value_t = Engine::PcManager)]
+    /// What performs it
+    #[arg(long, default_value_t = Engine::PcManager, ignore_case = true, value_parser = one_of(Engine::ALL, Engine::as_str))]
     pub engine: Engine,
     /// For rag, the id of the knowledge base
     #[arg(long, value_name = "ID", alias = "config_id", default_value = DEFAULT_CONFIG)]

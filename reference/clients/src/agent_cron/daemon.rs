@@ -1,31 +1,39 @@
 //! The daemon: starts what is due, and stores what has ended.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
+use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
+use super::run::{Outcome, Run};
 use super::store::{Claim, Store};
-use super::{run, view};
-use crate::WinClaw;
-use crate::terminal::{stop_signal, warn};
+use super::{run, system, view};
+use crate::terminal::warn;
+use crate::{WinClaw, http};
 
 /// The longest time between two looks at the store and the clock. A timer would not notice that the machine has slept.
 const TICK: Duration = Duration::from_millis(200);
 
 /// Runs until the process is told to stop.
 pub async fn serve(store: Store, host: WinClaw) -> Result<()> {
-    let mut stop = std::pin::pin!(stop_signal()?);
+    let mut stop = std::pin::pin!(system::stop_signal()?);
     store.check_whole()?;
     let _only_daemon = store.become_daemon()?;
-    store.close_abandoned_runs()?;
-    warn(&format!("agent_cron: running the jobs of {} on {}", store.folder().display(), host.base_url()));
+    let (address, at_once) = (http::without_password(host.base_url()), system::runs_at_once());
+    warn(&format!(
+        "agent_cron: running the jobs of {} on {address}, up to {at_once} at once",
+        store.folder().display()
+    ));
 
-    let mut daemon = Daemon { store, host, running: JoinSet::new(), cancels: HashMap::new(), ended: Vec::new() };
+    let places = Arc::new(Semaphore::new(at_once));
+    let mut daemon =
+        Daemon { store, host, places, running: JoinSet::new(), cancels: HashMap::new(), ended: Vec::new() };
     let mut last_trouble = None;
     loop {
         // A full disk may pass. Until then nothing starts, and results wait in memory.
@@ -44,6 +52,8 @@ pub async fn serve(store: Store, host: WinClaw) -> Result<()> {
 struct Daemon {
     store: Store,
     host: WinClaw,
+    /// A run waits for one of these before it sends its task.
+    places: Arc<Semaphore>,
     running: JoinSet<Claim>,
     /// What stops each run, by the id of its job.
     cancels: HashMap<i64, CancellationToken>,
@@ -58,10 +68,9 @@ impl Daemon {
             self.ended.push(claim?);
         }
         self.store_results()?;
-        for (&job_id, cancel) in &self.cancels {
-            if !self.store.has_job(job_id)? {
-                cancel.cancel();
-            }
+        if !self.cancels.is_empty() {
+            let jobs = self.store.job_ids()?;
+            self.cancels.iter().filter(|(job_id, _)| !jobs.contains(job_id)).for_each(|(_, cancel)| cancel.cancel());
         }
         let now = Timestamp::now();
         match self.store.next_run()? {
@@ -75,18 +84,27 @@ impl Daemon {
     }
 
     fn start(&mut self, mut claim: Claim) {
-        let host = self.host.clone();
+        let (host, places) = (self.host.clone(), self.places.clone());
         let cancel = CancellationToken::new();
         self.cancels.insert(claim.job.id, cancel.clone());
         self.running.spawn(async move {
-            run::perform(&host, &claim.job.definition, &mut claim.run, cancel.cancelled()).await;
+            tokio::select! {
+                biased;
+                () = cancel.cancelled() => {
+                    let cause = "not sent: agent_cron was stopped, or the job removed, while it waited for other runs";
+                    claim.run = Run::unsent(claim.run.time, Outcome::Interrupted, cause);
+                }
+                _place = places.acquire() => {
+                    run::perform(&host, &claim.job.definition, &mut claim.run, cancel.cancelled()).await;
+                }
+            }
             claim
         });
     }
 
     fn store_results(&mut self) -> Result<()> {
         if !self.ended.is_empty() {
-            self.store.finish(&self.ended)?;
+            self.store.finish(&mut self.ended)?;
         }
         for claim in self.ended.drain(..) {
             self.cancels.remove(&claim.job.id);

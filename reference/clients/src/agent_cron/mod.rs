@@ -1,13 +1,15 @@
 //! `agent_cron`: sends tasks to WinClaw on a schedule.
 //!
-//! The store is the only state. Commands and the daemon meet in its transactions, and in one lock file for each job.
+//! The store is the only state. Commands and the daemon meet in its transactions, and lock files show who is alive.
 
 mod args;
 mod daemon;
+mod expression;
 mod job;
 mod run;
 mod schedule;
 mod store;
+mod system;
 mod view;
 
 use std::process::ExitCode;
@@ -28,6 +30,7 @@ use crate::{WinClaw, http, terminal};
 pub fn main() -> ExitCode {
     let Cli { command, json } = Cli::parse();
     let result = terminal::block_on(async {
+        system::survive_file_size_limit()?;
         match command {
             Command::Daemon => daemon::serve(Store::open(&store::folder()?)?, WinClaw::from_env()?).await,
             Command::Job(command) => job_command(command, json).await,
@@ -81,11 +84,13 @@ fn definition(add: Add) -> Result<Definition> {
 
 async fn run_now(store: &Store, name: &str, json: bool) -> Result<()> {
     let host = WinClaw::from_env()?;
-    let stop = terminal::stop_signal()?;
+    let stop = system::stop_signal()?;
     let mut claim = store.claim_now(name, Timestamp::now())?;
     run::perform(&host, &claim.job.definition, &mut claim.run, stop).await;
     // The answer is shown even if it cannot be stored.
-    let stored = store.finish(std::slice::from_ref(&claim));
+    let answer = claim.run.content.clone();
+    let stored = store.finish(std::slice::from_mut(&mut claim));
+    claim.run.content = answer;
     view::result(&claim.job, &claim.run, json)?;
     stored?;
     match claim.run.outcome {

@@ -13,9 +13,11 @@ use crate::{Task, WinClaw};
 
 /// How long a host may take over a cancel. After that, the closed connection has to tell it.
 const CANCEL_PATIENCE: Duration = Duration::from_secs(3);
+/// How much of its error a run keeps when the disk has no room for its result.
+const SHORT_ERROR_CHARS: usize = 200;
 
 /// An entry of a job's log.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Run {
     /// When it was due, or when `job run` asked for it.
     pub time: Timestamp,
@@ -77,6 +79,19 @@ impl Run {
     pub fn unsent(time: Timestamp, outcome: Outcome, cause: impl Into<String>) -> Self {
         Self { outcome, request_id: None, error: Some(cause.into()), ..Self::starting(time, false) }
     }
+
+    /// What is logged in its place if it does not fit on the disk.
+    pub fn without_result(&self, cause: impl fmt::Display) -> Self {
+        let size: usize = [&self.content, &self.error].into_iter().flatten().map(String::len).sum();
+        let own = self.error.iter().map(|error| error.chars().take(SHORT_ERROR_CHARS).collect());
+        let errors: Vec<_> = own.chain([format!("its result of {size} bytes could not be stored: {cause}")]).collect();
+        Self {
+            outcome: if self.outcome == Outcome::Succeeded { Outcome::Failed } else { self.outcome },
+            content: None,
+            error: Some(errors.join("; ")),
+            ..self.clone()
+        }
+    }
 }
 
 /// Sends the task, once, and writes what became of it into `run`. The job's timeout or `stop` cancels it.
@@ -117,5 +132,10 @@ pub async fn perform(host: &WinClaw, job: &Definition, run: &mut Run, stop: impl
         }
     }
     run.request_id = Some(request_id);
+    // Only now, since a host that repeats the token may spread it over several events.
+    let Run { request_id, conversation_id, content, assistant_message_id, error, .. } = run;
+    for text in [request_id, conversation_id, content, assistant_message_id, error].into_iter().flatten() {
+        *text = host.endpoint().mask(text);
+    }
     run.ended = Some(Timestamp::now());
 }

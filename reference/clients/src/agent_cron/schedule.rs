@@ -1,13 +1,13 @@
 //! When a job runs. Nothing here reads the clock but the check of a new expression.
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result};
 use croner::Cron;
-use croner::parser::{CronParser, FixedTimeRule};
 use jiff::fmt::temporal::{DateTimeParser, DateTimePrinter};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
-const FIELDS: [&str; 6] = ["second", "minute", "hour", "day", "month", "weekday"];
+use super::expression::{check_steps, parse};
+
 /// How late a run may start. After that it is missed, so waking a machine starts nothing that is out of date.
 const GRACE: SignedDuration = SignedDuration::from_mins(1);
 /// How many missed times are listed one by one: a job for each second misses millions in a holiday.
@@ -55,43 +55,31 @@ impl Schedule {
     }
 }
 
-fn parse(expression: &str) -> Result<Cron> {
-    // As in Vixie cron, a job at named times of day runs once when a clock change repeats or skips its time.
-    let parser = CronParser::builder().fixed_time_rule(FixedTimeRule::NoWildcard).sloppy_ranges(true).build();
-    let fields: Vec<&str> = expression.split_whitespace().collect();
-    if matches!(fields[..], [nickname] if nickname.starts_with('@')) {
-        return parser.parse(expression).ok().context("expected @hourly, @daily, @weekly, @monthly or @yearly");
-    }
-    ensure!(
-        matches!(fields.len(), 5 | 6),
-        "expected six fields ({}) or the last five, but there are {}",
-        FIELDS.join(", "),
-        fields.len()
-    );
-    parser.parse(expression).map_err(|error| {
-        // The parser does not say which field is wrong, so each is tried alone.
-        let fails_alone = |&(place, _): &(usize, _)| {
-            let alone: Vec<_> =
-                (0..fields.len()).map(|other| if other == place { fields[other] } else { "*" }).collect();
-            parser.parse(&alone.join(" ")).is_err()
-        };
-        match FIELDS[FIELDS.len() - fields.len()..].iter().enumerate().find(fails_alone) {
-            Some((place, name)) => anyhow!("the {name} field, `{}`, is wrong. {error}", fields[place]),
-            None => anyhow!(error),
-        }
-    })
-}
-
 pub fn checked_expression(expression: &str) -> Result<String> {
     let schedule = Schedule { cron: parse(expression)?, zone: TimeZone::UTC };
+    check_steps(expression)?;
     schedule.next_after(Timestamp::now()).context("no date fits it, so the job would never run")?;
     Ok(expression.to_owned())
 }
 
-/// Takes names alone: by the POSIX rules `UTC+8` lies west of Greenwich, which no one means.
-pub fn checked_zone(name: &str) -> Result<String> {
-    let zone = TimeZone::get(name).ok().context("there is no such time zone; use a name such as Asia/Shanghai")?;
-    Ok(zone.iana_name().unwrap_or(name).to_owned())
+/// A zone's name or an offset, in a form that [`zone_named`] reads back.
+pub fn checked_zone(text: &str) -> Result<String> {
+    let named = TimeZone::get(&text.trim().replace(' ', "_")).ok();
+    let zone = named.and_then(|zone| zone.iana_name().map(str::to_owned)).or_else(|| offset(text));
+    zone.context("there is no such time zone; use a name such as Asia/Shanghai, or an offset such as UTC+8 or +05:30")
+}
+
+/// Reads `UTC+8` as people mean it, east of Greenwich. The library follows POSIX, where it lies west.
+fn offset(text: &str) -> Option<String> {
+    let text = text.to_uppercase().replace(' ', "").replace('\u{2212}', "-");
+    let (sign, time) = text.strip_prefix("UTC").or(text.strip_prefix("GMT")).unwrap_or(&text).split_at_checked(1)?;
+    let (hours, minutes) = match time.split_once(':') {
+        None if time.len() > 2 => time.split_at_checked(time.len() - 2)?,
+        parts => parts.unwrap_or((time, "00")),
+    };
+    let offset = format!("{sign}{hours:0>2}:{minutes}");
+    let is_on_earth = hours.parse().is_ok_and(|hours: u8| hours <= 14);
+    (matches!(sign, "+" | "-") && is_on_earth && zone_named(&offset).is_ok()).then_some(offset)
 }
 
 /// This machine's zone, in a form that [`zone_named`] reads back anywhere.
@@ -127,6 +115,44 @@ mod tests {
         let expected = [at("2027-01-01T09:00+08"), at("2027-01-04T09:00+08")];
         assert_eq!(times("0 0 9 * * 1-5", "Asia/Shanghai", "2027-01-01T00:00Z", 2), expected);
         assert_eq!(times("0 9 * * 1-5", "Asia/Shanghai", "2027-01-01T00:00:00.5Z", 2), expected);
+    }
+
+    #[test]
+    fn a_range_may_wrap_and_a_step_may_span_its_field() {
+        for (typed, meant) in [
+            ("58-1 * * * * *", "58,59,0,1 * * * * *"),
+            ("50-10/7 * * * *", "50,57,4 * * * *"),
+            ("0 22-2 * * *", "0 22,23,0,1,2 * * *"),
+            ("0 12,21-3/2,5-6 * * *", "0 12,21,23,1,3,5,6 * * *"),
+            ("0 0 30-2,L * *", "0 0 30,31,1,2,L * *"),
+            ("0 0 1 nov-Feb *", "0 0 1 11,12,1,2 *"),
+            ("0 0 1 JUL-1/3 *", "0 0 1 7,10,1 *"),
+            ("0 0 * * FRI-MON", "0 0 * * 5,6,0,1"),
+            ("0 0 * * 5-2/2", "0 0 * * 5,0,2"),
+            ("0 0 * * 7-1,6-0", "0 0 * * 6,0,1"),
+            ("0 0 * * MON-SUN", "0 0 * * *"),
+            ("0 0 * * SAT-MON#2", "0 0 * * 6#2,0#2,1#2"),
+            ("0 0 1-7 * +SAT-MON", "0 0 1-7 * +6,0,1"),
+            ("*/60 */24 * * *", "0 0 * * *"),
+        ] {
+            let times = |expression| times(expression, "UTC", "2027-01-01T00:00Z", 30);
+            assert_eq!(times(&checked_expression(typed).unwrap()), times(meant), "{typed}");
+        }
+    }
+
+    #[test]
+    fn a_zone_is_read_as_people_mean_it() {
+        for (stored, forms) in [
+            ("+08:00", &["UTC+8", "gmt+8", "UTC +08", "+8", "+0800", "+08:00"][..]),
+            ("-05:30", &["UTC-05:30", "GMT-5:30", "-530", "UTC\u{2212}05:30"]),
+            ("America/New_York", &["america/new_york", "America/New York"]),
+            ("UTC", &["utc"]),
+        ] {
+            forms.iter().for_each(|form| assert_eq!(checked_zone(form).unwrap(), stored, "{form}"));
+        }
+        for wrong in ["", "8", "UTC+", "UTC+15", "UTC+8:60", "UTC+5.5", "UTC++8", "+八", "Mars/Olympus"] {
+            assert!(checked_zone(wrong).is_err(), "{wrong}");
+        }
     }
 
     #[test]
@@ -181,6 +207,16 @@ mod tests {
             ("0 9 *", "there are 3"),
             ("0 0 9 * * * 2030", "there are 7"),
             ("0 0 0 30 2 *", "never run"),
+            ("0 25-2 * * *", "the hour field, `25-2`"),
+            ("0 22-2/0 * * *", "the hour field, `22-2/0`"),
+            ("0 22-2 * * FRI-JAN", "the weekday field, `FRI-JAN`"),
+            ("*/61 * * * * *", "after 60 seconds"),
+            ("*/90 * * * *", "the minute field, `*/90`, is wrong. The count begins again after 60 minutes"),
+            ("5,0-59/90,7 * * * *", "after 60 minutes"),
+            ("0 22-2/36 * * *", "after 24 hours"),
+            ("0 0 1/45 * *", "after 31 days"),
+            ("0 0 1 */18 *", "after 12 months"),
+            ("0 0 * * MON/14", "after 7 weekdays"),
         ];
         for (expression, cause) in cases {
             let error = checked_expression(expression).unwrap_err().to_string();

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use agentwire_spec::openbot::{AUTOMATION_DIR_VARIABLE, Discovery};
 use agentwire_spec::{Api, Route};
+use agentwire_support::input::expand_home;
 #[cfg(feature = "cli")]
 pub(crate) use patience::LAST_LOOK;
 pub use patience::Waited;
@@ -26,14 +27,14 @@ pub struct OpenBot {
 }
 
 impl OpenBot {
-    /// The host that publishes its files in `folder`.
+    /// The host that publishes its files in `folder`, or in `automation` there.
     pub fn new(folder: impl Into<PathBuf>) -> Result<Self, Error> {
         Ok(Self { client: http::client()?, folder: folder.into() })
     }
 
     /// The host whose folder `OPENBOT_AUTOMATION_DIR` names, else this user's OpenBot app.
     pub fn from_env() -> Result<Self, Error> {
-        let named = env::var_os(AUTOMATION_DIR_VARIABLE).filter(|folder| !folder.is_empty()).map(PathBuf::from);
+        let named = env::var_os(AUTOMATION_DIR_VARIABLE).filter(|folder| !folder.is_empty()).map(expand_home);
         let folder = named.or_else(|| Some(dirs::config_dir()?.join("OpenBot").join("automation")));
         Self::new(
             folder.ok_or_else(|| Error::Setup(format!("there is no home folder: set {AUTOMATION_DIR_VARIABLE}")))?,
@@ -56,12 +57,13 @@ impl OpenBot {
     }
 
     fn discover(&self) -> Result<Discovery, Error> {
-        let files = Discovery::read(&self.folder).map_err(|error| Error::NotRunning {
+        let folder = Discovery::folder_at(&self.folder);
+        let files = Discovery::read(&folder).map_err(|error| Error::NotRunning {
             api: Api::OpenBot,
             cause: format!("{error}. The files are there while it runs and an agent has Local scripts on"),
         })?;
         if !is_loopback(&files.url) {
-            let cause = format!("the `url` file in {} holds no loopback address", self.folder.display());
+            let cause = format!("the `url` file in {} holds no loopback address", folder.display());
             return Err(Error::NotRunning { api: Api::OpenBot, cause });
         }
         Ok(files)

@@ -6,10 +6,9 @@ use std::time::Duration;
 use agentwire_spec::characters;
 use agentwire_spec::limits::{KEY_CHARS, WAIT_ID_CHARS};
 use agentwire_spec::openbot::{Effort, RetryKey, WaitId};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
-use crate::terminal::{duration, not_blank};
+use crate::terminal::{duration, not_blank, one_of};
 
 pub const PROGRAM: &str = "openbot-cli";
 
@@ -79,7 +78,10 @@ pub enum Command {
     /// Decline a pending approval
     Decline(Request),
     /// Print a shell's completion script
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Subcommand)]
@@ -93,7 +95,7 @@ pub enum AgentCommand {
         #[arg(long, value_parser = not_blank)]
         provider: Option<String>,
         /// How hard the model reasons
-        #[arg(long, value_parser = efforts())]
+        #[arg(long, ignore_case = true, value_parser = one_of(Effort::ALL, Effort::as_str))]
         effort: Option<Effort>,
     },
     /// Change the provider account
@@ -146,10 +148,6 @@ fn id(text: &str, limit: usize) -> Result<String, String> {
         length if length > limit => Err(format!("it has {length} characters; the limit is {limit}")),
         _ => Ok(not_blank(text)?),
     }
-}
-
-fn efforts() -> impl TypedValueParser<Value = Effort> {
-    PossibleValuesParser::new(Effort::ALL.iter().map(|effort| effort.as_str())).try_map(|word| word.parse::<Effort>())
 }
 
 /// The arguments, sorted by the vendor's rules, which are not clap's: an option may stand before its command, and a

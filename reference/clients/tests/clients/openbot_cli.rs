@@ -1,6 +1,6 @@
 use agentwire_spec::limits::{BODY_BYTES, KEY_CHARS, PAYLOAD_CHARS};
-use agentwire_spec::openbot::Discovery;
 use agentwire_spec::openbot::routes::*;
+use agentwire_spec::openbot::{AUTOMATION_DIR_VARIABLE, Discovery};
 use serde_json::json;
 use wiremock::ResponseTemplate;
 
@@ -71,11 +71,14 @@ async fn standard_input_is_kept_exactly_or_refused() {
     let host = Host::start().await;
     let send = async |input: &[u8]| run(host.command(&["run", "Ada", "-"]), input).await;
     assert_eq!(send("\u{feff}  我\r\n\n".as_bytes()).await.code, 0);
-    send(b"\xff\xfeh\0i\0").await.failed(2, "not UTF-8");
+    assert_eq!(send(&[b"\xff\xfe", &b"h\0".repeat(BODY_BYTES / 4 * 3)[..]].concat()).await.code, 0);
+    send(b"\xce\xd2").await.failed(2, "not UTF-8");
+    send(&[b'x'; BODY_BYTES + 1]).await.failed(1, &format!("standard input has {} bytes", BODY_BYTES + 1));
     send(&[b'x'; 100_000]).await.failed(1, &format!("100000 bytes; the limit is {BODY_BYTES}"));
     send(&[b'"'; BODY_BYTES / 2]).await.failed(1, &format!("the task has {} bytes", BODY_BYTES / 2));
     let sent = bodies::<SendMessage>(&host.server, &[ADA]).await;
-    assert_eq!((sent.len(), &sent[0]["text"]), (1, &json!("  我\r\n\n")));
+    assert_eq!((sent.len(), &sent[0]["text"]), (2, &json!("  我\r\n\n")));
+    assert_eq!(sent[1]["text"], "h".repeat(BODY_BYTES / 4 * 3));
 }
 
 #[tokio::test]
@@ -111,6 +114,17 @@ async fn the_default_folder_is_the_apps() {
 }
 
 #[tokio::test]
+async fn the_folder_may_begin_with_a_tilde_and_be_the_data_folder() {
+    let host = Host::start().await;
+    host.files().publish(&host.folder.path().join("data/automation")).unwrap();
+    for folder in ["~", "~/data", "~/data/automation/"] {
+        let mut command = host.command(&["list"]);
+        command.env(HOME, host.folder.path()).env(AUTOMATION_DIR_VARIABLE, folder);
+        assert_eq!(run(command, b"").await.code, 0, "{folder}");
+    }
+}
+
+#[tokio::test]
 async fn settings_send_only_what_was_given() {
     let host = Host::start().await;
     let settings = json!({
@@ -119,7 +133,7 @@ async fn settings_send_only_what_was_given() {
     host.replies::<ChangeSettings>(&[ADA], settings.clone()).await;
     host.replies::<ClearContext>(&[ADA], json!({ "ok": true })).await;
     assert_eq!(
-        host.cli(&["agent", "set-model", "Ada", "m", "--effort", "high", "--json"]).await.json()["agent"],
+        host.cli(&["agent", "set-model", "Ada", "m", "--effort", "High", "--json"]).await.json()["agent"],
         settings
     );
     host.cli(&["agent", "--provider", "p", "set-model", "Ada", "m"]).await;
@@ -182,5 +196,5 @@ async fn answers_go_under_their_question() {
 
 #[tokio::test]
 async fn completions_know_the_commands() {
-    assert!(Host::start().await.cli(&["completions", "bash"]).await.out.contains("set-account"));
+    assert!(Host::start().await.cli(&["completions", "Bash"]).await.out.contains("set-account"));
 }

@@ -12,6 +12,7 @@ use wiremock::matchers::{method, path};
 use wiremock::{Mock, MockBuilder, MockServer, ResponseTemplate};
 
 pub const TOKEN: &str = "a-token-that-nothing-may-print";
+pub const HOME: &str = if cfg!(windows) { "USERPROFILE" } else { "HOME" };
 pub const ADA: &str = "agent-1";
 pub const DELIVERY: &str = "delivery-1";
 

@@ -1,5 +1,7 @@
 //! The table of jobs.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use rusqlite::{Params, Row, params};
@@ -29,12 +31,16 @@ impl Store {
     }
 
     pub fn job(&self, name: &str) -> Result<Job> {
-        let job = self.select("WHERE name = ?", [name])?.pop();
-        job.with_context(|| format!("there is no job named \"{name}\" in {}", self.folder.display()))
+        self.select("WHERE name = ?", [name])?.pop().with_context(|| self.no_such_job(name))
     }
 
-    pub fn has_job(&self, id: i64) -> Result<bool> {
-        Ok(self.db.prepare_cached("SELECT 1 FROM jobs WHERE id = ?")?.exists([id])?)
+    fn no_such_job(&self, name: &str) -> String {
+        format!("there is no job named \"{name}\" in {}", self.folder.display())
+    }
+
+    pub fn job_ids(&self) -> Result<HashSet<i64>> {
+        let mut query = self.db.prepare_cached("SELECT id FROM jobs")?;
+        Ok(query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
     }
 
     pub fn pause(&self, name: &str) -> Result<Job> {
@@ -54,11 +60,14 @@ impl Store {
 
     pub fn remove(&self, name: &str) -> Result<Job> {
         let job = self.write(|| {
-            let job = self.job(name)?;
-            self.db.execute("DELETE FROM jobs WHERE id = ?", [job.id])?;
+            let job = self.select("WHERE name = ?", [name])?.pop();
+            self.db.execute("DELETE FROM jobs WHERE name = ?", [name])?;
             Ok(job)
         })?;
-        // A job that never ran has no lock file, and one that is left does no harm.
+        // Also if there is no such job, so that a removal that was cut short can be repeated.
+        self.erase_deleted().context("the job is gone, but its text is not erased yet; remove it again")?;
+        let job = job.with_context(|| self.no_such_job(name))?;
+        // Only `job run` makes a lock file, and one that is left does no harm.
         let _ = std::fs::remove_file(self.lock_path(&lock_name(job.id)));
         Ok(job)
     }
@@ -91,7 +100,7 @@ fn job_in(row: &Row<'_>) -> Result<Job> {
     Ok(Job { id: row.get(0)?, definition, paused: row.get(2)?, next_run: Timestamp::from_second(row.get(3)?)? })
 }
 
-/// The lock that is held while the job runs.
+/// The lock that is held while `job run` runs the job.
 pub(super) fn lock_name(job_id: i64) -> String {
     format!("job-{job_id}")
 }

@@ -7,7 +7,8 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use agentwire_support::input::expand_home;
+use anyhow::{Context, Result, bail, ensure};
 pub use runs::Claim;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
 
@@ -16,13 +17,15 @@ const DATABASE: &str = "agent_cron.db";
 /// Marks the file as ours.
 const APPLICATION: i32 = i32::from_be_bytes(*b"awcr");
 const FORMAT: i32 = 1;
+/// No database is shorter than the smallest page.
+const SMALLEST_BYTES: u64 = 512;
 const DAEMON_LOCK: &str = "daemon";
 /// How long to wait for another process's transaction.
 const BUSY_PATIENCE: Duration = Duration::from_secs(30);
 
 /// `AGENT_CRON_HOME`, else a folder in the user's data folder.
 pub fn folder() -> Result<PathBuf> {
-    let named = std::env::var_os(HOME_VARIABLE).filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    let named = std::env::var_os(HOME_VARIABLE).filter(|folder| !folder.is_empty()).map(expand_home);
     let folder = named.or_else(|| Some(dirs::data_local_dir()?.join("agent_cron")));
     folder.with_context(|| format!("there is no home folder: set {HOME_VARIABLE}"))
 }
@@ -38,7 +41,17 @@ impl Store {
         // An absolute path is never taken for one of SQLite's `file:` addresses.
         let folder = std::path::absolute(folder)?;
         let path = folder.join(DATABASE);
+        // The journal is looked for first, since another process may be making the store right now.
+        let journals = ["journal", "wal"].map(|kind| folder.join(format!("{DATABASE}-{kind}")));
+        let journal = journals.iter().find(|journal| journal.metadata().is_ok_and(|it| it.len() > 0));
         if !path.exists() {
+            if let Some(journal) = journal {
+                bail!(
+                    "{} is missing, but {} holds work; put it back, or move that away",
+                    path.display(),
+                    journal.display()
+                );
+            }
             create(&folder, &path).with_context(|| format!("cannot create {}", path.display()))?;
         }
         let db = connect(&path).with_context(|| unusable(&path))?;
@@ -56,12 +69,21 @@ impl Store {
 
     /// Makes this process the folder's one daemon, for as long as it keeps the file.
     pub fn become_daemon(&self) -> Result<File> {
-        let lock = self.write(|| self.try_lock(DAEMON_LOCK))?;
+        // The last daemon's runs are closed first: under the new lock they would look alive.
+        let lock = self.write(|| self.close_abandoned().and_then(|()| self.try_lock(DAEMON_LOCK)))?;
         lock.with_context(|| format!("another daemon is running on {}", self.folder.display()))
     }
 
     pub fn has_daemon(&self) -> Result<bool> {
         self.write(|| Ok(self.try_lock(DAEMON_LOCK)?.is_none()))
+    }
+
+    /// Writes the file anew. Only that shrinks it, and drops the old copies of rows that lie in its free space.
+    ///
+    /// `secure_delete` would need room for a whole log in the journal, when the disk may be full because of that log.
+    fn erase_deleted(&self) -> Result<()> {
+        // Another program may have switched the file to WAL mode.
+        Ok(self.db.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")?)
     }
 
     /// All of `change` or none of it, with no other writer in between.
@@ -97,7 +119,7 @@ fn create(folder: &Path, path: &Path) -> Result<()> {
     // A temporary file is born readable by this user alone.
     let draft = tempfile::NamedTempFile::new_in(folder)?.into_temp_path();
     let schema = include_str!("schema.sql");
-    Connection::open(&draft)?.execute_batch(&format!(
+    open(&draft)?.execute_batch(&format!(
         "BEGIN; PRAGMA application_id = {APPLICATION}; PRAGMA user_version = {FORMAT}; {schema} COMMIT;"
     ))?;
     match draft.persist_noclobber(path) {
@@ -106,9 +128,18 @@ fn create(folder: &Path, path: &Path) -> Result<()> {
     }
 }
 
-fn connect(path: &Path) -> Result<Connection> {
+fn open(path: &Path) -> Result<Connection> {
     let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     db.busy_timeout(BUSY_PATIENCE)?;
+    // On macOS, an ordinary flush ends in the drive's cache.
+    db.execute_batch("PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON")?;
+    Ok(db)
+}
+
+fn connect(path: &Path) -> Result<Connection> {
+    // SQLite would take an empty file for a new one, and delete the journal beside it.
+    ensure!(path.metadata()?.len() >= SMALLEST_BYTES, "it is damaged");
+    let db = open(path)?;
     let number = |pragma| db.pragma_query_value(None, pragma, |row| row.get::<_, i32>(0));
     ensure!(number("application_id")? == APPLICATION, "it is damaged, or it is not agent_cron's");
     let format = number("user_version")?;
@@ -137,10 +168,27 @@ fn unusable(path: &Path) -> String {
     format!("cannot use {}, which is left as it is", path.display())
 }
 
+fn code_of(error: &anyhow::Error) -> Option<ErrorCode> {
+    error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code)
+}
+
 /// Says of an error in plain words that the file is damaged, if it means that.
 pub fn explain(error: anyhow::Error) -> anyhow::Error {
-    match error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
+    match code_of(&error) {
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => error.context(format!("{DATABASE} is damaged")),
         _ => error,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_commit_is_flushed_to_the_drive_itself() {
+        let folder = tempfile::tempdir().unwrap();
+        let Store { db, .. } = Store::open(folder.path()).unwrap();
+        let value = |pragma| db.pragma_query_value(None, pragma, |row| row.get::<_, i32>(0)).unwrap();
+        assert_eq!(["fullfsync", "checkpoint_fullfsync", "synchronous"].map(value), [1, 1, 3]);
     }
 }

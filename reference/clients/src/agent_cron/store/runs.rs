@@ -2,12 +2,12 @@
 
 use std::fs::File;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use rusqlite::{OptionalExtension, params};
+use rusqlite::{ErrorCode, OptionalExtension, params};
 
-use super::Store;
 use super::jobs::lock_name;
+use super::{DAEMON_LOCK, Store, code_of};
 use crate::agent_cron::job::Job;
 use crate::agent_cron::run::{Outcome, Run};
 use crate::agent_cron::schedule::Due;
@@ -17,19 +17,22 @@ pub struct Claim {
     pub job: Job,
     pub run: Run,
     run_id: i64,
-    _lock: File,
+    /// Shows that `job run` is alive. The daemon's own lock stands for all its runs, which saves it a file for each.
+    _lock: Option<File>,
 }
 
 impl Store {
     pub fn claim_now(&self, name: &str, now: Timestamp) -> Result<Claim> {
         self.write(|| {
             let job = self.job(name)?;
-            let lock = self.lock_job(job.id)?.with_context(|| format!("{name} is running already"))?;
-            self.claim(job, Run::starting(now, true), lock)
+            let refusal = || format!("{name} is running already");
+            ensure!(!self.is_running(job.id)?, refusal());
+            let lock = self.try_lock(&lock_name(job.id))?.with_context(refusal)?;
+            self.claim(job, Run::starting(now, true), Some(lock))
         })
     }
 
-    /// Deals with each time that has come: it is claimed, or logged as missed or skipped.
+    /// Deals with each time that has come: it is claimed, or logged as missed or skipped. Only the daemon may.
     pub fn claim_due(&self, now: Timestamp) -> Result<Vec<Claim>> {
         self.write(|| self.due_jobs(now)?.into_iter().filter_map(|job| self.advance(job, now).transpose()).collect())
     }
@@ -57,40 +60,58 @@ impl Store {
             )?;
         }
         let Some(time) = run else { return Ok(None) };
-        match self.lock_job(id) {
-            Ok(Some(lock)) => self.claim(job, Run::starting(time, false), lock).map(Some),
-            Ok(None) => unsent(time, Outcome::Skipped, "the run before it was still going"),
+        match self.is_running(id) {
+            Ok(false) => self.claim(job, Run::starting(time, false), None).map(Some),
+            Ok(true) => unsent(time, Outcome::Skipped, "the run before it was still going"),
             Err(error) => unsent(time, Outcome::Failed, &format!("{error:#}")),
         }
     }
 
-    fn claim(&self, job: Job, run: Run, lock: File) -> Result<Claim> {
+    fn claim(&self, job: Job, run: Run, lock: Option<File>) -> Result<Claim> {
         Ok(Claim { run_id: self.log(job.id, &run)?, job, run, _lock: lock })
     }
 
-    /// Stores how runs ended. Dropping the claims then frees their jobs.
-    pub fn finish(&self, claims: &[Claim]) -> Result<()> {
-        self.write(|| claims.iter().try_for_each(|claim| self.close(claim.run_id, &claim.run)))
+    /// Stores how runs ended. One whose result does not fit on the disk fails, and costs the others nothing.
+    pub fn finish(&self, claims: &mut [Claim]) -> Result<()> {
+        let stored = self.write(|| claims.iter().try_for_each(|claim| self.close(claim.run_id, &claim.run)));
+        // A quota or a limit on the size of files shows as an I/O failure.
+        let lacks_room = |error| matches!(code_of(error), Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure));
+        match (&stored, claims) {
+            (Err(error), [claim]) if lacks_room(error) => {
+                let run = claim.run.without_result(error.root_cause());
+                self.write(|| self.close(claim.run_id, &run))?;
+                claim.run = run;
+                Ok(())
+            }
+            (Err(error), claims) if lacks_room(error) => claims.chunks_mut(1).try_for_each(|one| self.finish(one)),
+            _ => stored,
+        }
     }
 
     /// Marks the runs whose process was killed.
     pub fn close_abandoned_runs(&self) -> Result<()> {
-        let mut query = self.db.prepare("SELECT job_id FROM runs WHERE running")?;
-        let jobs: Vec<i64> = query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
-        if jobs.is_empty() {
-            return Ok(());
-        }
-        self.write(|| jobs.into_iter().try_for_each(|job_id| self.lock_job(job_id).map(drop)))
+        if self.running_jobs()?.is_empty() { Ok(()) } else { self.write(|| self.close_abandoned()) }
     }
 
-    /// Takes a job's lock if it is free. A run that is still logged as running has then been abandoned.
-    fn lock_job(&self, job_id: i64) -> Result<Option<File>> {
-        let Some(lock) = self.try_lock(&lock_name(job_id))? else { return Ok(None) };
-        if let Some((id, run)) = self.first_run("job_id = ? AND running", [job_id])? {
-            let error = Some("agent_cron was killed during the run; the task was not sent again".into());
-            self.close(id, &Run { outcome: Outcome::Interrupted, error, ..run })?;
+    pub(super) fn close_abandoned(&self) -> Result<()> {
+        self.running_jobs()?.into_iter().try_for_each(|job_id| self.is_running(job_id).map(drop))
+    }
+
+    fn running_jobs(&self) -> Result<Vec<i64>> {
+        let mut query = self.db.prepare("SELECT job_id FROM runs WHERE running")?;
+        Ok(query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
+    }
+
+    /// Whether a run of the job is going. One whose process has let go of its lock is marked as abandoned.
+    fn is_running(&self, job_id: i64) -> Result<bool> {
+        let Some((id, run)) = self.first_run("job_id = ? AND running", [job_id])? else { return Ok(false) };
+        let lock = if run.manual { &lock_name(job_id) } else { DAEMON_LOCK };
+        if self.try_lock(lock)?.is_none() {
+            return Ok(true);
         }
-        Ok(Some(lock))
+        let error = Some("agent_cron was killed during the run; the task was not sent again".into());
+        self.close(id, &Run { outcome: Outcome::Interrupted, error, ..run })?;
+        Ok(false)
     }
 
     /// A job's last `limit` runs, oldest first. Each is a read of its own, so a slow reader holds up no one.
@@ -170,15 +191,49 @@ mod tests {
     #[test]
     fn a_job_that_hangs_skips_its_own_runs_and_no_others() {
         let (_folder, store) = store_with(&["hangs", "works"]);
+        let daemon = store.become_daemon().unwrap();
         let mut claims = store.claim_due(at("01T09:00")).unwrap();
-        claims.retain(|claim| claim.job.definition.name == "hangs");
+        claims.retain(|claim| claim.job.definition.name == "works");
+        claims[0].run.outcome = Outcome::Succeeded;
+        store.finish(&mut claims).unwrap();
         let next: Vec<_> =
             store.claim_due(at("02T09:00")).unwrap().into_iter().map(|claim| claim.job.definition.name).collect();
         assert_eq!(next, ["works"]);
         assert!(store.claim_now("hangs", at("02T10:00")).is_err());
         store.close_abandoned_runs().unwrap();
         assert_eq!(outcomes(&store, "hangs", None), [Outcome::Running, Outcome::Skipped]);
-        assert_eq!(outcomes(&store, "works", None), [Outcome::Interrupted, Outcome::Interrupted]);
+
+        drop(daemon);
+        let _next_daemon = store.become_daemon().unwrap();
+        assert_eq!(outcomes(&store, "works", None), [Outcome::Succeeded, Outcome::Interrupted]);
+    }
+
+    #[test]
+    fn the_daemon_skips_a_job_for_as_long_as_job_run_has_it() {
+        let (_folder, store) = store_with(&["a"]);
+        let manual = store.claim_now("a", at("01T08:00")).unwrap();
+        let _daemon = store.become_daemon().unwrap();
+        assert!(store.claim_due(at("01T09:00")).unwrap().is_empty());
+        drop(manual);
+        assert_eq!(store.claim_due(at("02T09:00")).unwrap().len(), 1);
+        assert_eq!(outcomes(&store, "a", None), [Outcome::Interrupted, Outcome::Skipped, Outcome::Running]);
+    }
+
+    #[test]
+    fn a_result_that_does_not_fit_fails_alone() {
+        let (_folder, store) = store_with(&["large", "small"]);
+        let mut claims = store.claim_due(at("01T09:00")).unwrap();
+        for (claim, size) in claims.iter_mut().zip([1 << 20, 10]) {
+            (claim.run.outcome, claim.run.content) = (Outcome::Succeeded, Some("x".repeat(size)));
+        }
+        store.db.pragma_update(None, "max_page_count", 50).unwrap();
+        store.finish(&mut claims).unwrap();
+        assert_eq!(
+            ["large", "small"].map(|name| outcomes(&store, name, None)[0]),
+            [Outcome::Failed, Outcome::Succeeded]
+        );
+        let error = claims[0].run.error.as_ref().unwrap();
+        assert!(error.contains("1048576 bytes could not be stored") && error.contains("full"), "{error}");
     }
 
     #[test]

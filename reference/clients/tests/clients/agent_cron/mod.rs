@@ -1,18 +1,20 @@
-use std::fs;
+#[cfg(target_os = "linux")]
+mod limits;
+mod store;
+
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::Duration;
 
 use agentwire_spec::winclaw::routes::{CancelTask, StreamTask};
-use agentwire_spec::winclaw::{BASE_URL_VARIABLE, EVENT_STREAM};
+use agentwire_spec::winclaw::{BASE_URL_VARIABLE, EVENT_STREAM, TOKEN_VARIABLE};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
 use wiremock::{MockServer, ResponseTemplate};
 
-use crate::support::{Ran, bodies, route, run, success, until};
+use crate::support::{HOME, Ran, TOKEN, bodies, route, run, success, until};
 
-const FORMAT_1: &[u8] = include_bytes!("../format-1/agent_cron.db");
 const EACH_SECOND: &str = "* * * * * *";
 const STARTED: &str = concat!(
     r#"data: {"type": "task", "topic_id": "t", "conversation_id": "c", "user_message_id": "u", "request_id": "r"}"#,
@@ -39,7 +41,9 @@ impl Cron {
     fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_agent_cron"));
         command.args(arguments).env("AGENT_CRON_HOME", self.home.path()).env("TZ", "UTC").kill_on_drop(true);
-        command.env(BASE_URL_VARIABLE, self.server.uri().replace("127.0.0.1", "localhost") + "//");
+        command
+            .env(BASE_URL_VARIABLE, self.server.uri().replace("127.0.0.1", "localhost") + "//")
+            .env(TOKEN_VARIABLE, TOKEN);
         command
     }
 
@@ -70,10 +74,25 @@ impl Cron {
     fn database(&self) -> PathBuf {
         self.home.path().join("agent_cron.db")
     }
+
+    /// Whether any file of the folder holds `text`.
+    fn keeps(&self, text: &str) -> bool {
+        // A journal may go at any time, and Windows lets no one read a held lock.
+        let mut files = std::fs::read_dir(self.home.path()).unwrap().flat_map(|file| std::fs::read(file?.path()));
+        files.any(|bytes| bytes.windows(text.len()).any(|piece| piece == text.as_bytes()))
+    }
 }
 
 fn stream(events: &[&str]) -> ResponseTemplate {
     ResponseTemplate::new(200).set_body_raw(events.concat(), EVENT_STREAM)
+}
+
+fn event(json: Value) -> String {
+    format!("data: {json}\n\n")
+}
+
+fn done(content: &str) -> ResponseTemplate {
+    stream(&[STARTED, &event(json!({ "type": "done", "content": content, "assistant_message_id": "m" }))])
 }
 
 fn hang() -> ResponseTemplate {
@@ -115,10 +134,48 @@ async fn a_job_keeps_its_zone_and_its_settings() {
 }
 
 #[tokio::test]
+async fn flags_and_variables_are_taken_as_people_type_them() {
+    let cron = Cron::on(stream(&[STARTED, DONE])).await;
+    cron.add("east", "0 22-2/9 * * FRI-MON", &["--tz", "UTC+8", "--engine", "RAG", "--timeout", "300"]).await;
+    cron.add("west", "@DAILY", &["--tz", "-05:30", "--type", "External_Task", "--timeout", "5M"]).await;
+    let jobs = cron.job(&["list", "--json"]).await.json();
+    for (job, time) in [(&jobs[0], "T22:00:00+08:00"), (&jobs[1], "T00:00:00-05:30")] {
+        assert!(job["next_runs"][0].as_str().unwrap().ends_with(time) && job["timeout_seconds"] == 300.0, "{job}");
+    }
+    for name in ["localhost", "127.0.0.1"] {
+        let mut command = cron.command(&["job", "run", "east"]);
+        command.env(BASE_URL_VARIABLE, format!("{name}:{}", cron.server.address().port()));
+        command.env(HOME, cron.home.path()).env("AGENT_CRON_HOME", "~/");
+        assert_eq!(run(command, b"").await.out, "我是\n");
+    }
+    assert_eq!(cron.tasks().await[0]["engine"], "rag");
+}
+
+#[tokio::test]
+async fn a_token_that_the_host_repeats_is_neither_shown_nor_stored() {
+    let (head, tail) = TOKEN.split_at(12);
+    let pieces = [head, tail].map(|piece| event(json!({ "type": "content", "content": piece }))).concat();
+    let escaped_across_the_cut = format!(r#"{{"error": "{}{}"}}"#, ".".repeat(985), TOKEN.replace('y', r"\u0079"));
+    for reply in [
+        done(TOKEN),
+        stream(&[STARTED, &pieces]),
+        stream(&[STARTED, &event(json!({ "type": "error", "message": TOKEN }))]),
+        stream(&[STARTED, &event(json!(TOKEN))]),
+        ResponseTemplate::new(401).set_body_string(escaped_across_the_cut),
+    ] {
+        let cron = Cron::on(reply).await;
+        cron.add("a", "@yearly", &[]).await;
+        let ran = cron.job(&["run", "a", "--json"]).await;
+        assert!(ran.out.contains("[token]") && cron.keeps("[token]") && !cron.keeps(head), "{ran:?}");
+    }
+}
+
+#[tokio::test]
 async fn a_bad_job_is_refused_with_the_cause() {
     let cron = Cron::on(hang()).await;
     cron.add("a", "0 0 25 * * *", &[]).await.failed(2, "hour");
-    cron.add("a", EACH_SECOND, &["--tz", "UTC+8"]).await.failed(2, "no such time zone");
+    cron.add("a", EACH_SECOND, &["--tz", "UTC+80"]).await.failed(2, "no such time zone");
+    cron.add("a", "*/90 * * * *", &[]).await.failed(2, "no step can be larger");
     cron.add("a", EACH_SECOND, &["--metadata", "[]"]).await.failed(2, "expected a map");
     cron.job(&["logs", "a"]).await.failed(1, "no job named");
 }
@@ -149,7 +206,7 @@ async fn a_host_that_is_down_is_a_failed_run() {
     let deaf = tokio::net::TcpSocket::new_v4().unwrap();
     deaf.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let mut command = cron.command(&["job", "run", "a"]);
-    command.env(BASE_URL_VARIABLE, format!("http://{}", deaf.local_addr().unwrap()));
+    command.env(BASE_URL_VARIABLE, format!("me:{TOKEN}@{}", deaf.local_addr().unwrap())).env_remove(TOKEN_VARIABLE);
     run(command, b"").await.failed(1, "WinClaw is not running");
     assert_eq!(cron.logs("a").await[0]["outcome"], "failed");
 }
@@ -198,55 +255,4 @@ async fn a_hung_run_is_not_overlapped_and_a_kill_does_not_repeat_it() {
     let cancel = until(async || bodies::<CancelTask>(&cron.server, &[]).await.pop()).await;
     assert_eq!(cancel["request_id"], second["request_id"]);
     assert!(cron.tasks().await.len() <= 2);
-}
-
-#[tokio::test]
-async fn a_folder_of_format_1_opens() {
-    let cron = Cron::on(stream(&[STARTED, DONE])).await;
-    fs::write(cron.database(), FORMAT_1).unwrap();
-    let jobs = cron.job(&["list", "--json"]).await.json();
-    assert_eq!(
-        [&jobs[0]["name"], &jobs[0]["tz"], &jobs[1]["config_id"]],
-        ["morning-report", "Asia/Shanghai", "handbook"]
-    );
-    assert_eq!((&jobs[1]["paused"], &jobs[1]["metadata"]), (&json!(true), &json!({ "source": "cron" })));
-    assert_eq!(cron.job(&["run", "morning-report"]).await.code, 0);
-    let contents: Vec<_> = cron.logs("morning-report").await.iter().map(|run| run["content"].clone()).collect();
-    assert_eq!(contents, ["Noted.", "我是"]);
-    assert_eq!(cron.logs("slow").await[0]["outcome"], "missed");
-}
-
-#[tokio::test]
-async fn a_newer_or_damaged_store_is_refused_untouched() {
-    // SQLite keeps `user_version` in bytes 60 to 63.
-    let newer = [&FORMAT_1[..63], &[2], &FORMAT_1[64..]].concat();
-    let torn = [&FORMAT_1[..FORMAT_1.len() - 4096], &[0xff; 4096]].concat();
-    let cut = &FORMAT_1[..FORMAT_1.len() / 2];
-    for (bytes, cause) in
-        [(&*newer, "format 2"), (&torn, "damaged"), (cut, "damaged"), (b"", "damaged"), (b"{}\n", "damaged")]
-    {
-        let cron = Cron::on(hang()).await;
-        fs::write(cron.database(), bytes).unwrap();
-        cron.add("a", EACH_SECOND, &[]).await.failed(1, cause);
-        run(cron.command(&["daemon"]), b"").await.failed(1, cause);
-        assert!(fs::read(cron.database()).unwrap() == bytes && fs::read_dir(cron.home.path()).unwrap().count() == 1);
-    }
-}
-
-#[tokio::test]
-async fn damage_deep_in_a_log_is_found_by_whoever_reads_it() {
-    let answer = json!({ "type": "done", "content": "long".repeat(8192), "assistant_message_id": "m" });
-    let cron = Cron::on(stream(&[STARTED, &format!("data: {answer}\n\n")])).await;
-    cron.add("a", "@yearly", &[]).await;
-    assert_eq!(cron.job(&["run", "a"]).await.code, 0);
-    let mut bytes = fs::read(cron.database()).unwrap();
-    let inside_the_answer = |page: &&mut [u8]| page[4..].windows(4).filter(|word| word == b"long").count() > 1000;
-    bytes.chunks_mut(4096).filter(inside_the_answer).for_each(|page| page.fill(0xff));
-    fs::write(cron.database(), &bytes).unwrap();
-
-    assert_eq!(cron.job(&["list"]).await.code, 0);
-    cron.job(&["logs", "a"]).await.failed(1, "damaged");
-    cron.job(&["remove", "a"]).await.failed(1, "damaged");
-    run(cron.command(&["daemon"]), b"").await.failed(1, "damaged");
-    assert!(fs::read(cron.database()).unwrap() == bytes);
 }
