@@ -40,7 +40,7 @@ macro_rules! words {
             type Err = $crate::UnknownWord;
 
             fn from_str(word: &str) -> Result<Self, Self::Err> {
-                let found = Self::ALL.iter().find(|value| value.as_str() == word);
+                let found = Self::ALL.iter().find(|value| value.as_str().eq_ignore_ascii_case(word));
                 found.copied().ok_or($crate::UnknownWord { expected: &[$($word),*] })
             }
         }

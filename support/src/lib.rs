@@ -1,4 +1,7 @@
 //! What agentwire's programs share that is not part of a protocol. Nothing here knows OpenBot or WinClaw.
 
 pub mod input;
+pub mod jsonrpc;
+#[cfg(feature = "process")]
+pub mod process;
 pub mod secrets;

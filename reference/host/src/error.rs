@@ -18,6 +18,8 @@ pub enum StartError {
     Folder { path: PathBuf, cause: io::Error },
     #[error("cannot use the database {}: {cause}", .path.display())]
     Database { path: PathBuf, cause: String },
+    #[error("cannot use the data folder {}: {cause}. Start it with its engines, or choose another folder with --data-dir", .path.display())]
+    RealFolder { path: PathBuf, cause: String },
     #[error("cannot listen on 127.0.0.1:{port}: {cause}")]
     Listen { port: u16, cause: io::Error },
     #[error("ACP agents and chat endpoints need the cargo feature `engines`")]

@@ -89,7 +89,9 @@ impl Host {
         let automation_dir = automation_dir.unwrap_or_else(|| data_dir.automation());
         let automation_dir = std::path::absolute(&automation_dir).map_err(StartError::folder(&automation_dir))?;
         let (winclaw_port, control_port, console_port) = (Port::bind(winclaw_port)?, Port::bind(0)?, Port::bind(0)?);
-        let site = Site { data_dir: data_dir.path().into(), automation_dir: automation_dir.clone(), program };
+        let traffic = Traffic::default();
+        let tokens = traffic.tap.journal.tokens.clone();
+        let site = Site { data_dir: data_dir.path().into(), automation_dir: automation_dir.clone(), program, tokens };
         let engines = Engines::new(&world, engines, &site)?;
         let access = Access::new(&world, winclaw_port.address, data_dir.path())?;
 
@@ -97,8 +99,8 @@ impl Host {
         let opening = tokio::task::spawn_blocking(move || (Core::start(world, &database), data_dir));
         let (opened, data_dir) = opening.await.expect("opening the database does not panic");
         let (core, jobs, writer) = opened?;
+        site.delete_unused_indexes(&core.world).map_err(StartError::folder(data_dir.path()))?;
 
-        let traffic = Traffic::default();
         let cut = traffic.cut.clone().drop_guard();
         let door = Door::new(Arc::clone(&core), traffic.clone(), automation_dir).await?;
         let console = Links::new(console_port.url(), core.world.is_scripted());
@@ -108,7 +110,7 @@ impl Host {
         [&control.token, &controls.console.key]
             .into_iter()
             .chain(access.token())
-            .for_each(|token| traffic.tap.journal.hide(token));
+            .for_each(|token| site.tokens.add(token));
         data_dir.publish_control(&control).map_err(StartError::folder(data_dir.path()))?;
 
         let stopping = CancellationToken::new();

@@ -48,10 +48,9 @@ impl Exec {
         let ready = host.ready();
         let Control { url, token, .. } = ready.control.clone().expect("the reference has a control API");
         let (program, arguments) = self.command.split_first().expect("the command is required");
-        let mark = format!("{TOKEN_VARIABLE}={token}");
         let mut command = child::command(program);
         command.args(arguments).envs(environment(&ready, &data_dir)).env(URL_VARIABLE, url).env(TOKEN_VARIABLE, token);
-        let outcome = child::run(command, signals, &mark).await;
+        let outcome = child::run(command, signals, folder.path()).await;
 
         host.stop().await;
         Ok(outcome.unwrap_or_else(|error| {

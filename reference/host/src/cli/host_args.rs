@@ -15,7 +15,7 @@ pub struct HostArgs {
     #[arg(long, value_name = "FILE", conflicts_with = "world")]
     config: Option<PathBuf>,
     /// A built-in world
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
     world: BuiltIn,
     /// The messages and runs that an agent accepts in an hour
     #[arg(long, value_name = "N")]

@@ -19,7 +19,7 @@ pub async fn relay() -> Result<ExitCode> {
         let request = client.post(&url).bearer_auth(&token).header(CONTENT_TYPE, JSON).body(line);
         let reply = request.send().await?.text().await?;
         if !reply.is_empty() {
-            stdout.write_all((reply + "\n").as_bytes()).await?;
+            stdout.write_all(format!("{}\n", reply.trim_end()).as_bytes()).await?;
             stdout.flush().await?;
         }
     }

@@ -12,6 +12,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use agentwire_spec::control::DATA_DIR_VARIABLE;
+use agentwire_support::input::expand_home;
 use anyhow::{Context, Result};
 use clap::Parser;
 
@@ -62,6 +63,6 @@ struct DataDirArg {
 impl DataDirArg {
     fn path(self) -> Result<PathBuf> {
         let default = || Some(dirs::data_local_dir()?.join("agentwire"));
-        self.data_dir.or_else(default).context("this user has no home folder; give --data-dir")
+        self.data_dir.map(expand_home).or_else(default).context("this user has no home folder; give --data-dir")
     }
 }

@@ -9,11 +9,13 @@ use agentwire_spec::control::{DATA_DIR_VARIABLE, ReadyLine};
 use agentwire_spec::openbot::AUTOMATION_DIR_VARIABLE;
 use agentwire_spec::openbot::routes::ListAgents;
 use agentwire_spec::winclaw::{BASE_URL_VARIABLE, DEFAULT_PORT};
+use agentwire_support::input::expand_home;
+use agentwire_support::process::stop_requested;
 use anyhow::{Context, Result, anyhow};
 
 use super::DataDirArg;
 use super::host_args::HostArgs;
-use crate::platform::{self, Shell};
+use crate::platform::Shell;
 use crate::{Host, Options, StartError};
 
 /// The name that the vendor's examples give to the automation folder.
@@ -40,8 +42,9 @@ impl Serve {
     pub async fn run(self) -> Result<ExitCode> {
         let Self { data_dir, host, winclaw_port, automation_dir, json } = self;
         let _log = host.start_logging()?;
-        let stop_requested = platform::stop_requested().context("cannot catch signals")?;
+        let stop_requested = stop_requested().context("cannot catch signals")?;
         let data_dir = std::path::absolute(data_dir.path()?)?;
+        let automation_dir = automation_dir.map(expand_home);
         let options = Options { winclaw_port, automation_dir, ..host.options(data_dir.clone())? };
         let host = Host::start(options).await.map_err(|error| match error {
             StartError::Listen { port, .. } if port != 0 => anyhow!("{error}; choose another with --winclaw-port"),

@@ -49,7 +49,7 @@ impl Controls {
             Action::Hide { agent } => self.on(&agent, |rules, agent| rules.set_hidden(agent, true)).await,
             Action::Unhide { agent } => self.on(&agent, |rules, agent| rules.set_hidden(agent, false)).await,
             Action::SendMessage { agent, text } => {
-                let agent = find_agent(&self.core.world, &agent)?;
+                let agent = self.find(&agent)?;
                 Ok(json!({ "deliveryId": self.core.write(move |rules| rules.send_in_app(agent, &text)).await? }))
             }
             Action::NewChat { agent } => self.on(&agent, |rules, agent| rules.new_chat(agent)).await,
@@ -81,7 +81,9 @@ impl Controls {
             Action::AgentHistory { agent } => self.agent_history(agent).await,
             Action::Conversations => self.core.read(|store| Ok(json!(store.conversations()?))).await,
             Action::ConversationHistory { conversation } => self.conversation_history(conversation).await,
-            Action::Prune { older_than } => self.apply(move |rules| rules.prune(older_than.into())).await,
+            Action::Prune { older_than } => {
+                self.core.erase(move |rules| rules.prune(older_than.into())).await.map(|()| done())
+            }
             Action::Journal { last } => Ok(json!(self.tap.journal.latest(last.unwrap_or(usize::MAX)))),
             Action::ClearJournal => {
                 self.tap.journal.clear();
@@ -115,7 +117,7 @@ impl Controls {
     }
 
     async fn reset(&self) -> Reply {
-        self.apply(|rules| rules.reset()).await?;
+        self.core.erase(|rules| rules.reset()).await?;
         self.tap.faults.clear();
         self.tap.journal.clear();
         self.follow_agents().await
@@ -123,6 +125,26 @@ impl Controls {
 
     async fn follow_agents(&self) -> Reply {
         self.door.follow_agents().await.map(|()| done()).map_err(|error| unavailable(error.to_string()))
+    }
+
+    /// A person knows an agent by its name too, and in any case. An exact id wins.
+    fn find(&self, wanted: &str) -> Result<usize, Refusal> {
+        let (world, lower_case) = (&self.core.world, wanted.trim().to_lowercase());
+        find_agent(world, wanted).or_else(|unknown| {
+            let named =
+                world.agents.iter().zip(0..).filter(|(agent, _)| {
+                    agent.name.to_lowercase() == lower_case || agent.id.to_lowercase() == lower_case
+                });
+            match Vec::from_iter(named)[..] {
+                [] => Err(unknown),
+                [(_, place)] => Ok(place),
+                [(first, _), (second, _), ..] => {
+                    let message =
+                        format!("Several agents have that name. Use an id, such as {} or {}.", first.id, second.id);
+                    Err(Refusal::new(StatusCode::CONFLICT, openbot::status::CONFLICT, message))
+                }
+            }
+        })
     }
 
     async fn apply(&self, rule: impl FnOnce(&mut Rules<'_>) -> rules::Result + Send + 'static) -> Reply {
@@ -134,12 +156,12 @@ impl Controls {
         agent: &str,
         rule: impl FnOnce(&mut Rules<'_>, usize) -> rules::Result + Send + 'static,
     ) -> Reply {
-        let agent = find_agent(&self.core.world, agent)?;
+        let agent = self.find(agent)?;
         self.apply(move |rules| rule(rules, agent)).await
     }
 
     async fn agent_history(&self, agent: String) -> Reply {
-        find_agent(&self.core.world, &agent)?;
+        let agent = self.core.world.agents[self.find(&agent)?].id.clone();
         let thread = Thread::of_agent(&agent);
         let history = self.core.read(move |store| {
             let waits = store.waits(&agent)?.into_iter().map(|open| open.wait).collect();

@@ -15,7 +15,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::sync::oneshot;
 
 use self::reader::Reader;
-use self::writer::{Call, Command, Writer};
+use self::writer::{AfterCommit, Call, Command, Writer};
 use crate::engine::Operator;
 use crate::rules::{self, Job, Rules, State};
 use crate::store::Store;
@@ -61,8 +61,13 @@ impl Core {
             reader: Mutex::new(Some(Reader::new(reader))),
         });
         let writer = Writer { core: Arc::clone(&core), store, started };
-        let recovered = writer.commit(|rules| rules.recover()).and_then(|()| writer.store.trust());
-        recovered.map_err(|error| unusable(error.to_string()))?;
+        let recovered = writer.commit(|rules| rules.recover()).and_then(|()| Ok(writer.store.trust()?));
+        recovered.map_err(|error| match error {
+            rules::Error::Refused(refusal) => {
+                StartError::RealFolder { path: path.with_file_name(""), cause: refusal.message }
+            }
+            rules::Error::Storage(error) => unusable(error.to_string()),
+        })?;
         let thread = thread::Builder::new().name("agentwire-writer".into()).spawn(move || writer.run(&inbox));
         let running = Running { core: Arc::clone(&core), writer: Some(thread.map_err(StartError::Thread)?) };
         Ok((core, jobs, running))
@@ -74,8 +79,24 @@ impl Core {
         T: Send + 'static,
         F: FnOnce(&mut Rules<'_>) -> rules::Result<T> + Send + 'static,
     {
+        self.submit(rule, |_| Ok(()))
+    }
+
+    /// Applies a rule that deletes, and resolves once no file holds what it has deleted.
+    pub async fn erase(
+        &self,
+        rule: impl FnOnce(&mut Rules<'_>) -> rules::Result + Send + 'static,
+    ) -> Result<(), Refusal> {
+        self.submit(rule, Store::compact).await
+    }
+
+    fn submit<T, F>(&self, rule: F, after_commit: AfterCommit) -> impl Future<Output = Result<T, Refusal>> + use<T, F>
+    where
+        T: Send + 'static,
+        F: FnOnce(&mut Rules<'_>) -> rules::Result<T> + Send + 'static,
+    {
         let (reply, result) = oneshot::channel();
-        let _ = self.commands.send(Some(Box::new(Call::new(rule, reply))));
+        let _ = self.commands.send(Some(Box::new(Call::new(rule, after_commit, reply))));
         async { result.await.unwrap_or_else(|_| Err(stopped())) }
     }
 

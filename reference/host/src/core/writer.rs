@@ -23,18 +23,22 @@ const LONGEST_NAP: Duration = Duration::from_secs(30);
 
 pub trait Command: Send {
     fn apply(&mut self, rules: &mut Rules<'_>) -> rusqlite::Result<()>;
-    fn reply(self: Box<Self>, failure: Option<&Refusal>);
+    fn reply(self: Box<Self>, store: &Store, failure: Option<&Refusal>);
 }
+
+/// Work on the file that cannot be done inside a transaction.
+pub type AfterCommit = fn(&Store) -> rusqlite::Result<()>;
 
 pub struct Call<F, T> {
     rule: Option<F>,
+    after_commit: AfterCommit,
     result: Option<Result<T, Refusal>>,
     reply: oneshot::Sender<Result<T, Refusal>>,
 }
 
 impl<F, T> Call<F, T> {
-    pub fn new(rule: F, reply: oneshot::Sender<Result<T, Refusal>>) -> Self {
-        Self { rule: Some(rule), result: None, reply }
+    pub fn new(rule: F, after_commit: AfterCommit, reply: oneshot::Sender<Result<T, Refusal>>) -> Self {
+        Self { rule: Some(rule), after_commit, result: None, reply }
     }
 }
 
@@ -45,9 +49,13 @@ impl<F: FnOnce(&mut Rules<'_>) -> rules::Result<T> + Send, T: Send> Command for 
         Ok(())
     }
 
-    fn reply(self: Box<Self>, failure: Option<&Refusal>) {
+    fn reply(self: Box<Self>, store: &Store, failure: Option<&Refusal>) {
+        let unfinished =
+            |error| unavailable(format!("The host did that, but could not clean up its file: {error}. Try again."));
         if let Some(result) = failure.cloned().map(Err).or(self.result) {
-            let _ = self.reply.send(result);
+            let _ = self
+                .reply
+                .send(result.and_then(|value| (self.after_commit)(store).map(|()| value).map_err(unfinished)));
         }
     }
 }
@@ -77,11 +85,14 @@ impl Writer {
                 unavailable(format!("The host could not store the request: {error}."))
             });
             shortest_nap = if failure.is_some() { RETRY } else { Duration::ZERO };
-            batch.into_iter().for_each(|command| command.reply(failure.as_ref()));
+            batch.into_iter().for_each(|command| command.reply(&self.store, failure.as_ref()));
         }
     }
 
-    pub fn commit(&self, work: impl FnOnce(&mut Rules<'_>) -> rusqlite::Result<()>) -> rusqlite::Result<()> {
+    pub fn commit<E: From<rusqlite::Error>>(
+        &self,
+        work: impl FnOnce(&mut Rules<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
         let core = &self.core;
         core.epoch.fetch_add(1, SeqCst);
         let outcome = Rules::transact(&core.world, &self.store, &core.state(), wall_time(), work);

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::{fs, io};
 
+use agentwire_support::secrets::KnownSecrets;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::rag::{Library, Rag};
@@ -13,16 +15,19 @@ use crate::rules::Job;
 use crate::world::{Declared, Knowledge};
 use crate::{StartError, World};
 
+/// The folder, in the data folder, of the indexes of knowledge bases.
+const INDEXES: &str = "knowledge";
+
 /// The name of the engine for a turn: that of the most particular entry of the config that names one.
 pub fn choose<'a>(world: &'a World, origin: &Origin) -> &'a str {
-    let named = match origin {
-        Origin::Agent { settings, .. } => world.catalogue.engine_of(settings).map(String::as_str),
+    match origin {
+        Origin::Agent { settings, .. } => world.agent_engine(settings),
         Origin::Task(TaskOptions { knowledge: Some(id), .. }) => {
-            world.knowledge.iter().find(|knowledge| knowledge.id == *id).map(|knowledge| answerer(world, knowledge))
+            let knowledge = world.knowledge.iter().find(|knowledge| knowledge.id == *id);
+            knowledge.map_or(&world.engine, |knowledge| answerer(world, knowledge))
         }
-        Origin::Task(_) => world.pc_manager_engine.as_deref(),
-    };
-    named.unwrap_or(&world.engine)
+        Origin::Task(_) => world.task_engine(),
+    }
 }
 
 /// Documents are not to steer an agent that runs commands, so a knowledge base does not inherit one.
@@ -38,6 +43,8 @@ pub struct Site {
     pub automation_dir: PathBuf,
     /// The `agentwire` command.
     pub program: Option<PathBuf>,
+    /// The tokens of the host's ports.
+    pub tokens: KnownSecrets,
 }
 
 impl Site {
@@ -45,6 +52,19 @@ impl Site {
     pub(super) fn path(&self, folder: impl AsRef<Path>, id: &str) -> PathBuf {
         const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
         self.data_dir.join(folder).join(utf8_percent_encode(id, UNSAFE).to_string())
+    }
+
+    fn index(&self, knowledge: &str) -> PathBuf {
+        self.path(INDEXES, knowledge).with_extension("db")
+    }
+
+    /// Deletes the indexes of knowledge bases that `world` no longer has, since they hold the text of documents.
+    pub fn delete_unused_indexes(&self, world: &World) -> io::Result<()> {
+        let used = Vec::from_iter(world.knowledge.iter().filter(|it| it.folder.is_some()).map(|it| self.index(&it.id)));
+        let files = fs::read_dir(self.data_dir.join(INDEXES)).into_iter().flatten().flatten().map(|entry| entry.path());
+        let is_index =
+            |file: &PathBuf| file.extension().is_some_and(|it| it == "db" || it == "db-wal" || it == "db-shm");
+        files.filter(|file| is_index(file) && !used.contains(&file.with_extension("db"))).try_for_each(fs::remove_file)
     }
 }
 
@@ -60,7 +80,7 @@ impl Engines {
         let scripted = Arc::new(Scripted { replies: world.replies.clone() });
         named.insert(SCRIPTED.into(), Arc::clone(&scripted) as _);
         for (name, declared) in &world.engines {
-            named.insert(name.clone(), build(declared, site)?);
+            named.insert(name.clone(), build(declared, world, site)?);
         }
         if let Some((_, unknown)) = world.named_engines.iter().find(|(name, _)| !named.contains_key(name)) {
             return Err(unknown.clone().into());
@@ -71,7 +91,7 @@ impl Engines {
             let name = answerer(world, knowledge);
             let model = (name != SCRIPTED).then(|| Arc::clone(&named[name]));
             let library = match folder {
-                Some(folder) => Library::of_folder(id, folder, &site.path("knowledge", id).with_extension("db"))?,
+                Some(folder) => Library::of_folder(id, folder, &site.index(id))?,
                 // An embedder's engine has documents of its own.
                 None if model.is_some() && !world.engines.contains_key(name) => continue,
                 None => Library::handbook(),
@@ -97,14 +117,14 @@ impl Engines {
 
 /// None of them starts a process, opens a port or loads a certificate before its first turn.
 #[cfg(feature = "engines")]
-fn build(declared: &Declared, site: &Site) -> Result<Arc<dyn Engine>, StartError> {
+fn build(declared: &Declared, world: &World, site: &Site) -> Result<Arc<dyn Engine>, StartError> {
     Ok(match declared {
-        Declared::Acp(config) => Arc::new(super::acp::Acp::new(config.clone(), site.clone())),
+        Declared::Acp(config) => Arc::new(super::acp::Acp::new(config.clone(), world, site.clone())),
         Declared::Chat(config) => Arc::new(super::chat::Chat::new(config.clone())),
     })
 }
 
 #[cfg(not(feature = "engines"))]
-fn build(_: &Declared, _: &Site) -> Result<Arc<dyn Engine>, StartError> {
+fn build(_: &Declared, _: &World, _: &Site) -> Result<Arc<dyn Engine>, StartError> {
     Err(StartError::NoEngines)
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::{Answers, Exchange, Halt, Output, Proposal};
+use super::{Answers, Exchange, Halt, History, Output, Proposal};
 use crate::core::Core;
 use crate::rules::{Job, Need, Response, find_agent};
 
@@ -34,6 +34,12 @@ impl Context {
     /// Tells the user something about the turn that is no part of its answer.
     pub async fn remark(&self, text: &str) -> Result<(), Halt> {
         self.emit(Output::Reasoning(format!("[agentwire] {text}\n"))).await
+    }
+
+    /// The same for what has gone wrong. It goes to the log too, since OpenBot's API shows no reasoning.
+    pub async fn warn(&self, text: &str) -> Result<(), Halt> {
+        tracing::warn!(turn = self.job.turn.id, "{}", text.replace(char::is_control, " "));
+        self.remark(text).await
     }
 
     /// Begins a new message. An OpenBot delivery's answer is the last one.
@@ -106,12 +112,16 @@ impl Context {
         self.core.write(move |rules| rules.close_wait(agent, &wait)).await
     }
 
-    /// The latest completed turns that this one may see and that fit into `bytes`, oldest first.
+    /// The latest completed turns that this one may see, oldest first, in `bytes` at most. A very long one is shortened.
     pub async fn history(&self, bytes: usize) -> Result<Vec<Exchange>, Refusal> {
+        Ok(self.read_history(bytes).await?.exchanges.into())
+    }
+
+    pub(super) async fn read_history(&self, bytes: usize) -> Result<History, Refusal> {
         let thread = self.job.thread.clone();
         match self.job.turn.earlier_turns {
-            0 => Ok(Vec::new()),
-            _ => self.core.read(move |store| store.exchanges(&thread, bytes)).await,
+            0 => Ok(History::new(bytes)),
+            _ => self.core.read(move |store| store.history(&thread, bytes)).await,
         }
     }
 

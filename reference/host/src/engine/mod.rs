@@ -6,13 +6,14 @@ pub(crate) mod acp;
 mod chat;
 mod choice;
 mod context;
+mod history;
 mod operator;
 mod rag;
+#[cfg(feature = "engines")]
+mod relay;
 pub(crate) mod runner;
 mod scripted;
 mod turn;
-#[cfg(feature = "engines")]
-mod voice;
 
 use std::time::Duration;
 
@@ -21,6 +22,7 @@ pub use agentwire_spec::openbot::Proposal;
 pub(crate) use choice::{Engines, Site, choose};
 pub use context::Context;
 pub use futures_util::future::BoxFuture;
+pub(crate) use history::History;
 pub(crate) use operator::Operator;
 pub use turn::*;
 

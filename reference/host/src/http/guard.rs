@@ -43,7 +43,8 @@ pub fn loopback_host(head: &Parts, requirement: Requirement) -> Result<(), Refus
 }
 
 pub fn bearer(head: &Parts, token: &str) -> Result<(), Refusal> {
-    let given = sole(head, AUTHORIZATION).and_then(|value| value.strip_prefix("Bearer "));
+    let given = sole(head, AUTHORIZATION).and_then(|value| value.split_once(' '));
+    let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim_start());
     match given.is_some_and(|given| given.as_bytes().ct_eq(token.as_bytes()).into()) {
         true => Ok(()),
         false => Err(wrong_token()),

@@ -7,10 +7,8 @@ use std::time::SystemTime;
 use agentwire_spec::control::{Fault, JournalEntry, Millis, Refused};
 use agentwire_spec::openbot::routes::AnswerPrompt;
 use agentwire_spec::{Api, Refusal, Requirement, Route};
+use agentwire_support::secrets::KnownSecrets;
 use hyper::{Method, StatusCode};
-
-use crate::excerpt::excerpt;
-use crate::rules::redact;
 
 const ENTRIES: usize = 1000;
 const BODY_BYTES: usize = 2048;
@@ -19,11 +17,8 @@ const PATH_BYTES: usize = 512;
 /// How far back a read looks for its like. A client polls a few paths by turns.
 const FOLDED_READS: usize = 16;
 
-/// How many of the host's tokens are remembered. Any earlier one has long been void.
-const TOKENS: usize = 64;
-
-/// More than the length of a token.
-const MARGIN: usize = 64;
+/// How much is kept past the end of what is shown, so that a secret across that end can still be recognised.
+const MARGIN: usize = 512;
 
 /// A request and its outcome, borrowed, since most are repeats of which nothing is kept.
 pub struct Passage<'a> {
@@ -37,30 +32,23 @@ pub struct Passage<'a> {
 }
 
 #[derive(Default)]
-pub struct Journal(Mutex<Pages>);
+pub struct Journal {
+    pages: Mutex<Pages>,
+    /// The host's tokens, which are masked wherever a client puts one.
+    pub tokens: KnownSecrets,
+}
 
 #[derive(Default)]
 struct Pages {
-    /// Each lacks its `refusal`, which is worded from the one beside it when someone reads.
+    /// Each is finished when someone reads: its texts are masked and cut, and its `refusal` is worded.
     entries: VecDeque<(JournalEntry, Option<Refusal>)>,
     last_number: u64,
     revision: u64,
-    tokens: VecDeque<String>,
 }
 
 impl Journal {
     fn pages(&self) -> MutexGuard<'_, Pages> {
-        self.0.lock().expect("nothing panics under this lock")
-    }
-
-    /// Keeps `token` out of the entries, wherever a client puts it.
-    pub fn hide(&self, token: &str) {
-        let tokens = &mut self.pages().tokens;
-        if tokens.len() == TOKENS {
-            // The first ones are the control API's and the console's, which last as long as the host.
-            tokens.remove(TOKENS / 2);
-        }
-        tokens.push_back(token.into());
+        self.pages.lock().expect("nothing panics under this lock")
     }
 
     pub fn record(&self, passage: &Passage<'_>) {
@@ -78,9 +66,9 @@ impl Journal {
             at,
             times: 1,
             api: passage.api,
-            method: pages.excerpt(passage.method.as_str().as_bytes(), PATH_BYTES),
-            path: pages.excerpt(passage.path.as_bytes(), PATH_BYTES),
-            body: has_body.then(|| pages.excerpt(passage.body, BODY_BYTES)),
+            method: start_of(passage.method.as_str().as_bytes(), PATH_BYTES),
+            path: start_of(passage.path.as_bytes(), PATH_BYTES),
+            body: has_body.then(|| start_of(passage.body, BODY_BYTES)),
             status: passage.status.as_u16(),
             refusal: None,
             fault: passage.fault,
@@ -95,7 +83,9 @@ impl Journal {
     pub fn latest(&self, most: usize) -> Vec<JournalEntry> {
         let latest: Vec<_> = self.pages().entries.iter().rev().take(most).cloned().collect();
         let finish = |(mut entry, refusal): (JournalEntry, Option<Refusal>)| {
-            entry.body.iter_mut().for_each(redact);
+            entry.body = entry.body.map(|body| self.tokens.mask_log(&body, BODY_BYTES));
+            [entry.method, entry.path] =
+                [&entry.method, &entry.path].map(|text| self.tokens.mask_log(text, PATH_BYTES));
             entry.refusal = refusal.map(|Refusal { message, requirement, .. }| Refused {
                 message,
                 requirement: requirement.into(),
@@ -133,17 +123,10 @@ impl Pages {
         });
         like.map(|(entry, _)| entry)
     }
+}
 
-    /// The start of `bytes` as text. Tokens are masked before it is cut, so that the cut cannot leave half of one.
-    fn excerpt(&self, bytes: &[u8], most: usize) -> String {
-        let mut text = String::from_utf8_lossy(&bytes[..bytes.len().min(most + MARGIN)]).into_owned();
-        for token in &self.tokens {
-            if text.contains(token) {
-                text = text.replace(token, &"*".repeat(token.len()));
-            }
-        }
-        excerpt(&text, most)
-    }
+fn start_of(bytes: &[u8], shown: usize) -> String {
+    String::from_utf8_lossy(&bytes[..bytes.len().min(shown + MARGIN)]).into_owned()
 }
 
 impl Passage<'_> {

@@ -74,7 +74,7 @@ impl Door {
         // If this cannot be stored, reads are still worth serving.
         let _ = self.core.write(move |rules| rules.note_openbot_port(number)).await;
         let discovery = Discovery { url: port.url(), token: ids::token() };
-        self.traffic.tap.journal.hide(&discovery.token);
+        self.traffic.tap.journal.tokens.add(&discovery.token);
         discovery.publish(&self.folder).map_err(StartError::folder(&self.folder))?;
         let router = routes::router(&self.core);
         let face = OpenBot { authority: port.address.to_string(), token: discovery.token, router };

@@ -3,8 +3,6 @@
 mod caller;
 #[cfg(feature = "cli")]
 pub mod child;
-#[cfg(feature = "engines")]
-mod group;
 mod shell;
 
 use std::fs::{DirBuilder, File};
@@ -14,8 +12,6 @@ use std::path::Path;
 #[cfg(unix)]
 use agentwire_spec::openbot::Discovery;
 pub use caller::socket_owner;
-#[cfg(feature = "engines")]
-pub use group::Group;
 pub use shell::Shell;
 
 /// Creates a folder, if need be, that only this OS user can enter. On Windows it inherits the profile's rights.
@@ -32,26 +28,6 @@ pub fn open_private_file(path: &Path) -> io::Result<File> {
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, Discovery::FILE_MODE);
     options.write(true).create(true).truncate(false).open(path)
-}
-
-/// Catches requests to stop from now on, and resolves at the first.
-#[cfg(all(feature = "cli", unix))]
-pub fn stop_requested() -> io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    Ok(async move {
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-    })
-}
-
-/// Catches requests to stop from now on, and resolves at the first.
-#[cfg(all(feature = "cli", windows))]
-pub fn stop_requested() -> io::Result<impl Future<Output = ()>> {
-    use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close};
-    let (mut interrupt, mut pause, mut close) = (ctrl_c()?, ctrl_break()?, ctrl_close()?);
-    Ok(async move {
-        tokio::select! { _ = interrupt.recv() => {}, _ = pause.recv() => {}, _ = close.recv() => {} }
-    })
 }
 
 /// Text that changes whenever a file's content or rights do.

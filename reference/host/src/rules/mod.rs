@@ -7,6 +7,7 @@ mod clock;
 mod messages;
 mod pending;
 mod queue;
+mod real_work;
 mod redact;
 mod rehearsal;
 mod restart;
@@ -27,7 +28,9 @@ use agentwire_spec::{Refusal, Requirement};
 use hyper::StatusCode;
 pub use pending::{Need, Response};
 pub use queue::no_such_delivery;
-pub use redact::{redact, redact_proposal};
+#[cfg(feature = "engines")]
+pub use redact::edit_strings;
+pub use redact::redact_proposal;
 pub use state::State;
 pub use tasks::Task;
 use tokio::sync::mpsc;
@@ -90,16 +93,19 @@ pub struct Rules<'a> {
 
 impl Rules<'_> {
     /// Does what has come due and then `work`, and commits. After an error, `store` still agrees with `state`.
-    pub fn transact(
+    pub fn transact<E: From<rusqlite::Error>>(
         world: &World,
         store: &Store,
         state: &State,
         wall_time: Time,
-        work: impl FnOnce(&mut Rules<'_>) -> rusqlite::Result<()>,
-    ) -> rusqlite::Result<(State, Vec<Effect>)> {
+        work: impl FnOnce(&mut Rules<'_>) -> Result<(), E>,
+    ) -> Result<(State, Vec<Effect>), E> {
         let now = wall_time + state.clock_offset;
         let mut rules = Rules { world, store, state: state.clone(), now, effects: Vec::new() };
-        store.transaction(|| rules.reset_usage_limits().and_then(|()| work(&mut rules)))?;
+        store.transaction(|| {
+            rules.reset_usage_limits()?;
+            work(&mut rules)
+        })?;
         Ok((rules.state, rules.effects))
     }
 

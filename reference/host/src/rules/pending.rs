@@ -85,7 +85,9 @@ impl AgentState {
 impl Rules<'_> {
     pub fn open_request(&mut self, job: &Job, need: Need, respond: mpsc::Sender<Response>) -> Result {
         let agent = self.agent_at_work(job)?;
-        self.agent_mut(agent).requests.push(Arc::new(OpenRequest { id: ids::fresh(), need, respond }));
+        let requests = &mut self.agent_mut(agent).requests;
+        requests.retain(|request| !request.respond.is_closed());
+        requests.push(Arc::new(OpenRequest { id: ids::fresh(), need, respond }));
         // It may come before the runner's word, and no client is to see a turn ask that has not begun.
         self.mark_running(job)
     }

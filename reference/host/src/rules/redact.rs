@@ -6,14 +6,14 @@ use serde_json::Value;
 
 pub fn redact_proposal(Proposal { kind: _, command, cwd, reason, grant_root, permissions }: &mut Proposal) {
     [command, cwd, reason, grant_root].into_iter().flatten().for_each(redact);
-    redact_json(permissions);
+    edit_strings(permissions, &redact);
 }
 
-fn redact_json(value: &mut Value) {
+pub fn edit_strings(value: &mut Value, edit: &impl Fn(&mut String)) {
     match value {
-        Value::String(text) => redact(text),
-        Value::Array(items) => items.iter_mut().for_each(redact_json),
-        Value::Object(fields) => fields.values_mut().for_each(redact_json),
+        Value::String(text) => edit(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| edit_strings(item, edit)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| edit_strings(field, edit)),
         _ => {}
     }
 }

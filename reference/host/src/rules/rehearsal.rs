@@ -36,13 +36,13 @@ impl Rules<'_> {
         let plans = Arc::clone(&self.state.plans);
         self.lose_memory()?;
         self.state.plans = plans;
-        Ok(self.recover()?)
+        self.recover()
     }
 
     pub fn reset(&mut self) -> Result {
         self.lose_memory()?;
         self.store.wipe()?;
-        Ok(self.recover()?)
+        self.recover()
     }
 
     fn lose_memory(&mut self) -> Result {

@@ -3,7 +3,7 @@
 use agentwire_spec::openbot::DeliveryStatus;
 
 use super::{Ending, Result, Rules};
-use crate::store::{End, Kind};
+use crate::store::{End, Kind, Thread};
 
 pub const HOST_STOPPED: &str = "The host stopped before the work was done.";
 
@@ -12,22 +12,37 @@ const RUN_ATTEMPTS: u32 = 3;
 
 impl Rules<'_> {
     /// The first rule of a host: it takes up where the last one on this store left off.
-    pub fn recover(&mut self) -> rusqlite::Result<()> {
+    pub fn recover(&mut self) -> Result {
         let offset = self.store.clock_offset()?;
         self.state.clock_offset = offset;
         self.now += offset;
         self.state.usage_limits = self.store.usage_limits()?.into_iter().collect();
         self.state.openbot_port = self.store.openbot_port()?;
         self.restore_settings()?;
+        self.protect_real_work()?;
         self.settle_abandoned()?;
         for (thread, queued) in self.store.open_counts()? {
-            // The work of an agent that this config lacks stays queued, in case the agent comes back.
-            if let Some(agent) = thread.agent().and_then(|id| self.world.agent_index(id)) {
-                self.agent_mut(agent).queued = queued;
+            match thread.agent().and_then(|id| self.world.agent_index(id)) {
+                Some(agent) => self.agent_mut(agent).queued = queued,
+                None => self.cancel_orphans(&thread, queued)?,
             }
         }
         self.reset_usage_limits()?;
-        self.advance_all_queues()
+        Ok(self.advance_all_queues()?)
+    }
+
+    /// Left queued, the work of an agent that is gone would run unexpectedly whenever its id came back.
+    fn cancel_orphans(&self, thread: &Thread, count: u32) -> rusqlite::Result<()> {
+        let error = Some("The agent was removed from the host before this work began.");
+        while let Some(work) = self.store.oldest_open(thread)? {
+            self.store.end(work.seq, &End { status: DeliveryStatus::Cancelled, error, answer: "", at: self.now })?;
+        }
+        tracing::warn!(
+            agent = thread.agent(),
+            count,
+            "cancelled the queued work of an agent that is not in this world"
+        );
+        Ok(())
     }
 
     fn settle_abandoned(&mut self) -> rusqlite::Result<()> {

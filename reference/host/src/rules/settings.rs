@@ -47,6 +47,7 @@ impl Rules<'_> {
         if state.turn.is_some() && (new.provider != state.settings.provider || new.account != state.settings.account) {
             return Err(conflict(BUSY, "The agent is working. Change its provider or account when it is idle."));
         }
+        self.protect_real_queue(agent, &new)?;
         self.agent_mut(agent).settings = new.clone();
         self.save_settings(agent)?;
         // The new account may be free of the usage limit that held the queue.

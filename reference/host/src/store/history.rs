@@ -7,7 +7,7 @@ use serde_json::Map;
 
 use super::threads::CONVERSATION;
 use super::{Json, Kind, Store, Thread, Time, Word};
-use crate::engine::Exchange;
+use crate::engine::{Exchange, History};
 
 impl Store {
     /// Each input is followed by its answer.
@@ -26,23 +26,20 @@ impl Store {
         })
     }
 
-    /// The latest completed turns since the last new chat that fit into `bytes`, oldest first.
-    pub fn exchanges(&self, thread: &Thread, mut bytes: usize) -> Result<Vec<Exchange>> {
+    /// The latest completed turns since the last new chat, in about `bytes`.
+    pub fn history(&self, thread: &Thread, bytes: usize) -> Result<History> {
         let mut statement = self.0.prepare_cached(
             "SELECT kind, input || reminders, coalesce(answer, '') FROM deliveries
              WHERE thread = ? AND status = ? ORDER BY seq DESC",
         )?;
-        let mut exchanges = Vec::new();
+        let mut history = History::new(bytes);
         for row in statement.query_map(params![thread, DeliveryStatus::Completed.as_str()], |row| row.try_into())? {
             let (Word(kind), input, answer): (Word<Kind>, String, String) = row?;
-            match bytes.checked_sub(input.len() + answer.len()) {
-                Some(rest) if kind != Kind::Divider => bytes = rest,
-                _ => break,
+            if kind == Kind::Divider || !history.prepend(Exchange { input, answer }) {
+                break;
             }
-            exchanges.push(Exchange { input, answer });
         }
-        exchanges.reverse();
-        Ok(exchanges)
+        Ok(history)
     }
 
     /// Deletes what had ended by `ended`, the conversations that are left empty, and the keys accepted by `expired`.

@@ -4,6 +4,7 @@ mod agents;
 mod deliveries;
 mod history;
 mod host;
+mod real_work;
 mod threads;
 mod transcript;
 
@@ -12,9 +13,10 @@ use std::path::Path;
 
 pub use agents::{OpenWait, Override};
 pub use deliveries::{Accepted, End, Kind, NewDelivery};
+pub use real_work::RealWork;
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
-use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Result, Row};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Result, Row, ffi};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use threads::Thread;
@@ -32,6 +34,16 @@ pub struct Store(Connection);
 impl Store {
     /// Opens the one connection that writes. A file that is not a database of ours in this format is left as it is.
     pub fn open(path: &Path) -> Result<Self, Box<dyn Error>> {
+        // SQLite would take such a file for a new database, and delete the log.
+        let has_bytes = |path: &Path| path.metadata().is_ok_and(|file| file.len() > 0);
+        let log = path.with_extension("db-wal");
+        if has_bytes(&log) && !has_bytes(path) {
+            let log = log.display();
+            return Err(format!(
+                "it is empty or missing, but {log} holds work; restore it from a backup, or move that file away"
+            )
+            .into());
+        }
         drop(platform::open_private_file(path)?);
         let store = Self::connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         store.0.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
@@ -44,8 +56,10 @@ impl Store {
             }
             _ => return Err("it is another program's".into()),
         };
+        // On macOS only `fullfsync` makes a commit survive a power cut.
         store.0.execute_batch(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608",
+            "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 8388608; PRAGMA secure_delete = ON;
+             PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON",
         )?;
         if is_new {
             store.create_tables()?;
@@ -56,6 +70,11 @@ impl Store {
     /// Lets the log be folded into the file at close. Until then the file may yet prove damaged, and must not change.
     pub fn trust(&self) -> Result<()> {
         self.0.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false).map(drop)
+    }
+
+    /// Leaves nothing that was deleted in the file or its log, and gives the space back.
+    pub fn compact(&self) -> Result<()> {
+        compact(&self.0)
     }
 
     /// Opens a connection that sees what is committed and never waits for the writer.
@@ -89,7 +108,7 @@ impl Store {
     }
 
     /// Does all of `work` or none of it, on one view of the data.
-    pub fn transaction<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub fn transaction<T, E: From<rusqlite::Error>>(&self, work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
         let transaction = self.0.unchecked_transaction()?;
         let result = work()?;
         transaction.commit()?;
@@ -108,6 +127,20 @@ impl Store {
     fn all<T>(&self, sql: &str, params: impl Params, read: impl FnMut(&Row<'_>) -> Result<T>) -> Result<Vec<T>> {
         self.0.prepare_cached(sql)?.query_map(params, read)?.collect()
     }
+}
+
+/// Rewrites a database without its free space, and empties its log.
+pub fn compact(database: &Connection) -> Result<()> {
+    // On a full disk the rewrite fails. What was deleted has been overwritten all the same, except in the log.
+    let rewritten = database.execute_batch("VACUUM");
+    let is_blocked = database.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
+    if is_blocked {
+        return Err(rusqlite::Error::SqliteFailure(
+            ffi::Error::new(ffi::SQLITE_BUSY),
+            Some("a reader holds the log".into()),
+        ));
+    }
+    rewritten
 }
 
 /// A column that holds one word of an enum.

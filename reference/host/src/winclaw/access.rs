@@ -7,6 +7,7 @@ use std::{env, fs, io};
 use agentwire_spec::Refusal;
 use agentwire_spec::requirements::winclaw::host::ANSWERS;
 use agentwire_spec::winclaw::TOKEN_VARIABLE;
+use agentwire_support::input::decode_text;
 use axum::http::request::Parts;
 use hyper::StatusCode;
 
@@ -65,7 +66,7 @@ impl Access {
 /// The same at each start, so that a client's set-up lasts.
 fn kept_token(file: &Path) -> io::Result<String> {
     platform::open_private_file(file)?;
-    let mut token = fs::read_to_string(file)?.trim_start_matches('\u{feff}').trim().to_owned();
+    let mut token = decode_text(&fs::read(file)?)?.trim().to_owned();
     if token.is_empty() {
         token = ids::token();
         fs::write(file, &token)?;

@@ -53,7 +53,7 @@ pub fn read(source: &Source<'_>) -> Result<World, ConfigError> {
             .collect::<Result<_, _>>()?,
         engine,
         engines,
-        winclaw_admits: config.winclaw_admits,
+        winclaw_admits: config.winclaw_admits.map(|word| word.0),
         pc_manager_engine: reader.engine(config.pc_manager_engine),
         named_engines: reader.named_engines,
     })
@@ -121,9 +121,12 @@ impl Reader<'_> {
     }
 
     fn model(&mut self, entry: ModelEntry) -> Result<Model, ConfigError> {
-        let efforts = entry.efforts.unwrap_or_else(|| Effort::ALL.to_vec());
+        let efforts =
+            entry.efforts.map_or_else(|| Effort::ALL.to_vec(), |words| words.iter().map(|word| word.0).collect());
         let usual = efforts.iter().find(|&&effort| effort == Effort::Medium).or(efforts.first()).copied();
-        let Some(default_effort) = entry.default_effort.or(usual).filter(|effort| efforts.contains(effort)) else {
+        let Some(default_effort) =
+            entry.default_effort.map(|word| word.0).or(usual).filter(|effort| efforts.contains(effort))
+        else {
             return Err(self.source.error(entry.id.span(), "a model's `efforts` must hold its default effort"));
         };
         Ok(Model { id: entry.id.into_inner(), engine: self.engine(entry.engine), efforts, default_effort })
@@ -180,7 +183,7 @@ impl Reader<'_> {
             check(&request, model.span())?;
         }
         if let Some(effort) = &entry.effort {
-            request.reasoning_effort = Some(*effort.get_ref());
+            request.reasoning_effort = Some(effort.get_ref().0);
             check(&request, effort.span())?;
         }
         if let Some(account) = &entry.account {

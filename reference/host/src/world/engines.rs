@@ -1,13 +1,17 @@
 //! The real engines, as a config declares them or flags stand for them.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
+use agentwire_support::input::expand_home;
 use hyper::Uri;
-use serde::{Deserialize, Deserializer, de};
+use serde::Deserialize;
+
+use super::values::{AnyCase, optional_span, parsed, span, variable_name, variables};
 
 /// The model that leaves the choice to the engine.
 pub const DEFAULT_MODEL: &str = "default";
@@ -23,11 +27,20 @@ pub enum Declared {
 #[serde(deny_unknown_fields)]
 #[cfg_attr(not(feature = "engines"), allow(dead_code))]
 pub struct AcpConfig {
-    #[serde(deserialize_with = "parsed")]
     pub command: CommandLine,
     pub workspace: Option<PathBuf>,
-    #[serde(default)]
+    /// `None` for the mode in which the agent asks.
+    pub mode: Option<String>,
+    #[serde(default, deserialize_with = "variables")]
     pub env: BTreeMap<String, String>,
+    /// The variables that it inherits though they hold a secret of the host.
+    #[serde(default)]
+    pub pass_env: Vec<String>,
+    /// The turns of OpenBot's agents that run side by side.
+    #[serde(default = "at_once")]
+    pub at_once: NonZeroUsize,
+    #[serde(default, deserialize_with = "optional_span")]
+    pub idle_timeout: Option<Duration>,
     #[serde(default = "minutes::<10>", deserialize_with = "span")]
     pub timeout: Duration,
     #[serde(default)]
@@ -38,7 +51,7 @@ pub struct AcpConfig {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct TaskRules {
-    pub allow: Vec<ToolKind>,
+    pub allow: Vec<AnyCase<ToolKind>>,
     #[serde(deserialize_with = "span")]
     pub decline_after: Duration,
     pub at_once: NonZeroUsize,
@@ -67,7 +80,7 @@ pub struct ChatConfig {
     #[serde(deserialize_with = "parsed")]
     pub url: ChatUrl,
     pub model: Option<String>,
-    #[serde(default = "key_variable")]
+    #[serde(default = "key_variable", deserialize_with = "variable_name")]
     pub key_variable: String,
     pub instructions: Option<String>,
     #[serde(default)]
@@ -80,13 +93,23 @@ pub struct ChatConfig {
 
 impl AcpConfig {
     pub fn new(command: CommandLine, workspace: Option<PathBuf>) -> Self {
-        Self { command, workspace, env: BTreeMap::new(), timeout: minutes::<10>(), tasks: TaskRules::default() }
+        Self {
+            command,
+            workspace,
+            mode: None,
+            env: BTreeMap::new(),
+            pass_env: Vec::new(),
+            at_once: at_once(),
+            idle_timeout: None,
+            timeout: minutes::<10>(),
+            tasks: TaskRules::default(),
+        }
     }
 }
 
 impl Default for TaskRules {
     fn default() -> Self {
-        Self { allow: Vec::new(), decline_after: minutes::<2>(), at_once: NonZeroUsize::new(32).expect("it is not 0") }
+        Self { allow: Vec::new(), decline_after: minutes::<2>(), at_once: at_once() }
     }
 }
 
@@ -116,27 +139,41 @@ fn history_bytes() -> usize {
     128 << 10
 }
 
-fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err: std::fmt::Display>>(text: D) -> Result<T, D::Error> {
-    String::deserialize(text)?.parse().map_err(de::Error::custom)
-}
-
-fn span<'de, D: Deserializer<'de>>(text: D) -> Result<Duration, D::Error> {
-    parsed(text).map(|span: humantime::Duration| *span)
+fn at_once() -> NonZeroUsize {
+    NonZeroUsize::new(32).expect("it is not 0")
 }
 
 /// A program and its arguments, split as a POSIX shell would. No shell runs it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "Written")]
 pub struct CommandLine(pub(crate) Vec<String>);
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a command is a string, or a list of its words")]
+enum Written {
+    Line(String),
+    Words(Vec<String>),
+}
+
+impl TryFrom<Written> for CommandLine {
+    type Error = String;
+
+    fn try_from(written: Written) -> Result<Self, String> {
+        let words = match written {
+            Written::Words(words) => words,
+            Written::Line(line) => {
+                shell_words::split(&line).map_err(|error| format!("cannot split the command into words: {error}"))?
+            }
+        };
+        if words.is_empty() { Err("the command is empty".into()) } else { Ok(Self(words)) }
+    }
+}
 
 impl FromStr for CommandLine {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        match shell_words::split(text) {
-            Ok(words) if words.is_empty() => Err("the command is empty".into()),
-            Ok(words) => Ok(Self(words)),
-            Err(error) => Err(format!("cannot split the command into words: {error}")),
-        }
+        Written::Line(text.into()).try_into()
     }
 }
 
@@ -144,8 +181,8 @@ impl CommandLine {
     /// Ties the files that it names to `base`, since it will run in a workspace. A bare word is left to `PATH`.
     pub(super) fn anchor(&mut self, base: &Path) {
         for word in &mut self.0 {
-            let path = base.join(&word);
-            if word.contains(['.', '/', '\\']) && path.is_file() {
+            let path = base.join(expand_home(&word));
+            if word.starts_with("~/") || word.contains(['.', '/', '\\']) && path.is_file() {
                 *word = path.display().to_string();
             }
         }
@@ -160,17 +197,34 @@ pub struct ChatUrl(pub(crate) Uri);
 impl FromStr for ChatUrl {
     type Err = &'static str;
 
-    /// Takes the base URL or the whole one.
+    /// Takes the base URL or the whole one, with or without its scheme.
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         const ROUTE: &str = "/chat/completions";
+        let text = text.trim();
+        if !text.contains("://") {
+            let plain: Self = format!("http://{text}").parse()?;
+            return if plain.is_nearby() { Ok(plain) } else { format!("https://{text}").parse() };
+        }
         let (base, query) = text.split_at(text.find('?').unwrap_or(text.len()));
-        let url = format!("{}{ROUTE}{query}", base.trim().trim_end_matches('/').trim_end_matches(ROUTE)).parse::<Uri>();
+        let url = format!("{}{ROUTE}{query}", base.trim_end_matches('/').trim_end_matches(ROUTE)).parse::<Uri>();
         match url.ok().filter(|url| matches!(url.scheme_str(), Some("http" | "https"))) {
             None => Err("this is not a URL like http://127.0.0.1:8080/v1"),
             Some(url) if url.authority().is_some_and(|authority| authority.as_str().contains('@')) => {
                 Err("a key belongs in an environment variable, not in the URL")
             }
             Some(url) => Ok(Self(url)),
+        }
+    }
+}
+
+impl ChatUrl {
+    /// Whether it is on this machine or a private network. A key goes no further unencrypted, unless the URL says so.
+    fn is_nearby(&self) -> bool {
+        let host = self.0.host().unwrap_or_default().trim_matches(['[', ']']);
+        match host.parse() {
+            Ok(IpAddr::V4(address)) => address.is_loopback() || address.is_private() || address.is_unspecified(),
+            Ok(IpAddr::V6(address)) => address.is_loopback() || address.is_unique_local(),
+            Err(_) => !host.contains('.') || host.ends_with(".local"),
         }
     }
 }

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::engines::{AcpConfig, ChatConfig};
+use super::values::AnyCase;
 use super::{Agent, Routine, Settings};
 
 pub type Text = Spanned<String>;
@@ -20,7 +21,7 @@ pub struct Config {
     pub hourly_limit: Option<NonZeroUsize>,
     pub engine: Option<Text>,
     pub pc_manager_engine: Option<Text>,
-    pub winclaw_admits: Option<Admits>,
+    pub winclaw_admits: Option<AnyCase<Admits>>,
     pub engines: EngineEntries,
     pub providers: Vec<ProviderEntry>,
     pub agents: Vec<AgentEntry>,
@@ -67,8 +68,8 @@ pub struct ProviderEntry {
 pub struct ModelEntry {
     pub id: Text,
     pub engine: Option<Text>,
-    pub efforts: Option<Vec<Effort>>,
-    pub default_effort: Option<Effort>,
+    pub efforts: Option<Vec<AnyCase<Effort>>>,
+    pub default_effort: Option<AnyCase<Effort>>,
 }
 
 #[derive(Deserialize)]
@@ -88,7 +89,7 @@ pub struct AgentEntry {
     pub local_scripts: bool,
     pub provider: Option<Text>,
     pub model: Option<Text>,
-    pub effort: Option<Spanned<Effort>>,
+    pub effort: Option<Spanned<AnyCase<Effort>>>,
     pub account: Option<Text>,
     pub workspace: Option<Spanned<PathBuf>>,
     #[serde(default)]
@@ -102,7 +103,7 @@ pub struct RoutineEntry {
     pub name: Option<String>,
     pub instruction: String,
     pub active: Option<bool>,
-    pub at_usage_limit: Option<AtUsageLimit>,
+    pub at_usage_limit: Option<AnyCase<AtUsageLimit>>,
 }
 
 #[derive(PartialEq, Deserialize)]
@@ -129,7 +130,7 @@ impl AgentEntry {
             name: fill(entry.name.as_ref().unwrap_or(entry.id.get_ref())),
             instruction: fill(&entry.instruction),
             active: entry.active.unwrap_or(true),
-            skips_at_usage_limit: entry.at_usage_limit == Some(AtUsageLimit::Skip),
+            skips_at_usage_limit: entry.at_usage_limit == Some(AnyCase(AtUsageLimit::Skip)),
         };
         Agent {
             id: fill(self.id.get_ref()),

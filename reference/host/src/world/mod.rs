@@ -7,6 +7,7 @@ mod entries;
 mod shorthand;
 mod source;
 mod target;
+mod values;
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 
 use agentwire_fixtures::worlds;
 use agentwire_spec::script::Step;
+use agentwire_support::input::expand_home;
 pub use catalogue::{Catalogue, Settings};
 #[cfg(feature = "engines")]
 pub use engines::{AcpConfig, ChatConfig, DEFAULT_MODEL};
@@ -97,6 +99,7 @@ impl World {
 
     /// Reads a config file.
     pub fn load(path: &Path) -> Result<Self, ConfigError> {
+        let path = &expand_home(path);
         let file = path.display().to_string();
         match source::read(path) {
             Ok(text) => Self::parse(&file, &text),
@@ -117,8 +120,27 @@ impl World {
             && self.knowledge.iter().all(|knowledge| knowledge.folder.is_none())
     }
 
+    /// The engine of an agent that has these settings.
+    pub(crate) fn agent_engine(&self, settings: &Settings) -> &str {
+        self.catalogue.engine_of(settings).unwrap_or(&self.engine)
+    }
+
+    /// The engine of WinClaw's `pc_manager`.
+    pub(crate) fn task_engine(&self) -> &str {
+        self.pc_manager_engine.as_ref().unwrap_or(&self.engine)
+    }
+
     pub(crate) fn is_acp(&self, engine: &str) -> bool {
         matches!(self.engines.get(engine), Some(Declared::Acp(_)))
+    }
+
+    /// The environment variables that hold the keys of its chat endpoints.
+    #[cfg(feature = "engines")]
+    pub(crate) fn key_variables(&self) -> impl Iterator<Item = &str> {
+        self.engines.values().filter_map(|engine| match engine {
+            Declared::Chat(config) => Some(config.key_variable.as_str()),
+            Declared::Acp(_) => None,
+        })
     }
 
     /// The place of an agent in [`Self::agents`].
@@ -135,6 +157,10 @@ impl Agent {
 
 /// The whole path of a folder that must exist, so that a slip of the pen is not taken for an empty one.
 fn folder(base: &Path, path: &Path) -> Result<PathBuf, String> {
-    let whole = std::path::absolute(base.join(path)).and_then(|whole| fs::read_dir(&whole).map(|_| whole));
-    whole.map_err(|error| format!("cannot use the folder {}: {error}", path.display()))
+    let whole = std::path::absolute(base.join(expand_home(path))).and_then(|whole| fs::read_dir(&whole).map(|_| whole));
+    whole.map_err(|error| match path.to_string_lossy() {
+        // Such as the tab in "C:\temp".
+        path if path.contains(char::is_control) => format!("cannot use the folder {path:?}: {}", source::BACKSLASHES),
+        path => format!("cannot use the folder {path}: {error}"),
+    })
 }

@@ -6,9 +6,13 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use agentwire_support::input::decode_text;
+use agentwire_support::secrets::redact;
 use toml::Spanned;
 
 const CONFIG_BYTES: usize = 2 << 20;
+
+pub const BACKSLASHES: &str = r"in double quotes a backslash begins an escape. Put a Windows path or a pattern in single quotes, like 'C:\Users\me'";
 
 /// The text of a config file, which may be a pipe.
 pub fn read(path: &Path) -> io::Result<String> {
@@ -16,7 +20,7 @@ pub fn read(path: &Path) -> io::Result<String> {
     if File::open(path)?.take(CONFIG_BYTES as u64 + 1).read_to_end(&mut bytes)? > CONFIG_BYTES {
         return Err(io::Error::other(format!("it is over the limit of {CONFIG_BYTES} bytes")));
     }
-    io::read_to_string(&*bytes)
+    decode_text(&bytes)
 }
 
 /// What is wrong with a config, and where.
@@ -54,7 +58,15 @@ impl<'a> Source<'a> {
     }
 
     pub fn parse<T: serde::de::DeserializeOwned>(&self) -> Result<T, ConfigError> {
-        toml::from_str(self.text).map_err(|error| self.error(error.span().unwrap_or_default(), error.message()))
+        toml::from_str(self.text).map_err(|error| {
+            let mut cause = error.message().to_owned();
+            if cause.contains("escape") || cause.contains("unicode") {
+                cause = BACKSLASHES.into();
+            }
+            // The parser may quote a value.
+            redact(&mut cause);
+            self.error(error.span().unwrap_or_default(), cause)
+        })
     }
 
     pub fn error(&self, span: Range<usize>, cause: impl Into<String>) -> ConfigError {

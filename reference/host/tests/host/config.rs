@@ -24,7 +24,7 @@ fn an_error_gives_file_line_and_cause() {
         ("\nknowledge = [{ id = 'a', folder = 'no-such' }]", 2, "cannot use the folder no-such"),
         ("engines.acp.a.command = 'a'\nknowledge = [{ id = 'a', engine = 'a' }]", 2, "not an ACP agent"),
         ("[engines.acp.a]\ncommand = ' '", 2, "the command is empty"),
-        ("[engines.chat.a]\nurl = 'localhost:8080'", 2, "not a URL like"),
+        ("[engines.chat.a]\nurl = 'ftp://localhost:8080'", 2, "not a URL like"),
         ("[engines.chat.a]\nurl = 'https://me:key@example.com'", 2, "environment variable"),
         ("\nengines.acp.scripted.command = 'a'", 2, "declared twice"),
     ];

@@ -4,14 +4,18 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use agent_client_protocol_schema::v1::{
-    self as acp, ContentBlock, ToolCallContent, ToolCallId, ToolCallStatus, ToolCallUpdate, ToolKind,
+    self as acp, ToolCallContent, ToolCallId, ToolCallStatus, ToolCallUpdate, ToolKind,
 };
 use serde_json::{Value, json};
 
 use crate::engine::{Output, Proposal, ToolCall, ToolResult};
 
 #[derive(Default)]
-pub struct Calls(HashMap<ToolCallId, Call>);
+pub struct Calls {
+    calls: HashMap<ToolCallId, Call>,
+    /// The bytes that the calls have come to take since [`Self::take_growth`].
+    growth: usize,
+}
 
 struct Call {
     known: acp::ToolCall,
@@ -19,6 +23,8 @@ struct Call {
     name: String,
     is_announced: bool,
     has_ended: bool,
+    /// The most that it has taken so far.
+    bytes: usize,
 }
 
 impl Calls {
@@ -36,12 +42,17 @@ impl Calls {
         (call.known.clone(), Vec::from_iter(call.announce()))
     }
 
+    pub fn take_growth(&mut self) -> usize {
+        std::mem::take(&mut self.growth)
+    }
+
     fn merge(&mut self, mut update: ToolCallUpdate) -> &mut Call {
-        let call = self.0.entry(update.tool_call_id.clone()).or_insert_with(|| Call {
+        let call = self.calls.entry(update.tool_call_id.clone()).or_insert_with(|| Call {
             known: acp::ToolCall::new(update.tool_call_id, ""),
             name: update.fields.name.clone().or(update.fields.title.clone()).unwrap_or_else(|| "tool".into()),
             is_announced: false,
             has_ended: false,
+            bytes: 0,
         });
         // Some agents give less of the input when they ask than they gave before.
         if let (Some(Value::Object(known)), Some(Value::Object(new))) =
@@ -50,6 +61,8 @@ impl Calls {
             update.fields.raw_input = Some(known.clone().into_iter().chain(new.clone()).collect());
         }
         call.known.update(update.fields);
+        let bytes = call.bytes.max(size_of::<Call>() + json!(call.known).to_string().len());
+        self.growth += bytes - std::mem::replace(&mut call.bytes, bytes);
         call
     }
 }
@@ -114,7 +127,7 @@ pub fn proposal(call: acp::ToolCall, workspace: &Path) -> Proposal {
 
 fn describe(content: Vec<ToolCallContent>) -> String {
     let part = |part| match part {
-        ToolCallContent::Content(part) => Some(text_of(part.content)),
+        ToolCallContent::Content(part) => text_of(&json!(part.content)),
         ToolCallContent::Diff(diff) => {
             let old = diff.old_text.map(|old| format!("--- before\n{old}\n")).unwrap_or_default();
             Some(format!("{}\n{old}+++ after\n{}", diff.path.display(), diff.new_text))
@@ -124,14 +137,11 @@ fn describe(content: Vec<ToolCallContent>) -> String {
     content.into_iter().filter_map(part).collect::<Vec<_>>().join("\n")
 }
 
-/// Both APIs carry text alone.
-pub fn text_of(block: ContentBlock) -> String {
-    match block {
-        ContentBlock::Text(text) => text.text,
-        ContentBlock::ResourceLink(link) => link.uri,
-        other => {
-            let other = json!(other);
-            other["resource"]["text"].as_str().map_or_else(|| format!("[{}]", other["type"]), str::to_owned)
-        }
+/// A block of content as text, which is all that the APIs carry. `None` if it is no such block.
+pub fn text_of(block: &Value) -> Option<String> {
+    let text = |pointer: &str| block.pointer(pointer)?.as_str().map(str::to_owned);
+    match block["type"].as_str()? {
+        "text" => text("/text"),
+        kind => text("/resource/text").or_else(|| text("/uri")).or_else(|| Some(format!("[{kind}]"))),
     }
 }

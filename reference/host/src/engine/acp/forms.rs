@@ -1,14 +1,16 @@
 //! Elicitation. A form's fields become questions, and a page to visit becomes a browser takeover.
 
 use agentwire_spec::openbot::{Question, QuestionOption};
+use agentwire_support::secrets::KnownSecrets;
 use serde_json::{Map, Value, json};
 
+use super::known;
 use crate::engine::{Context, Halt};
 
 /// The field of a form that has none, and so asks only for a yes.
 const CONFIRM: &str = "confirm";
 
-pub async fn elicit(request: Value, context: &Context) -> Result<Value, Halt> {
+pub async fn elicit(request: Value, context: &Context, secrets: &KnownSecrets) -> Result<Value, Halt> {
     let message = request["message"].as_str().unwrap_or_default();
     if let Some(url) = request["url"].as_str() {
         return context.takeover(format!("{message} {url}")).await.map(|()| json!({ "action": "accept" }));
@@ -20,8 +22,9 @@ pub async fn elicit(request: Value, context: &Context) -> Result<Value, Halt> {
         return Ok(json!({ "action": if agrees { "accept" } else { "decline" } }));
     };
     let questions = fields.iter().map(|(id, field)| question(id, field, message)).collect();
-    let is_secret = fields.values().any(|field| field["format"] == "password" || field["writeOnly"] == true);
-    let answers = context.ask(questions, is_secret).await?;
+    let answers = context.ask(questions, fields.values().any(is_secret)).await?;
+    let secret_answers = answers.iter().filter(|(id, _)| is_secret(&fields[*id])).flat_map(|(_, values)| values);
+    secret_answers.for_each(|answer| secrets.add(answer));
     let answered = answers.into_iter().filter(|(_, values)| !values.is_empty());
     let content: Map<_, _> = answered.map(|(id, values)| (id.clone(), typed(&fields[&id], &values))).collect();
     Ok(if content.is_empty() {
@@ -29,6 +32,10 @@ pub async fn elicit(request: Value, context: &Context) -> Result<Value, Halt> {
     } else {
         json!({ "action": "accept", "content": content })
     })
+}
+
+fn is_secret(field: &Value) -> bool {
+    field["format"] == "password" || field["writeOnly"] == true || known::is_marked_secret(field)
 }
 
 fn question(id: &str, field: &Value, message: &str) -> Question {

@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
-use agent_client_protocol_schema::v1::Error;
 use agentwire_spec::requirements::openbot::guard::{HOST, ORIGIN};
 use agentwire_spec::{Api, Refusal};
+use agentwire_support::jsonrpc::{Error, Message};
 use axum::Router;
 use axum::extract::State;
 use axum::http::request::Parts;
@@ -27,8 +27,11 @@ pub const TOKEN_VARIABLE: &str = "AGENTWIRE_MCP_TOKEN";
 /// The vendor's name for these tools.
 const NAME: &str = "openbot";
 
-/// Newest first. Nothing that is used here differs between them.
-const VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+/// The revisions of MCP that begin with `initialize`, newest first.
+const WITH_HANDSHAKE: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+
+/// The revision in which each request stands alone. Its results have more fields, which the others allow.
+const WITHOUT_HANDSHAKE: &str = "2026-07-28";
 
 pub struct ToolServer {
     desk: Arc<Desk>,
@@ -74,6 +77,10 @@ impl ToolServer {
 }
 
 impl Pass {
+    pub fn token(&self) -> &str {
+        &self.holder.token
+    }
+
     /// The tools act in this turn for as long as the result is kept.
     pub fn bind(&self, context: &Context) -> Arc<Context> {
         let context = Arc::new(context.clone());
@@ -127,31 +134,39 @@ async fn serve(State(desk): State<Arc<Desk>>, call: Call) -> Response {
         Ok(holder) => holder,
         Err(refusal) => return http::refuse(refusal),
     };
-    let (status, reply) = match serde_json::from_slice::<Value>(&call.body) {
-        Ok(request) => match (request.get("id"), request["method"].as_str()) {
-            (Some(id), Some(method)) => (
-                StatusCode::OK,
-                match answer(&desk, &holder, method, &request["params"]).await {
-                    Some(result) => json!({ "jsonrpc": "2.0", "id": id, "result": result }),
-                    None => json!({ "jsonrpc": "2.0", "id": id, "error": Error::method_not_found() }),
-                },
-            ),
-            _ => return StatusCode::ACCEPTED.into_response(),
-        },
-        Err(_) => (StatusCode::BAD_REQUEST, json!({ "jsonrpc": "2.0", "id": null, "error": Error::parse_error() })),
+    let (status, id, result) = match serde_json::from_slice(&call.body).map(Message::from_json) {
+        Ok(Some(Message::Request { id, method, params })) => {
+            let result = answer(&desk, &holder, &method, &params).await.map(|mut result| {
+                result["resultType"] = "complete".into();
+                result
+            });
+            (StatusCode::OK, id, result.ok_or_else(Error::method_not_found))
+        }
+        Ok(Some(_)) => return StatusCode::ACCEPTED.into_response(),
+        _ => {
+            (StatusCode::BAD_REQUEST, Value::Null, Err(Error::new(Error::PARSE_ERROR, "This is no JSON-RPC message.")))
+        }
     };
-    http::json(status, http::to_json(&reply))
+    http::json(status, Message::Response { id, result }.to_line().into())
 }
 
 async fn answer(desk: &Desk, holder: &Holder, method: &str, params: &Value) -> Option<Value> {
+    let server = json!({ "name": NAME, "version": env!("CARGO_PKG_VERSION") });
     Some(match method {
         "initialize" => json!({
-            "protocolVersion": VERSIONS.iter().find(|&&known| params["protocolVersion"] == known).unwrap_or(&VERSIONS[0]),
+            "protocolVersion": WITH_HANDSHAKE.iter().find(|&&known| params["protocolVersion"] == known).unwrap_or(&WITH_HANDSHAKE[0]),
             "capabilities": { "tools": {} },
-            "serverInfo": { "name": NAME, "version": env!("CARGO_PKG_VERSION") },
+            "serverInfo": server,
+        }),
+        "server/discover" => json!({
+            "supportedVersions": Vec::from_iter([WITHOUT_HANDSHAKE].into_iter().chain(WITH_HANDSHAKE)),
+            "capabilities": { "tools": {} },
+            "_meta": { "io.modelcontextprotocol/serverInfo": server },
+            "cacheScope": "private",
+            "ttlMs": 0,
         }),
         "ping" => json!({}),
-        "tools/list" => json!({ "tools": tools::list() }),
+        "tools/list" => json!({ "tools": tools::list(), "cacheScope": "private", "ttlMs": 0 }),
         "tools/call" => {
             let turn = holder.turn.lock().expect("nothing panics under this lock").upgrade();
             let result = match turn {

@@ -2,105 +2,84 @@
 
 mod agent;
 mod calls;
+mod ending;
+mod environment;
 mod forms;
+mod idle;
+mod known;
 pub mod mcp;
 mod options;
+mod pipes;
 mod prompt;
+mod requests;
 mod session;
+mod setup;
 mod tools;
+mod updates;
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::Arc;
 
 use agentwire_spec::winclaw::Engine::PcManager;
-use futures_util::future::join_all;
-use tokio::sync::{OnceCell, Semaphore};
+use tokio::sync::{OnceCell, Semaphore, SemaphorePermit};
 
 use self::agent::Agent;
+use self::environment::Environment;
+use self::idle::IdleAgents;
 use self::mcp::ToolServer;
+use self::prompt::Prompt;
+use self::requests::Asker;
 use self::session::Session;
+use self::setup::Setup;
 use super::{BoxFuture, Context, Engine, Halt, Origin, Site, Turn};
-use crate::platform;
 use crate::world::AcpConfig;
-
-/// How many conversations keep their process while idle. OpenBot's agents all do, since they leave jobs running.
-const IDLE_CONVERSATIONS: usize = 4;
-
-/// The same for an agent that cannot load a session, and so forgets a conversation with its process.
-const IDLE_UNLOADABLE: usize = 32;
+use crate::{World, platform};
 
 pub struct Acp {
     config: AcpConfig,
+    environment: Environment,
     site: Site,
-    /// Longest idle first. A turn holds its session itself, so that one that is dropped takes its process along.
-    idle: Mutex<Vec<Idle>>,
+    idle: Arc<IdleAgents>,
+    agent_slots: Semaphore,
     task_slots: Semaphore,
     tools: OnceCell<ToolServer>,
-}
-
-struct Idle {
-    thread: String,
-    is_conversation: bool,
-    session: Session,
 }
 
 impl Engine for Acp {
     fn perform<'a>(&'a self, turn: &'a Turn, context: &'a Context) -> BoxFuture<'a, Result<(), Halt>> {
         Box::pin(async move {
-            let is_conversation = matches!(turn.origin, Origin::Task(_));
-            let _slot = match is_conversation {
-                true => Some(
-                    context.cancelled().run_until_cancelled(self.task_slots.acquire()).await.ok_or(Halt::Cancelled)?,
-                ),
-                false => None,
-            };
-            let mut session = match self.take(&turn.thread) {
-                Some(session) => session,
+            let slots = if matches!(turn.origin, Origin::Task(_)) { &self.task_slots } else { &self.agent_slots };
+            let slot = context.cancelled().run_until_cancelled(slots.acquire()).await.ok_or(Halt::Cancelled)?;
+            let (mut agent, mut session) = match self.idle.take(&turn.thread) {
+                Some(process) => process,
                 None => self.start(turn, context).await?,
             };
-            let result = session.perform(turn, context, &self.config).await;
-            let spent = match session.agent.is_fit() {
-                true => self.keep(Idle { thread: turn.thread.clone(), is_conversation, session }),
-                false => Some(session),
-            };
-            if let Some(spent) = spent {
-                spent.agent.end().await;
+            agent.set_in_turn(true);
+            let result = self.prompt(&mut agent, &mut session, turn, context, slot.expect("it is never closed")).await;
+            agent.set_in_turn(false);
+            match agent.is_ready() {
+                true => self.idle.keep((agent, session), turn, context, self.config.idle_timeout).await,
+                false => agent.end().await,
             }
             result
         })
     }
 
     fn shut_down(&self) -> BoxFuture<'_, ()> {
-        let ending = join_all(self.idle().drain(..).map(|idle| idle.session.agent.end()));
-        Box::pin(async { drop(ending.await) })
+        Box::pin(self.idle.end_all())
     }
 }
 
 impl Acp {
-    pub fn new(config: AcpConfig, site: Site) -> Self {
-        let task_slots = Semaphore::new(config.tasks.at_once.get().min(Semaphore::MAX_PERMITS));
-        Self { config, site, idle: Mutex::default(), task_slots, tools: OnceCell::new() }
+    pub fn new(config: AcpConfig, world: &World, site: Site) -> Self {
+        let slots = |most: NonZeroUsize| Semaphore::new(most.get().min(Semaphore::MAX_PERMITS));
+        let (agent_slots, task_slots) = (slots(config.at_once), slots(config.tasks.at_once));
+        let environment = Environment::new(&config, world);
+        Self { config, environment, site, idle: Arc::default(), agent_slots, task_slots, tools: OnceCell::new() }
     }
 
-    fn idle(&self) -> MutexGuard<'_, Vec<Idle>> {
-        self.idle.lock().expect("nothing panics under this lock")
-    }
-
-    fn take(&self, thread: &str) -> Option<Session> {
-        let mut session = self.idle().extract_if(.., |idle| idle.thread == thread).next()?.session;
-        session.agent.is_fit().then_some(session)
-    }
-
-    /// Returns the session that has to make way.
-    fn keep(&self, kept: Idle) -> Option<Session> {
-        let most = if kept.session.can_be_reloaded() { IDLE_CONVERSATIONS } else { IDLE_UNLOADABLE };
-        let mut idle = self.idle();
-        idle.push(kept);
-        let surplus = idle.iter().enumerate().rev().filter(|(_, idle)| idle.is_conversation).nth(most)?.0;
-        Some(idle.remove(surplus).session)
-    }
-
-    async fn start(&self, turn: &Turn, context: &Context) -> Result<Session, Halt> {
+    async fn start(&self, turn: &Turn, context: &Context) -> Result<(Agent, Session), Halt> {
         let workspace = self.workspace(turn, context)?;
         let pass = match &turn.origin {
             Origin::Agent { id, .. } => {
@@ -108,7 +87,27 @@ impl Acp {
             }
             Origin::Task(_) => None,
         };
-        Ok(Session::new(Agent::spawn(&self.config, &workspace)?, workspace, pass))
+        let agent = Agent::spawn(&self.config, &self.environment, &workspace)?;
+        // A command that it runs can read the files that hold the host's tokens.
+        agent.secrets().add_all(&self.site.tokens);
+        pass.iter().for_each(|pass| agent.secrets().add(pass.token()));
+        Ok((agent, Session::new(workspace, pass)))
+    }
+
+    async fn prompt(
+        &self,
+        agent: &mut Agent,
+        session: &mut Session,
+        turn: &Turn,
+        context: &Context,
+        slot: SemaphorePermit<'_>,
+    ) -> Result<(), Halt> {
+        let Self { config, environment, .. } = self;
+        let _bound = session.pass.as_ref().map(|pass| pass.bind(context));
+        let id =
+            session.prepare(turn, config, &mut Setup { agent, context, environment, timeout: config.timeout }).await?;
+        let asker = Asker { turn, context, config, workspace: &session.workspace, agent_name: session.agent_name() };
+        Prompt::new(&id, asker, &agent.secrets().clone(), slot).run(agent, environment).await
     }
 
     fn workspace(&self, turn: &Turn, context: &Context) -> Result<PathBuf, Halt> {

@@ -1,86 +1,108 @@
-//! The model and the effort, as options of a session.
+//! The model, the effort and the mode of a session.
+//!
+//! Agents offer them as `configOptions`, or else as `models` and `modes`, each with a method of its own.
 
-use agent_client_protocol_schema::v1::{
-    SessionConfigKind, SessionConfigOption, SessionConfigOptionCategory as Category, SessionConfigSelect,
-    SessionConfigSelectOption, SessionConfigSelectOptions,
-};
-
-use crate::engine::Origin;
-use crate::world::DEFAULT_MODEL;
+use agent_client_protocol_schema::v1::AGENT_METHOD_NAMES as METHOD;
+use serde_json::{Value, json};
 
 /// An agent may offer hundreds of models.
 const MOST_LISTED: usize = 20;
 
-/// What a turn wants of one option. With no value, it wants what the session began with.
-pub struct Wish<'a> {
-    category: Category,
-    value: Option<&'a str>,
-}
-
-impl<'a> Wish<'a> {
-    pub fn of(origin: &'a Origin) -> [Self; 2] {
-        let effort = match origin {
-            Origin::Agent { settings, .. } => Some(settings.effort.as_str()),
-            Origin::Task(_) => None,
-        };
-        let model = origin.model().filter(|&model| model != DEFAULT_MODEL);
-        [Self { category: Category::Model, value: model }, Self { category: Category::ThoughtLevel, value: effort }]
-    }
-}
-
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Options {
-    initial: Vec<SessionConfigOption>,
-    current: Vec<SessionConfigOption>,
+    pub model: Option<Select>,
+    pub effort: Option<Select>,
+    pub mode: Option<Select>,
+}
+
+/// One setting, with the values that it can have.
+#[derive(Clone)]
+pub struct Select {
+    pub current: String,
+    /// Each value, and what people call it.
+    offered: Vec<(String, String)>,
+    setter: Setter,
+}
+
+#[derive(Clone)]
+enum Setter {
+    ConfigOption(String),
+    /// A method, and the name of its parameter.
+    Own(&'static str, &'static str),
 }
 
 impl Options {
-    pub fn new(options: Option<Vec<SessionConfigOption>>) -> Self {
-        let initial = options.unwrap_or_default();
-        Self { current: initial.clone(), initial }
+    /// From the reply that opens a session.
+    pub fn new(opened: &Value) -> Self {
+        let own = |state: &Value, [current, list, id]: [&str; 3], setter| {
+            Select::new(&state[current], &state[list], id, setter)
+        };
+        let model = Setter::Own("session/set_model", "modelId");
+        let mode = Setter::Own(METHOD.session_set_mode, "modeId");
+        let mut options = Self {
+            model: own(&opened["models"], ["currentModelId", "availableModels", "modelId"], model),
+            effort: None,
+            mode: own(&opened["modes"], ["currentModeId", "availableModes", "id"], mode),
+        };
+        options.update(opened);
+        options
     }
 
-    pub fn update(&mut self, options: Vec<SessionConfigOption>) {
-        self.current = options;
+    /// Takes in the `configOptions` of a reply, if it has any.
+    pub fn update(&mut self, reply: &Value) {
+        let Some(listed) = reply["configOptions"].as_array() else { return };
+        let find = |category: &str| {
+            // The category is optional.
+            let option =
+                ["category", "id"].iter().find_map(|key| listed.iter().find(|option| option[key] == category))?;
+            Select::new(
+                &option["currentValue"],
+                &option["options"],
+                "value",
+                Setter::ConfigOption(option["id"].as_str()?.into()),
+            )
+        };
+        (self.model, self.mode) = (find("model").or(self.model.take()), find("mode").or(self.mode.take()));
+        self.effort = find("thought_level");
+    }
+}
+
+impl Select {
+    fn new(current: &Value, list: &Value, id: &str, setter: Setter) -> Option<Self> {
+        let entries = list.as_array()?.iter();
+        let choices =
+            entries.flat_map(|entry| entry["options"].as_array().map_or(std::slice::from_ref(entry), Vec::as_slice));
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let offered = Vec::from_iter(choices.map(|choice| (text(&choice[id]), text(&choice["name"]))));
+        (!offered.is_empty()).then(|| Self { current: text(current), offered, setter })
     }
 
-    /// The option to set and its value, if any is to be set. Another model than the one asked for is never used.
-    pub fn change_for(&self, wish: &Wish<'_>) -> Result<Option<(String, String)>, String> {
-        let Some((option, select)) = find(&self.current, &wish.category) else { return Ok(None) };
-        let initial = find(&self.initial, &wish.category).map(|(_, select)| &*select.current_value.0);
-        let Some(wanted) = wish.value.or(initial) else { return Ok(None) };
-        let offered = choices(select);
-        let exact = offered.iter().find(|choice| *choice.value.0 == *wanted);
-        // Agents write a model as `provider/model`, and people leave the provider out.
-        let near = offered
-            .iter()
-            .find(|choice| choice.name.eq_ignore_ascii_case(wanted) || choice.value.0.ends_with(&format!("/{wanted}")));
-        match exact.or(near) {
-            Some(choice) if choice.value == select.current_value => Ok(None),
-            Some(choice) => Ok(Some((option.id.to_string(), choice.value.to_string()))),
-            None if wish.category == Category::Model && wish.value.is_some() => {
-                let listed: Vec<_> = offered.iter().take(MOST_LISTED).map(|choice| &*choice.value.0).collect();
-                Err(format!("has no model `{wanted}`. Its models include: {}.", listed.join(", ")))
+    pub fn values(&self) -> Vec<&str> {
+        self.offered.iter().map(|(value, _)| value.as_str()).collect()
+    }
+
+    pub fn listing(&self) -> String {
+        self.values()[..self.offered.len().min(MOST_LISTED)].join(", ")
+    }
+
+    /// The value that a person means by `wanted`. Agents write a model as `provider/model`, and people leave the
+    /// provider out.
+    pub fn find(&self, wanted: &str) -> Option<String> {
+        let is_near = |(value, name): &&(String, String)| {
+            [value, name].iter().any(|text| text.eq_ignore_ascii_case(wanted)) || value.ends_with(&format!("/{wanted}"))
+        };
+        let found =
+            self.offered.iter().find(|(value, _)| value == wanted).or_else(|| self.offered.iter().find(is_near));
+        found.map(|(value, _)| value.clone())
+    }
+
+    /// The method and parameters that set it to `value`.
+    pub fn request(&self, session: &str, value: &str) -> (&'static str, Value) {
+        match &self.setter {
+            Setter::ConfigOption(id) => {
+                (METHOD.session_set_config_option, json!({ "sessionId": session, "configId": id, "value": value }))
             }
-            None => Ok(None),
+            Setter::Own(method, parameter) => (method, json!({ "sessionId": session, *parameter: value })),
         }
-    }
-}
-
-fn find<'a>(
-    options: &'a [SessionConfigOption],
-    category: &Category,
-) -> Option<(&'a SessionConfigOption, &'a SessionConfigSelect)> {
-    options.iter().find_map(|option| match &option.kind {
-        SessionConfigKind::Select(select) if option.category.as_ref() == Some(category) => Some((option, select)),
-        _ => None,
-    })
-}
-
-fn choices(select: &SessionConfigSelect) -> Vec<&SessionConfigSelectOption> {
-    match &select.options {
-        SessionConfigSelectOptions::Ungrouped(choices) => choices.iter().collect(),
-        SessionConfigSelectOptions::Grouped(groups) => groups.iter().flat_map(|group| &group.options).collect(),
-        _ => Vec::new(),
     }
 }

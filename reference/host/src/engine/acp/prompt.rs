@@ -1,208 +1,183 @@
-//! One prompt, from its sending to the agent's last word.
+//! One prompt, from its sending to the agent's last message.
 
-use std::path::Path;
 use std::time::Duration;
 
 use agent_client_protocol_schema::v1::{
-    AGENT_METHOD_NAMES as AGENT, CLIENT_METHOD_NAMES as CLIENT, ContentChunk, MessageId, PermissionOptionKind,
-    RequestPermissionRequest, SessionNotification, SessionUpdate,
+    AGENT_METHOD_NAMES as AGENT, CLIENT_METHOD_NAMES as CLIENT, PROTOCOL_LEVEL_METHOD_NAMES as PROTOCOL,
+    RequestPermissionRequest,
 };
-use agentwire_spec::openbot::Decision;
-use futures_util::StreamExt;
-use futures_util::stream::FuturesUnordered;
+use agentwire_support::jsonrpc::{Error, Message};
+use agentwire_support::secrets::KnownSecrets;
+use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::time::{sleep, timeout};
+use tokio::sync::SemaphorePermit;
+use tokio::time::{Instant, sleep, timeout};
 
-use super::agent::{Agent, Message, unanswered};
-use super::calls::{self, Calls};
-use super::forms;
-use crate::engine::voice::Voice;
-use crate::engine::{BoxFuture, Context, Halt, Origin, Output, Turn};
-use crate::world::AcpConfig;
+use super::agent::Agent;
+use super::ending;
+use super::environment::Environment;
+use super::pipes::{unanswered, update_kind};
+use super::requests::{Asker, OpenRequests};
+use super::updates::Updates;
+use crate::engine::{Halt, Origin};
 
 /// Agents send text just after they have said that they are done. It is over once they have been quiet this long.
 const QUIET: Duration = Duration::from_millis(200);
 
-/// The longest that such an aftermath may last.
-pub const AFTERMATH: Duration = Duration::from_secs(5);
+/// The longest that such late output may last.
+pub const LATE_OUTPUT: Duration = Duration::from_secs(5);
 
-/// How long an agent has to heed a cancel before its process is ended. It leaves the runner time for that.
+/// How long an agent has to obey a cancel before its process is ended. It leaves the runner time for that.
 const WIND_DOWN: Duration = Duration::from_millis(1800);
 
 pub struct Prompt<'a> {
     session: &'a str,
-    turn: &'a Turn,
-    context: &'a Context,
-    config: &'a AcpConfig,
-    workspace: &'a Path,
-    voice: Voice<'a>,
-    calls: Calls,
-    /// The message in progress, and its id if it has one. A tool call ends it.
-    message: Option<Option<MessageId>>,
-    /// The agent's requests that wait for a person, by id.
-    open: Vec<(Value, String)>,
-    answers: FuturesUnordered<BoxFuture<'a, (Value, Result<Value, Halt>)>>,
-    has_asked: bool,
+    asker: Asker<'a>,
+    updates: Updates<'a>,
+    requests: OpenRequests<'a>,
+    /// Its place among the turns that may run at once.
+    slot: Option<SemaphorePermit<'a>>,
 }
 
 impl<'a> Prompt<'a> {
-    pub fn new(
-        session: &'a str,
-        turn: &'a Turn,
-        context: &'a Context,
-        config: &'a AcpConfig,
-        workspace: &'a Path,
-    ) -> Self {
-        let (calls, open, answers) = Default::default();
-        let voice = Voice::new(context);
-        Self { session, turn, context, config, workspace, voice, calls, message: None, open, answers, has_asked: false }
+    pub fn new(session: &'a str, asker: Asker<'a>, secrets: &'a KnownSecrets, slot: SemaphorePermit<'a>) -> Self {
+        let updates = Updates::new(asker.context, secrets);
+        Self { session, asker, updates, requests: OpenRequests::default(), slot: Some(slot) }
     }
 
-    pub async fn run(mut self, agent: &mut Agent) -> Result<(), Halt> {
-        let text = json!({ "type": "text", "text": self.turn.input });
+    pub async fn run(mut self, agent: &mut Agent, environment: &Environment) -> Result<(), Halt> {
+        let text = json!({ "type": "text", "text": self.asker.turn.input });
         agent.request(AGENT.session_prompt, json!({ "sessionId": self.session, "prompt": [text] }));
-        let cancelled = self.context.cancelled();
+        let cancelled = self.asker.context.cancelled();
         let response = cancelled.run_until_cancelled(self.follow(agent)).await.unwrap_or(Err(Halt::Cancelled));
         if response.is_err() {
             agent.notify(AGENT.session_cancel, json!({ "sessionId": self.session }));
         }
-        self.answers.clear();
-        self.open.drain(..).for_each(|(id, method)| agent.respond(id, unanswered(&method)));
-        match response {
-            Ok(response) => {
-                timeout(AFTERMATH, self.hear_out(agent)).await.unwrap_or(Ok(()))?;
-                self.judge(agent, response)
-            }
+        self.requests.withdraw(agent, |_| true);
+        let response = match response {
+            Ok(response) => response,
             // Whatever the agent then gives as its reason, the turn has ended for the host's.
             Err(halt) => {
+                let _ = self.updates.relay.flush().await;
                 let _ = timeout(WIND_DOWN, wind_down(agent)).await;
-                Err(halt)
+                return Err(halt);
             }
+        };
+        self.read_late_output(agent).await?;
+        self.updates.relay.flush().await?;
+        self.updates.events.has_acted |= self.updates.relay.has_answered;
+        match ending::judge(response, &self.updates.events, agent, environment)? {
+            Some(warning) => self.updates.relay.warn(warning).await,
+            None => Ok(()),
         }
     }
 
-    async fn follow(&mut self, agent: &mut Agent) -> Result<Message, Halt> {
+    async fn follow(&mut self, agent: &mut Agent) -> Result<Result<Value, Error>, Halt> {
+        let span = self.asker.config.timeout;
+        let mut last_progress = Instant::now();
         loop {
-            tokio::select! {
+            let is_progress = tokio::select! {
                 message = agent.receive() => match message? {
-                    response if response.method.is_none() => return Ok(response),
-                    request if request.id.is_some() => self.take_request(agent, request).await?,
-                    notification => self.take_notification(notification).await?,
+                    Message::Response { result, .. } => return Ok(result),
+                    Message::Request { id, method, params } => self.take_request(agent, id, method, params).await?,
+                    Message::Notification { method, params } => self.take_notification(agent, &method, params).await?,
                 },
-                Some((id, answer)) = self.answers.next() => {
-                    self.open.retain(|(open, _)| *open != id);
-                    agent.respond(id, Ok(answer?));
+                Some(settled) = self.requests.settle_next() => {
+                    let (id, answer) = settled?;
+                    self.updates.events.was_declined |= answer.is_declined;
+                    agent.respond(id, Ok(answer.reply));
+                    true
                 }
-                () = sleep(self.config.timeout), if self.open.is_empty() => {
-                    let span = humantime::format_duration(self.config.timeout);
-                    return Err(agent.breakdown(&format!("was silent for {span}, which is its engine's `timeout`")));
-                }
+                () = sleep(span.saturating_sub(last_progress.elapsed())), if self.requests.is_empty() => false,
+            };
+            if is_progress {
+                last_progress = Instant::now();
+            } else if self.requests.is_empty() && last_progress.elapsed() >= span {
+                let span = humantime::format_duration(span);
+                return Err(
+                    agent.failure_with_output(&format!("was silent for {span}, which is its engine's `timeout`"))
+                );
             }
         }
     }
 
-    async fn hear_out(&mut self, agent: &mut Agent) -> Result<(), Halt> {
+    async fn read_late_output(&mut self, agent: &mut Agent) -> Result<(), Halt> {
+        let deadline = Instant::now() + LATE_OUTPUT;
+        let mut last_text = None::<Instant>;
         while let Ok(Ok(message)) = timeout(QUIET, agent.receive()).await {
-            match message.id {
-                Some(_) => agent.dismiss(message),
-                None => self.take_notification(message).await?,
+            if update_kind(&message) == Some("agent_message_chunk") {
+                last_text = Some(Instant::now());
+            }
+            match message {
+                Message::Notification { method, params } => drop(self.take_notification(agent, &method, params).await?),
+                other => agent.dismiss(other),
+            }
+            if Instant::now() > deadline {
+                self.updates.events.was_cut_off = last_text.is_some_and(|time| time + QUIET > deadline);
+                break;
             }
         }
         Ok(())
     }
 
-    fn judge(&self, agent: &Agent, response: Message) -> Result<(), Halt> {
-        Err(agent.failure(match agent.outcome(response)?["stopReason"].as_str() {
-            Some("refusal") => "refused to go on.",
-            Some("max_tokens") => "reached its limit of tokens. Ask for less, or start a new chat.",
-            Some("max_turn_requests") => "reached its limit of steps for one turn. Tell it to go on.",
-            // That is how some agents take a no.
-            Some("cancelled") if !self.has_asked => "gave up the turn without being told to.",
-            _ => return Ok(()),
-        }))
-    }
-
-    async fn take_notification(&mut self, message: Message) -> Result<(), Halt> {
-        // Kinds of update come and go, so one that cannot be read is passed over.
-        let notification = serde_json::from_value::<SessionNotification>(message.params).ok();
-        let Some(notification) = notification.filter(|it| *it.session_id.0 == *self.session) else { return Ok(()) };
-        let outputs = match notification.update {
-            SessionUpdate::AgentMessageChunk(ContentChunk { content, message_id, .. }) => {
-                let text = calls::text_of(content);
-                if !text.trim().is_empty() && self.message.replace(message_id.clone()) != Some(message_id) {
-                    self.context.begin_message();
-                }
-                vec![Output::Content(text)]
-            }
-            SessionUpdate::AgentThoughtChunk(chunk) => vec![Output::Reasoning(calls::text_of(chunk.content))],
-            SessionUpdate::ToolCall(call) => {
-                self.message = None;
-                self.calls.update(call.into())
-            }
-            SessionUpdate::ToolCallUpdate(update) => self.calls.update(update),
-            _ => Vec::new(),
-        };
-        self.emit(outputs).await
-    }
-
-    async fn emit(&mut self, outputs: Vec<Output>) -> Result<(), Halt> {
-        for output in outputs {
-            self.voice.emit(output).await?;
+    /// Returns whether the turn has made progress. An agent that is stuck may still send messages.
+    async fn take_notification(&mut self, agent: &Agent, method: &str, mut params: Value) -> Result<bool, Halt> {
+        if method == PROTOCOL.cancel_request {
+            return Ok(self.requests.withdraw(agent, |id| *id == params["requestId"]));
         }
-        Ok(())
+        if method != CLIENT.session_update {
+            tracing::debug!("passed over the agent's notification {:.80}", method.escape_debug().to_string());
+            return Ok(false);
+        }
+        if params["sessionId"] != self.session {
+            return self
+                .updates
+                .relay
+                .warn("The agent sent updates of another session, which are left out.")
+                .await
+                .map(|()| false);
+        }
+        self.updates.take(params["update"].take(), agent).await
     }
 
-    async fn take_request(&mut self, agent: &Agent, request: Message) -> Result<(), Halt> {
-        let (id, method) = (request.id.unwrap_or_default(), request.method.unwrap_or_default());
-        let answer: BoxFuture<'a, _> = if method == CLIENT.session_request_permission
-            && let Ok(request) = serde::Deserialize::deserialize(&request.params)
-        {
-            self.seek_permission(request).await?
-        } else if method == CLIENT.elicitation_create && matches!(self.turn.origin, Origin::Agent { .. }) {
-            Box::pin(forms::elicit(request.params, self.context))
-        } else {
-            agent.respond(id, unanswered(&method));
-            return Ok(());
+    async fn take_request(&mut self, agent: &Agent, id: Value, method: String, params: Value) -> Result<bool, Halt> {
+        let is_for_person = matches!(self.asker.turn.origin, Origin::Agent { .. });
+        let permission = RequestPermissionRequest::deserialize(&params).ok();
+        let permission = permission.filter(|_| method == CLIENT.session_request_permission);
+        let is_form = method == CLIENT.elicitation_create && is_for_person;
+        if permission.is_none() && !is_form {
+            let refusal = unanswered(&method);
+            self.updates.events.was_declined |= refusal.is_ok();
+            agent.respond(id, refusal);
+            let warning = format!("The agent's request `{method}` could not be put to anyone, and was turned down.");
+            return self.updates.relay.warn(&warning).await.map(|()| false);
+        }
+        let (bytes, secrets) = (params.to_string().len() + id.to_string().len(), agent.secrets().clone());
+        let announced = match permission {
+            Some(request) => {
+                let (call, announced) = self.updates.calls.propose(request.tool_call);
+                self.requests.open(id, method, self.asker.seek_permission(call, request.options, secrets));
+                announced
+            }
+            None => {
+                self.requests.open(id, method, self.asker.elicit(params, secrets));
+                Vec::new()
+            }
         };
-        self.has_asked = true;
-        self.open.push((id.clone(), method));
-        self.answers.push(Box::pin(async { (id, answer.await) }));
-        Ok(())
-    }
-
-    async fn seek_permission(
-        &mut self,
-        request: RequestPermissionRequest,
-    ) -> Result<BoxFuture<'a, Result<Value, Halt>>, Halt> {
-        let (call, outputs) = self.calls.propose(request.tool_call);
-        self.emit(outputs).await?;
-        let (context, origin, rules) = (self.context, &self.turn.origin, &self.config.tasks);
-        let is_allowed = serde_json::from_value(json!(call.kind)).is_ok_and(|kind| rules.allow.contains(&kind));
-        let proposal = calls::proposal(call, self.workspace);
-        Ok(Box::pin(async move {
-            let decision = match origin {
-                Origin::Agent { .. } => context.approve(proposal).await?,
-                Origin::Task(_) if is_allowed => Decision::Accept,
-                Origin::Task(_) => context.ask_operator(proposal, rules.decline_after).await?,
-            };
-            // One decision is about one call, so it is never an "always".
-            let once = match decision {
-                Decision::Accept => PermissionOptionKind::AllowOnce,
-                Decision::Decline => PermissionOptionKind::RejectOnce,
-            };
-            Ok(json!({ "outcome": match request.options.iter().find(|option| option.kind == once) {
-                Some(option) => json!({ "outcome": "selected", "optionId": option.option_id }),
-                None => json!({ "outcome": "cancelled" }),
-            }}))
-        }))
+        self.updates.events.has_acted = true;
+        // A person may take days, and other agents have work to do meanwhile.
+        self.slot.take_if(|_| is_for_person);
+        self.requests.check_count(agent)?;
+        self.updates.relay.count(bytes)?;
+        self.updates.emit(announced).await.map(|()| true)
     }
 }
 
 /// Passes over all that the agent still says of what is over, so that none of it reaches the next turn.
 pub async fn wind_down(agent: &mut Agent) {
     loop {
-        let patience = if agent.is_fit() { QUIET } else { WIND_DOWN };
-        match timeout(patience, agent.receive()).await {
+        let wait = if agent.is_ready() { QUIET } else { WIND_DOWN };
+        match timeout(wait, agent.receive()).await {
             Ok(Ok(message)) => agent.dismiss(message),
             _ => return,
         }

@@ -1,168 +1,201 @@
-//! Bringing an agent to where it can take a turn's prompt.
+//! Brings an agent to where it can take a turn's prompt.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
-use agent_client_protocol_schema::ProtocolVersion;
-use agent_client_protocol_schema::v1::{
-    AGENT_METHOD_NAMES as METHOD, AgentCapabilities, InitializeResponse, LoadSessionResponse, NewSessionResponse,
-    SetSessionConfigOptionResponse,
-};
-use serde::de::DeserializeOwned;
+use agent_client_protocol_schema::v1::AGENT_METHOD_NAMES as METHOD;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::agent::Agent;
+use super::known;
 use super::mcp::Pass;
-use super::options::{Options, Wish};
-use super::prompt::{AFTERMATH, Prompt, wind_down};
-use crate::engine::{Context, Halt, Turn};
-use crate::world::AcpConfig;
+use super::options::{Options, Select};
+use super::prompt::{LATE_OUTPUT, wind_down};
+use super::setup::Setup;
+use crate::engine::{Halt, Origin, Turn};
+use crate::world::{AcpConfig, DEFAULT_MODEL};
 
-/// The longest that a step before the prompt may take. `npx` may have to download the agent first.
-const SETUP: Duration = Duration::from_secs(60);
+const PROTOCOL_VERSION: u64 = 1;
 
 pub struct Session {
-    pub agent: Agent,
-    workspace: PathBuf,
-    pass: Option<Pass>,
-    /// `None` until it has been initialized.
-    capabilities: Option<AgentCapabilities>,
+    pub workspace: PathBuf,
+    pub pass: Option<Pass>,
+    /// The reply to `initialize`, or null before it.
+    introduction: Value,
     id: Option<String>,
     options: Options,
-}
-
-/// The turn that a session is being prepared for.
-#[derive(Clone, Copy)]
-struct Setup<'a> {
-    context: &'a Context,
-    patience: Duration,
+    /// The options as the session began.
+    initial: Options,
 }
 
 impl Session {
-    pub fn new(agent: Agent, workspace: PathBuf, pass: Option<Pass>) -> Self {
-        Self { agent, workspace, pass, capabilities: None, id: None, options: Options::default() }
+    pub fn new(workspace: PathBuf, pass: Option<Pass>) -> Self {
+        let (introduction, options, initial) = Default::default();
+        Self { workspace, pass, introduction, id: None, options, initial }
     }
 
-    pub fn can_be_reloaded(&self) -> bool {
-        self.capabilities.as_ref().and_then(reload_method).is_some()
+    pub fn agent_name(&self) -> &str {
+        self.introduction["agentInfo"]["name"].as_str().unwrap_or_default()
     }
 
-    pub async fn perform(&mut self, turn: &Turn, context: &Context, config: &AcpConfig) -> Result<(), Halt> {
-        let _bound = self.pass.as_ref().map(|pass| pass.bind(context));
-        self.agent.heed(true);
-        let result = async {
-            let id = self.prepare(turn, Setup { context, patience: config.timeout.min(SETUP) }).await?;
-            Prompt::new(&id, turn, context, config, &self.workspace).run(&mut self.agent).await
-        };
-        let result = result.await;
-        self.agent.heed(false);
-        result
+    /// The method with which another process can take the session up.
+    pub fn load_method(&self) -> Option<&'static str> {
+        let load = self.can("loadSession").then_some(METHOD.session_load);
+        load.or(self.can("sessionCapabilities/resume").then_some(METHOD.session_resume))
     }
 
-    async fn prepare(&mut self, turn: &Turn, setup: Setup<'_>) -> Result<String, Halt> {
-        let capabilities = match self.capabilities.clone() {
-            Some(known) => known,
-            None => self.initialize(setup).await?,
-        };
+    fn can(&self, capability: &str) -> bool {
+        self.introduction
+            .pointer(&format!("/agentCapabilities/{capability}"))
+            .is_some_and(|it| it.is_object() || it == true)
+    }
+
+    /// Returns the id of the session.
+    pub async fn prepare(&mut self, turn: &Turn, config: &AcpConfig, setup: &mut Setup<'_>) -> Result<String, Halt> {
+        if self.introduction.is_null() {
+            self.introduction = self.initialize(setup).await?;
+        }
         let id = match self.id.clone().filter(|id| turn.session.as_ref() == Some(id)) {
             Some(id) => id,
-            None => self.open(turn, &capabilities, setup).await?,
+            None => self.open(turn, setup).await?,
         };
         self.id = Some(id.clone());
-        // The efforts on offer depend on the model.
-        for wish in Wish::of(&turn.origin) {
-            if let Some((option, value)) = self.options.change_for(&wish).map_err(|why| self.agent.failure(&why))? {
-                let params = json!({ "sessionId": id, "configId": option, "value": value });
-                let set: SetSessionConfigOptionResponse =
-                    self.call(METHOD.session_set_config_option, params, setup).await?;
-                self.options.update(set.config_options);
-            }
+        if setup.agent.has_changed_options() {
+            // It may have left its model or its mode, so both are set again.
+            let Options { model, mode, .. } = &mut self.options;
+            let model = model.as_mut().filter(|_| turn.origin.model().is_some_and(|wanted| wanted != DEFAULT_MODEL));
+            [model, mode.as_mut()].into_iter().flatten().for_each(|select| select.current.clear());
         }
+        // The efforts and the modes on offer depend on the model.
+        let model = self.choose_model(turn, setup).map_err(|why| setup.agent.failure(&why))?;
+        self.set(|options| &mut options.model, model, &id, setup).await?;
+        self.set(|options| &mut options.effort, self.choose_effort(turn), &id, setup).await?;
+        let mode = self.choose_mode(config).map_err(|why| setup.agent.failure(&why))?;
+        self.set(|options| &mut options.mode, mode, &id, setup).await?;
+        // It has announced our own changes too.
+        setup.agent.has_changed_options();
         Ok(id)
     }
 
-    async fn initialize(&mut self, setup: Setup<'_>) -> Result<AgentCapabilities, Halt> {
+    async fn initialize(&self, setup: &mut Setup<'_>) -> Result<Value, Halt> {
         // Only OpenBot can put a question to a person.
         let abilities = self.pass.as_ref().map_or(json!({}), |_| json!({ "elicitation": { "form": {}, "url": {} } }));
         let client = json!({ "name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION") });
-        let version = ProtocolVersion::V1;
-        let params = json!({ "protocolVersion": version, "clientCapabilities": abilities, "clientInfo": client });
-        let agent: InitializeResponse = self.call(METHOD.initialize, params, setup).await?;
-        if agent.protocol_version != version {
-            return Err(self.agent.failure(&format!("speaks ACP {}, not {version}.", agent.protocol_version)));
+        let params =
+            json!({ "protocolVersion": PROTOCOL_VERSION, "clientCapabilities": abilities, "clientInfo": client });
+        let introduction = setup.call(METHOD.initialize, params).await?;
+        match &introduction["protocolVersion"] {
+            version if version == PROTOCOL_VERSION => Ok(introduction),
+            version => Err(setup.agent.failure(&format!("speaks ACP {version}, not {PROTOCOL_VERSION}."))),
         }
-        self.capabilities = Some(agent.agent_capabilities.clone());
-        Ok(agent.agent_capabilities)
     }
 
     /// Takes up the thread's session where it can, and else starts a new one.
-    async fn open(&mut self, turn: &Turn, can: &AgentCapabilities, setup: Setup<'_>) -> Result<String, Halt> {
-        if let Some(last) = self.id.take().filter(|_| can.session_capabilities.close.is_some()) {
-            self.attempt::<Value>(METHOD.session_close, json!({ "sessionId": last }), setup).await?;
+    async fn open(&mut self, turn: &Turn, setup: &mut Setup<'_>) -> Result<String, Halt> {
+        if let Some(last) = self.id.take().filter(|_| self.can("sessionCapabilities/close")) {
+            let _ = setup.try_call(METHOD.session_close, json!({ "sessionId": last })).await?;
         }
-        let tools = self.pass.as_ref().and_then(|pass| pass.server(can.mcp_capabilities.http));
+        let tools = self.pass.as_ref().and_then(|pass| pass.server(self.can("mcpCapabilities/http")));
         let place = json!({ "cwd": self.workspace.display().to_string(), "mcpServers": Vec::from_iter(tools) });
-        if let (Some(id), Some(method)) = (&turn.session, reload_method(can)) {
+        let ways = &self.introduction["authMethods"].clone();
+        if let (Some(id), Some(method)) = (&turn.session, self.load_method()) {
             let mut params = place.clone();
             params["sessionId"] = id.as_str().into();
-            let loaded = self.attempt::<Option<LoadSessionResponse>>(method, params, setup).await;
-            if matches!(loaded, Err(Halt::Failed(_))) {
+            let loaded = setup.try_signed_in(method, params, ways).await;
+            if matches!(loaded, Err(Halt::Failed(_))) && !setup.agent.is_ready() {
                 // A session that breaks the agent must not break the next turn too.
                 setup.context.save_session(crate::ids::fresh()).await?;
             }
-            if let Some(loaded) = loaded? {
-                self.options = Options::new(loaded.and_then(|loaded| loaded.config_options));
+            if let Ok(loaded) = loaded? {
+                self.begin(&loaded);
                 // Some agents are still replaying a session's history after they have said that it is loaded.
-                let _ = timeout(AFTERMATH, wind_down(&mut self.agent)).await;
+                let _ = timeout(LATE_OUTPUT, wind_down(setup.agent)).await;
                 return Ok(id.clone());
             }
         }
-        let new: NewSessionResponse = self.call(METHOD.session_new, place, setup).await?;
-        self.options = Options::new(new.config_options);
-        setup.context.save_session(new.session_id.to_string()).await?;
+        let new =
+            setup.try_signed_in(METHOD.session_new, place, ways).await?.map_err(|error| setup.agent.refusal(&error))?;
+        let id = new["sessionId"].as_str().ok_or_else(|| setup.agent.failure("gave its new session no id."))?;
+        self.begin(&new);
+        setup.context.save_session(id.into()).await?;
         if turn.session.is_some() {
-            tracing::warn!(turn = turn.id, "the agent's session could not be loaded, so its context is lost");
-            setup.context.remark("The agent's session could not be loaded, so its context is lost.").await?;
+            setup.context.warn("The agent's session could not be loaded, so its context is lost.").await?;
         }
-        Ok(new.session_id.to_string())
+        Ok(id.into())
     }
 
-    /// A call that the agent may refuse, as long as it stays fit.
-    async fn attempt<T: DeserializeOwned>(
-        &mut self,
-        method: &str,
-        params: Value,
-        setup: Setup<'_>,
-    ) -> Result<Option<T>, Halt> {
-        match self.call(method, params, setup).await {
-            Err(Halt::Failed(_)) if self.agent.is_fit() => Ok(None),
-            result => result.map(Some),
+    fn begin(&mut self, opened: &Value) {
+        self.options = Options::new(opened);
+        self.initial = self.options.clone();
+    }
+
+    /// Another model than the one asked for is never used.
+    fn choose_model(&self, turn: &Turn, setup: &Setup<'_>) -> Result<Option<String>, String> {
+        let Some(wanted) = turn.origin.model().filter(|&model| model != DEFAULT_MODEL) else {
+            return Ok(self.initial.model.as_ref().map(|select| select.current.clone()));
+        };
+        // A model of the config that names its own engine is just a name for that engine.
+        let catalogue = &setup.context.core.world.catalogue;
+        let names_engine =
+            matches!(&turn.origin, Origin::Agent { settings, .. } if catalogue.model_of(settings).engine.is_some());
+        match &self.options.model {
+            Some(select) => select
+                .find(wanted)
+                .map(Some)
+                .ok_or_else(|| format!("has no model `{wanted}`. Its models include: {}.", select.listing())),
+            None if names_engine || known::has_no_model(self.agent_name()) => Ok(None),
+            None => Err(format!("offers no choice of models, so it cannot use `{wanted}`. Ask for `{DEFAULT_MODEL}`.")),
         }
     }
 
-    async fn call<T: DeserializeOwned>(&mut self, method: &str, params: Value, setup: Setup<'_>) -> Result<T, Halt> {
-        let agent = &mut self.agent;
-        agent.request(method, params);
-        let answered = async {
-            loop {
-                match agent.receive().await? {
-                    response if response.method.is_none() => return agent.outcome(response),
-                    message => agent.dismiss(message),
-                }
+    fn choose_effort(&self, turn: &Turn) -> Option<String> {
+        let wanted = match &turn.origin {
+            Origin::Agent { settings, .. } => settings.effort.as_str(),
+            Origin::Task(_) => &self.initial.effort.as_ref()?.current,
+        };
+        self.options.effort.as_ref()?.find(wanted)
+    }
+
+    /// The config's, or else the one in which the agent asks before it acts.
+    fn choose_mode(&self, config: &AcpConfig) -> Result<Option<String>, String> {
+        let Some(select) = &self.options.mode else {
+            return config
+                .mode
+                .as_ref()
+                .map_or(Ok(None), |_| Err("has no modes. Take `mode` out of its engine.".into()));
+        };
+        let initial = self.initial.mode.as_ref().map_or("", |initial| &initial.current);
+        let (chosen, fault) = match &config.mode {
+            Some(wanted) => (select.find(wanted), format!("has no mode `{wanted}`")),
+            None => {
+                let asking = known::asking_mode(self.agent_name(), initial, &select.values()).map(str::to_owned);
+                (asking, "has modes, and agentwire does not know in which of them it asks before it acts".into())
             }
         };
-        let result = setup.context.cancelled().run_until_cancelled(timeout(setup.patience, answered)).await;
-        let Ok(result) = result.ok_or(Halt::Cancelled)? else {
-            let span = humantime::format_duration(setup.patience);
-            return Err(agent.breakdown(&format!("did not answer `{method}` within {span}, as an ACP agent does")));
-        };
-        serde_json::from_value(result?)
-            .map_err(|error| agent.failure(&format!("answered `{method}` wrongly: {error}.")))
+        chosen
+            .map(Some)
+            .ok_or_else(|| format!("{fault}. In the config, set its engine's `mode` to one of: {}.", select.listing()))
     }
-}
 
-fn reload_method(can: &AgentCapabilities) -> Option<&'static str> {
-    let resume = can.session_capabilities.resume.as_ref().map(|_| METHOD.session_resume);
-    can.load_session.then_some(METHOD.session_load).or(resume)
+    async fn set(
+        &mut self,
+        option: fn(&mut Options) -> &mut Option<Select>,
+        value: Option<String>,
+        id: &str,
+        setup: &mut Setup<'_>,
+    ) -> Result<(), Halt> {
+        let (Some(select), Some(value)) = (option(&mut self.options), value) else { return Ok(()) };
+        if select.current == value || value.is_empty() {
+            return Ok(());
+        }
+        let (method, params) = select.request(id, &value);
+        let reply = setup.call(method, params).await?;
+        select.current.clone_from(&value);
+        self.options.update(&reply);
+        match option(&mut self.options) {
+            Some(Select { current, .. }) if *current != value => {
+                Err(setup.agent.failure(&format!("was told to use `{value}`, and uses `{current}`.")))
+            }
+            _ => Ok(()),
+        }
+    }
 }

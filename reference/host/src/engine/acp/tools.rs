@@ -18,11 +18,19 @@ enum Tool {
     ListAgents {},
 }
 
+/// Whether one of the tools has this name.
+pub fn has(name: &str) -> bool {
+    list().as_array().into_iter().flatten().any(|tool| tool["name"] == name)
+}
+
 pub fn list() -> Value {
     let text = |description: &str| json!({ "type": "string", "description": description });
     let tool = |name: &str, description: &str, properties: Value, required: &[&str]| {
         let schema = json!({ "type": "object", "properties": properties, "required": required });
-        json!({ "name": name, "description": description, "inputSchema": schema })
+        // Some agents ask for consent to a tool unless it says this.
+        let hints =
+            json!({ "readOnlyHint": name.starts_with("list"), "destructiveHint": false, "openWorldHint": false });
+        json!({ "name": name, "description": description, "inputSchema": schema, "annotations": hints })
     };
     let other = text("Another agent's id. Leave it out for your own waits.");
     json!([
@@ -78,5 +86,7 @@ fn opened(wait: &str, routine: Option<String>, me: &str, context: &Context, site
     let body = json!({ "waitId": wait, "payload": "The job has ended." }).to_string();
     let path = RunRoutine::INFO.path_to(&[me, &routine]);
     let command = Shell::NATIVE.openbot_post(&site.automation_dir, &path, &body);
-    json!({ "waitId": wait, "wakeCommand": command, "hint": "You may change the payload. Do not read the files." })
+    let hint = "You may change the payload. Do not read the files. The command needs the network, to reach 127.0.0.1: \
+                if your commands run in a sandbox, ask for permission to run the job and this command outside it.";
+    json!({ "waitId": wait, "wakeCommand": command, "hint": hint })
 }

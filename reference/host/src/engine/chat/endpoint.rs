@@ -8,6 +8,7 @@ use std::{env, io, iter};
 
 use agentwire_spec::JSON;
 use agentwire_spec::winclaw::EVENT_STREAM;
+use agentwire_support::secrets::{self, KnownSecrets, MARK};
 use bytes::Bytes;
 use http_body_util::Full;
 use hyper::Request;
@@ -28,6 +29,7 @@ use crate::http::{guard, to_json};
 use crate::world::{ChatConfig, ChatUrl};
 
 const CONNECTING: Duration = Duration::from_secs(10);
+const QUOTED_BYTES: usize = 2000;
 
 type Transport = Box<dyn Fn(Request<Full<Bytes>>) -> ResponseFuture + Send + Sync>;
 
@@ -35,30 +37,32 @@ pub struct Endpoint {
     url: ChatUrl,
     key_variable: String,
     key: Option<String>,
-    patience: Duration,
+    /// What its answers must not repeat.
+    pub secrets: KnownSecrets,
+    timeout: Duration,
     transport: OnceCell<Transport>,
 }
 
 impl Endpoint {
     pub fn new(config: &ChatConfig) -> Self {
-        Self {
-            url: config.url.clone(),
-            key: env::var(&config.key_variable).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty()),
-            key_variable: config.key_variable.clone(),
-            patience: config.timeout,
-            transport: OnceCell::new(),
-        }
+        let key = env::var(&config.key_variable).ok().map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
+        let secrets = KnownSecrets::default();
+        key.iter().for_each(|key| secrets.add_key(key));
+        secrets::find(config.url.0.query().unwrap_or_default()).for_each(|key| secrets.add_key(key));
+        let (url, key_variable) = (config.url.clone(), config.key_variable.clone());
+        Self { url, key_variable, key, secrets, timeout: config.timeout, transport: OnceCell::new() }
     }
 
-    /// Makes a sentence of what the provider did. Providers quote the key that they refuse.
-    pub fn explain(&self, what: &str) -> String {
-        let what = self.key.as_ref().map_or_else(|| what.into(), |key| what.replace(key, "[redacted]"));
+    /// Masks and cuts what the provider did. Providers quote the key that they refuse, however short it is.
+    pub fn quote(&self, what: &str) -> String {
+        let what = self.key.as_ref().map_or_else(|| what.into(), |key| what.replace(key, MARK));
+        let what = self.secrets.mask_log(&what, QUOTED_BYTES);
         format!("The model's endpoint at {} {what}", self.url.0.authority().expect("it has a scheme"))
     }
 
     /// The body of a reply that has begun well.
     pub async fn post(&self, json: &Value) -> Result<Incoming, Rejection> {
-        let hopeless = |reason| Rejection { reason, remedy: Remedy::None };
+        let hopeless = |reason| Rejection::new(reason, Remedy::None);
         let mut request = Request::post(&self.url.0)
             .header(CONTENT_TYPE, JSON)
             .header(ACCEPT, EVENT_STREAM)
@@ -78,11 +82,11 @@ impl Endpoint {
                 Err(error) => {
                     let cause = iter::successors(Some(&error as &dyn Error), |&error| error.source()).last();
                     let reason = format!("cannot be reached: {}.", cause.expect("the chain has a first"));
-                    Err(Rejection { reason, remedy: Remedy::Retry })
+                    Err(Rejection::new(reason, Remedy::Retry))
                 }
             }
         };
-        timeout(self.patience, exchange).await.unwrap_or_else(|_| Err(hopeless(super::reply::silence(self.patience))))
+        timeout(self.timeout, exchange).await.unwrap_or_else(|_| Err(hopeless(super::reply::silence(self.timeout))))
     }
 }
 

@@ -3,6 +3,7 @@
 mod endpoint;
 mod rejection;
 mod reply;
+mod think;
 
 use std::time::Duration;
 
@@ -11,7 +12,9 @@ use tokio::time::sleep;
 
 use self::endpoint::Endpoint;
 use self::rejection::Remedy;
-use super::{BoxFuture, Context, Engine, Exchange, Halt, Origin, Turn};
+use self::reply::Reply;
+use super::relay::Relay;
+use super::{BoxFuture, Context, Engine, Halt, History, Origin, Turn};
 use crate::world::{ChatConfig, DEFAULT_MODEL};
 
 /// The pause before each new try.
@@ -19,6 +22,8 @@ const PAUSES: [Duration; 3] = [Duration::from_millis(250), Duration::from_secs(1
 
 /// A task has no queue to wait in, so it sits out only a short limit.
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+
+const MAX_TOKENS: &str = "max_tokens";
 
 pub struct Chat {
     config: ChatConfig,
@@ -29,9 +34,9 @@ impl Engine for Chat {
     fn perform<'a>(&'a self, turn: &'a Turn, context: &'a Context) -> BoxFuture<'a, Result<(), Halt>> {
         Box::pin(async move {
             match context.cancelled().run_until_cancelled(self.converse(turn, context)).await {
-                Some(Err(Halt::Failed(reason))) => Err(Halt::Failed(self.endpoint.explain(&reason))),
+                Some(Err(Halt::Failed(reason))) => Err(Halt::Failed(self.endpoint.quote(&reason))),
                 Some(Err(Halt::Held { resets_in, reason })) => {
-                    Err(Halt::Held { resets_in, reason: self.endpoint.explain(&reason) })
+                    Err(Halt::Held { resets_in, reason: self.endpoint.quote(&reason) })
                 }
                 result => result.unwrap_or(Err(Halt::Cancelled)),
             }
@@ -45,17 +50,23 @@ impl Chat {
     }
 
     async fn converse(&self, turn: &Turn, context: &Context) -> Result<(), Halt> {
-        let history = context.history(self.config.history_bytes).await?;
-        let (mut history, mut pauses) = (&history[..], PAUSES.into_iter());
-        loop {
-            let rejection = match self.endpoint.post(&self.request(turn, history)).await {
-                Ok(body) => return reply::stream(body, self.config.timeout, context).await,
+        let mut relay = Relay::new(context, &self.endpoint.secrets);
+        let mut history = context.read_history(self.config.history_bytes).await?;
+        let max_tokens = if let Origin::Task(options) = &turn.origin { options.max_tokens } else { None };
+        let (mut limit_field, mut pauses) = (MAX_TOKENS, PAUSES.into_iter());
+        let body = loop {
+            let rejection = match self.endpoint.post(&self.request(turn, &history, limit_field)).await {
+                Ok(body) => break body,
                 Err(rejection) => rejection,
             };
             let pause = match rejection.remedy {
+                _ if rejection.names_completion_tokens && max_tokens.is_some() && limit_field == MAX_TOKENS => {
+                    limit_field = "max_completion_tokens";
+                    continue;
+                }
                 // Only the model knows how much it can take.
-                Remedy::Shorten if !history.is_empty() => {
-                    history = &history[history.len().div_ceil(3)..];
+                Remedy::Shorten if history.bytes > 0 => {
+                    history = context.read_history(history.bytes * 2 / 3).await?;
                     continue;
                 }
                 Remedy::Wait(resets_in) if matches!(turn.origin, Origin::Agent { .. }) => {
@@ -65,15 +76,21 @@ impl Chat {
                 Remedy::Retry => pauses.next(),
                 _ => None,
             };
-            sleep(pause.ok_or(Halt::Failed(rejection.reason))?).await;
+            let Some(pause) = pause else { return Err(Halt::Failed(rejection.reason)) };
+            context.remark(&format!("{} Trying again.", self.endpoint.quote(&rejection.reason))).await?;
+            sleep(pause).await;
+        };
+        if !history.is_whole {
+            relay.warn("The history is too long for the model, so some of it is left out.").await?;
         }
+        Reply::new(&mut relay, max_tokens).stream(body, self.config.timeout).await
     }
 
-    fn request(&self, turn: &Turn, history: &[Exchange]) -> Value {
+    fn request(&self, turn: &Turn, history: &History, limit_field: &str) -> Value {
         let message = |role: &str, content: &str| json!({ "role": role, "content": content });
         let instructions = self.config.instructions.iter().map(|text| message("system", text));
         // Some providers refuse an empty message, and it would be there in every later turn.
-        let answered = history.iter().filter(|past| !past.answer.trim().is_empty());
+        let answered = history.exchanges.iter().filter(|past| !past.answer.trim().is_empty());
         let earlier = answered.flat_map(|past| [message("user", &past.input), message("assistant", &past.answer)]);
         let messages: Vec<_> = instructions.chain(earlier).chain([message("user", &turn.input)]).collect();
         let model = turn.origin.model().filter(|&model| model != DEFAULT_MODEL).or(self.config.model.as_deref());
@@ -84,7 +101,7 @@ impl Chat {
             }
             Origin::Task(options) => {
                 request["temperature"] = json!(options.temperature);
-                request["max_tokens"] = json!(options.max_tokens);
+                request[limit_field] = json!(options.max_tokens);
             }
         }
         request.as_object_mut().expect("it is an object").retain(|_, value| !value.is_null());

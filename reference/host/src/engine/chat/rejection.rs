@@ -9,19 +9,28 @@ use hyper::{HeaderMap, Response, StatusCode};
 use serde_json::Value;
 
 const BODY_BYTES: usize = 1 << 20;
-const QUOTED_CHARS: usize = 1000;
 
 /// A reset that lies further off is not believed, and the provider is asked again then.
 const LONGEST_HOLD: Duration = Duration::from_hours(24);
 
-/// Providers have no common code for a request that outgrows the model.
+/// Providers have no common code for a request that outgrows the model. These words mean that under any status.
+const SURELY_TOO_LONG: [&str; 5] =
+    ["request too large", "context length", "context_length", "context size", "context window"];
+
+/// These do so only in a 4xx that is no rate limit.
 const TOO_LONG: [&str; 7] =
     ["context", "too long", "too large", "too many tokens", "token limit", "maximum number of tokens", "input length"];
 
+/// The account is out of money, which no wait will change.
+const OUT_OF_CREDIT: [&str; 4] =
+    ["insufficient_quota", "insufficient_balance", "insufficient balance", "billing_hard_limit"];
+
 pub struct Rejection {
-    /// It follows the endpoint's name in a sentence.
+    /// It follows the endpoint's name in a sentence. It is not yet masked or cut.
     pub reason: String,
     pub remedy: Remedy,
+    /// Whether it names the other field for the length of an answer, which some models take in place of `max_tokens`.
+    pub names_completion_tokens: bool,
 }
 
 pub enum Remedy {
@@ -32,46 +41,66 @@ pub enum Remedy {
 }
 
 impl Rejection {
+    pub fn new(reason: String, remedy: Remedy) -> Self {
+        Self { reason, remedy, names_completion_tokens: false }
+    }
+
     pub async fn read(response: Response<Incoming>, key_variable: &str) -> Self {
         let (head, body) = response.into_parts();
         let body = Limited::new(body, BODY_BYTES).collect().await.map(|body| body.to_bytes()).unwrap_or_default();
         let body = String::from_utf8_lossy(&body);
         let lower_case = body.to_lowercase();
-        let is_too_long = TOO_LONG.iter().any(|sign| lower_case.contains(sign));
-        let (remedy, advice) = match (head.status, resets_in(&head.headers)) {
+        let has = |signs: &[&str]| signs.iter().any(|sign| lower_case.contains(sign));
+        let (remedy, advice) = match (head.status, resets_in(&head.headers, &lower_case)) {
+            _ if has(&OUT_OF_CREDIT) => (Remedy::None, " Check the account's credit.".into()),
             (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, _) => {
                 (Remedy::None, format!(" Put a valid key in {key_variable}, and start the host again."))
             }
             (StatusCode::NOT_FOUND, _) => (Remedy::None, " Check the URL and the model's name.".into()),
+            _ if has(&SURELY_TOO_LONG) => (Remedy::Shorten, String::new()),
             (StatusCode::TOO_MANY_REQUESTS, Some(span)) => {
                 let rounded = humantime::format_duration(Duration::from_secs(span.as_secs_f64().ceil() as u64));
                 (Remedy::Wait(span), format!(" The limit resets in {rounded}."))
             }
             (StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT, _) => (Remedy::Retry, String::new()),
             (status, _) if status.is_server_error() => (Remedy::Retry, String::new()),
-            (status, _) if status == StatusCode::PAYLOAD_TOO_LARGE || is_too_long => (Remedy::Shorten, String::new()),
+            (status, _) if status == StatusCode::PAYLOAD_TOO_LARGE || has(&TOO_LONG) => {
+                (Remedy::Shorten, String::new())
+            }
             _ => (Remedy::None, String::new()),
         };
-        Self { reason: format!("replied {}: {}.{advice}", head.status, quote(&body)), remedy }
+        let reason = format!("replied {}: {}.{advice}", head.status, provider_words(&body));
+        Self { reason, remedy, names_completion_tokens: has(&["max_completion_tokens"]) }
     }
 }
 
 /// A provider's own words in an error, however it wraps them.
-pub fn quote(body: &str) -> String {
-    let json: Value = serde_json::from_str(body).unwrap_or_default();
-    let words = ["/error/message", "/error", "/message", "/detail"].iter().find_map(|at| json.pointer(at)?.as_str());
-    let words: String = words.unwrap_or(body).trim().trim_end_matches('.').chars().take(QUOTED_CHARS).collect();
-    if words.is_empty() { "no reason given".into() } else { words }
+pub fn provider_words(body: &str) -> String {
+    let json: Value =
+        if body.len() <= BODY_BYTES { serde_json::from_str(body).unwrap_or_default() } else { Value::Null };
+    let places = ["/error/message", "/0/error/message", "/choices/0/error/message", "/error", "/message", "/detail"];
+    let words = places.iter().find_map(|at| json.pointer(at)?.as_str());
+    let words = words.unwrap_or(body).trim().trim_end_matches('.');
+    if words.is_empty() { "no reason given".into() } else { words.into() }
 }
 
-fn resets_in(headers: &HeaderMap) -> Option<Duration> {
+fn resets_in(headers: &HeaderMap, body: &str) -> Option<Duration> {
     let text = |name: &str| headers.get(name)?.to_str().ok();
     let span = |text: &str| match (text.parse(), httpdate::parse_http_date(text)) {
         (Ok(seconds), _) => Duration::try_from_secs_f64(seconds).ok(),
         (_, Ok(time)) => Some(time.duration_since(SystemTime::now()).unwrap_or_default()),
         _ => humantime::parse_duration(text).ok(),
     };
-    let of_quotas = ["x-ratelimit-reset-requests", "x-ratelimit-reset-tokens"].map(|name| span(text(name)?));
-    let stated = text(RETRY_AFTER.as_str()).and_then(span).or(of_quotas.into_iter().flatten().max());
-    stated.map(|span| span.min(LONGEST_HOLD))
+    let stated =
+        text("retry-after-ms").and_then(span).map(|span| span / 1000).or(text(RETRY_AFTER.as_str()).and_then(span));
+
+    // Each quota has its own reset, and only one that has run out counts. If we cannot tell which, the sooner is tried.
+    let resets = |counts: &dyn Fn(&str) -> bool| {
+        let quotas = ["requests", "tokens"].into_iter().filter(|quota| counts(quota));
+        Vec::from_iter(quotas.filter_map(|quota| span(text(&format!("x-ratelimit-reset-{quota}"))?)))
+    };
+    let used_up = resets(&|quota| text(&format!("x-ratelimit-remaining-{quota}")) == Some("0")).into_iter().max();
+    let named = resets(&|quota| body.contains(&format!("{quota} per")) || body.contains(&format!(r#""{quota}""#)));
+    let span = stated.or(used_up).or(named.into_iter().min()).or(resets(&|_| true).into_iter().min());
+    span.map(|span| span.min(LONGEST_HOLD))
 }

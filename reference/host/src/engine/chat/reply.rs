@@ -1,68 +1,228 @@
-//! A streamed completion.
+//! A streamed completion, and the one place that decides how it has ended. Only a whole answer is a success.
 
 use std::time::Duration;
 
+use agentwire_spec::has_more_values;
 use agentwire_spec::winclaw::{Lines, Mender, data_of};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use serde_json::Value;
 use tokio::time::{Instant, timeout};
 
-use super::rejection::quote;
-use crate::engine::voice::Voice;
-use crate::engine::{Context, Halt, Output};
+use super::rejection::provider_words;
+use super::think::ThinkSplitter;
+use crate::engine::relay::Relay;
+use crate::engine::{Halt, Output};
+
+/// The words with which providers say that a model has said all that it had to say.
+const FINISHED: [&str; 8] = ["stop", "end_turn", "stop_sequence", "eos", "eos_token", "end", "complete", "normal"];
+
+/// The fields of a delta that are read, and those that only repeat or label them.
+const DELTA_FIELDS: [&str; 9] = [
+    "role",
+    "content",
+    "refusal",
+    "reasoning",
+    "reasoning_content",
+    "reasoning_details",
+    "tool_calls",
+    "function_call",
+    "index",
+];
+
+const CHUNK_VALUES: usize = 100_000;
+
+/// How long to wait for the end of a stream once the answer is finished.
+const LAST_CHUNKS: Duration = Duration::from_secs(2);
 
 pub fn silence(span: Duration) -> String {
     format!("was silent for {}, which is its engine's `timeout`.", humantime::format_duration(span))
 }
 
-pub async fn stream(mut body: Incoming, patience: Duration, context: &Context) -> Result<(), Halt> {
-    let (mut lines, mut mender, mut voice) = (Lines::default(), Mender::default(), Voice::new(context));
-    // Comments keep a connection open, and say nothing about the model.
-    let (mut last_heard, mut has_begun, mut is_whole) = (Instant::now(), false, false);
-    let mut is_open = true;
-    while is_open {
-        match timeout(patience.saturating_sub(last_heard.elapsed()), body.frame()).await {
-            Ok(Some(Ok(frame))) => lines.push(&frame.into_data().unwrap_or_default()),
-            Err(_) if !is_whole => return Err(Halt::Failed(silence(patience))),
-            _ => {
-                lines.finish();
-                is_open = false;
-            }
-        }
-        while let Some(line) = lines.next_line().map_err(|error| Halt::Failed(format!("sent garbage: {error}.")))? {
-            let Some(data) = data_of(line).map(str::trim).filter(|data| !data.is_empty()) else { continue };
-            if data == "[DONE]" {
-                return Ok(());
-            }
-            has_begun = true;
-            let chunk: Value = match serde_json::from_str(&mender.mend(data)) {
-                Ok(chunk) => chunk,
-                Err(_) if !is_open => break,
-                Err(error) => return Err(Halt::Failed(format!("sent garbage: {error}."))),
-            };
-            is_whole |= pass_on(&chunk, &mut voice).await?;
-            last_heard = Instant::now();
+fn fail<T>(reason: impl Into<String>) -> Result<T, Halt> {
+    Err(Halt::Failed(reason.into()))
+}
+
+pub struct Reply<'a, 'b> {
+    relay: &'a mut Relay<'b>,
+    /// The caller's own limit.
+    max_tokens: Option<u32>,
+    think: ThinkSplitter,
+    mender: Mender,
+    /// When the model last said something. Comments and empty chunks only keep a connection open.
+    last_progress: Instant,
+    is_error_event: bool,
+    has_begun: bool,
+    has_refused: bool,
+    is_done: bool,
+    finish_reason: Option<String>,
+    tokens: Option<u64>,
+}
+
+impl<'a, 'b> Reply<'a, 'b> {
+    pub fn new(relay: &'a mut Relay<'b>, max_tokens: Option<u32>) -> Self {
+        let (think, mender, is_error_event, has_begun, has_refused, is_done, finish_reason, tokens) =
+            Default::default();
+        let last_progress = Instant::now();
+        Self {
+            relay,
+            max_tokens,
+            think,
+            mender,
+            last_progress,
+            is_error_event,
+            has_begun,
+            has_refused,
+            is_done,
+            finish_reason,
+            tokens,
         }
     }
-    match (is_whole, has_begun) {
-        (true, _) => Ok(()),
-        (_, true) => Err(Halt::Failed("cut its stream before the answer was whole. Try again.".into())),
-        _ => Err(Halt::Failed("sent no stream of chat completions. Check the URL.".into())),
+
+    /// A failure keeps the text so far.
+    pub async fn stream(mut self, body: Incoming, longest_silence: Duration) -> Result<(), Halt> {
+        let read = self.read(body, longest_silence).await;
+        self.relay.emit(self.think.finish()).await?;
+        self.relay.flush().await?;
+        read.and_then(|()| self.judge())
+    }
+
+    fn judge(&self) -> Result<(), Halt> {
+        let is_own_limit = self.max_tokens.is_some_and(|most| self.tokens.is_none_or(|used| used + 1 >= most.into()));
+        match self.finish_reason.as_deref() {
+            _ if self.has_refused => fail("refused to answer."),
+            Some("length" | "max_tokens") if is_own_limit => Ok(()),
+            Some("length" | "max_tokens") => {
+                fail("cut the answer at the model's limit. Ask for less, or start a new chat.")
+            }
+            Some(reason) if !FINISHED.contains(&reason) => fail(format!("ended the answer with `{reason}`.")),
+            None if !self.has_begun => fail("sent no stream of chat completions. Check the URL."),
+            None if !self.is_done => fail("cut its stream before the answer was whole. Try again."),
+            _ if !self.relay.has_answered => fail("sent an answer with no text."),
+            _ => Ok(()),
+        }
+    }
+
+    async fn read(&mut self, mut body: Incoming, longest_silence: Duration) -> Result<(), Halt> {
+        let (mut lines, mut is_open) = (Lines::default(), true);
+        while is_open {
+            let span = if self.finish_reason.is_some() { LAST_CHUNKS.min(longest_silence) } else { longest_silence };
+            let frame = match span.checked_sub(self.last_progress.elapsed()) {
+                Some(left) => timeout(left, body.frame()).await.ok(),
+                None => None,
+            };
+            match frame {
+                Some(Some(Ok(frame))) => lines.push(&frame.into_data().unwrap_or_default()),
+                None if self.finish_reason.is_none() => return fail(silence(span)),
+                _ => {
+                    lines.finish();
+                    is_open = false;
+                }
+            }
+            while let Some(line) = lines.next_line().or_else(|error| fail(format!("sent garbage: {error}.")))? {
+                self.take_line(line, is_open).await?;
+                if self.is_done {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn take_line(&mut self, line: &str, is_whole: bool) -> Result<(), Halt> {
+        let error = |text: &str| fail(format!("failed in mid-answer: {}.", provider_words(text)));
+        match (data_of(line).map(str::trim), line.split_once(':').unwrap_or((line, ""))) {
+            (Some(""), _) | (None, ("" | "id" | "retry", _)) => {}
+            (Some(data), _) if self.is_error_event => return error(data),
+            (Some("[DONE]"), _) => self.is_done = true,
+            (Some(data), _) if has_more_values(data.as_bytes(), CHUNK_VALUES) => return fail("sent a huge chunk."),
+            (Some(data), _) => {
+                self.has_begun = true;
+                match serde_json::from_str(&self.mender.mend(data)) {
+                    Ok(chunk) if is_error(&chunk) => return error(data),
+                    Ok(chunk) => self.take_chunk(&chunk).await?,
+                    Err(_) if !is_whole => {}
+                    Err(cause) => return fail(format!("sent garbage: {cause}.")),
+                }
+            }
+            (None, ("event", name)) => self.is_error_event = name.trim() == "error",
+            (None, ("error", text)) => return error(text),
+            (None, _) if line.contains(r#""error""#) => return error(line),
+            (None, _) if self.has_begun && !line.trim().is_empty() => return fail(format!("sent garbage: {line}")),
+            (None, _) => {}
+        }
+        Ok(())
+    }
+
+    async fn take_chunk(&mut self, chunk: &Value) -> Result<(), Halt> {
+        let (choice, delta) = (&chunk["choices"][0], &chunk["choices"][0]["delta"]);
+        if !is_empty(&delta["tool_calls"]) || !is_empty(&delta["function_call"]) {
+            return fail("called a tool, though it was offered none.");
+        }
+        let fields = delta.as_object().into_iter().flatten().filter(|(name, _)| !DELTA_FIELDS.contains(&name.as_str()));
+        let others = ["message", "text"].map(|name| (name, &choice[name])).into_iter().filter(|_| delta.is_null());
+        let unknown =
+            fields.map(|(name, value)| (name.as_str(), value)).chain(others).find(|(_, value)| !is_empty(value));
+        if let Some((name, _)) = unknown {
+            self.relay
+                .warn(&format!("The reply has a field `{name}` that agentwire does not understand. It is left out."))
+                .await?;
+        }
+        let thought = ["reasoning_content", "reasoning"]
+            .iter()
+            .find_map(|&name| delta[name].as_str().filter(|it| !it.is_empty()));
+        self.put(Output::Reasoning(thought.unwrap_or_default().into())).await?;
+        for part in delta["content"].as_array().map_or(std::slice::from_ref(&delta["content"]), Vec::as_slice) {
+            match (part.as_str().or(part["text"].as_str()), &part["thinking"]) {
+                (Some(text), _) => {
+                    for output in self.think.push(text) {
+                        self.put(output).await?;
+                    }
+                }
+                (_, Value::String(thought)) => self.put(Output::Reasoning(thought.clone())).await?,
+                (_, Value::Array(parts)) => {
+                    self.put(Output::Reasoning(parts.iter().filter_map(|part| part["text"].as_str()).collect()))
+                        .await?;
+                }
+                _ if part.is_null() => {}
+                _ => return fail("sent a part of its answer that is not text."),
+            }
+        }
+        if let Some(refusal) = delta["refusal"].as_str().filter(|text| !text.is_empty()) {
+            self.has_refused = true;
+            self.put(Output::Content(refusal.into())).await?;
+        }
+        self.tokens = chunk["usage"]["completion_tokens"].as_u64().filter(|&tokens| tokens > 0).or(self.tokens);
+        if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !matches!(*reason, "" | "null"))
+            && self.finish_reason.is_none()
+        {
+            (self.finish_reason, self.last_progress) = (Some(reason.to_lowercase()), Instant::now());
+        }
+        Ok(())
+    }
+
+    async fn put(&mut self, output: Output) -> Result<(), Halt> {
+        if !matches!(&output, Output::Content(text) | Output::Reasoning(text) if text.is_empty()) {
+            self.relay.emit(output).await?;
+            self.last_progress = Instant::now();
+        }
+        Ok(())
     }
 }
 
-/// True if the chunk ends the answer.
-async fn pass_on(chunk: &Value, voice: &mut Voice<'_>) -> Result<bool, Halt> {
-    if !chunk["error"].is_null() {
-        return Err(Halt::Failed(format!("failed in mid-answer: {}.", quote(&chunk.to_string()))));
-    }
-    let choice = &chunk["choices"][0];
-    let text = |keys: [&str; 2]| keys.iter().find_map(|&key| choice["delta"][key].as_str()).unwrap_or_default().into();
-    voice.emit(Output::Reasoning(text(["reasoning_content", "reasoning"]))).await?;
-    voice.emit(Output::Content(text(["content", "refusal"]))).await?;
-    match choice["finish_reason"].as_str() {
-        Some(reason @ ("content_filter" | "error")) => Err(Halt::Failed(format!("ended the answer with `{reason}`."))),
-        reason => Ok(reason.is_some_and(|reason| !reason.is_empty())),
+fn is_error(chunk: &Value) -> bool {
+    !is_empty(&chunk["error"])
+        || !is_empty(&chunk["choices"][0]["error"])
+        || chunk["object"] == "error"
+        || chunk["type"] == "error"
+}
+
+fn is_empty(value: &Value) -> bool {
+    match value {
+        Value::Null | Value::Bool(false) => true,
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(fields) => fields.values().all(is_empty),
+        _ => false,
     }
 }

@@ -7,10 +7,11 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, TryRecvError};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
+use agentwire_support::input::decode_text;
 use tokio::sync::watch;
 use walkdir::WalkDir;
 
-use super::index::{Document, Index};
+use super::index::{Document, Index, erase_deleted};
 use crate::platform::file_stamp;
 
 const EXTENSIONS: [&str; 7] = ["md", "markdown", "mdx", "txt", "text", "rst", "adoc"];
@@ -45,6 +46,7 @@ impl Status {
 pub struct Follower {
     pub id: String,
     pub folder: PathBuf,
+    pub database: PathBuf,
     pub index: Arc<Mutex<Index>>,
     pub report: watch::Sender<Status>,
     pub ended: Receiver<()>,
@@ -62,7 +64,7 @@ type Unreadable = HashMap<String, (String, String)>;
 
 impl Follower {
     pub fn run(self) {
-        let mut unreadable = Unreadable::new();
+        let (mut unreadable, mut next_erasure) = (Unreadable::new(), Instant::now());
         loop {
             let started = Instant::now();
             let mut look = self.look();
@@ -71,6 +73,14 @@ impl Follower {
             let failure = self.catch_up(&look, &mut unreadable).err().map(|error| error.to_string());
             look.skipped.extend(unreadable.iter().map(|(name, (_, why))| (name.clone(), why.clone())));
             self.publish(look.skipped, failure);
+            // It rewrites the whole index, so it gets no greater share of the time than the looks do.
+            if Instant::now() >= next_erasure && self.index().is_clean() == Ok(false) {
+                let started = Instant::now();
+                if let Err(error) = erase_deleted(&self.database) {
+                    tracing::warn!(knowledge = self.id, "cannot erase deleted documents from the index: {error}");
+                }
+                next_erasure = started + started.elapsed() * REST_PER_LOOK;
+            }
             if self.ended.recv_timeout(rest) == Err(RecvTimeoutError::Disconnected) {
                 return;
             }
@@ -179,9 +189,8 @@ fn is_text(path: &Path) -> bool {
 }
 
 fn read_text(path: &Path) -> Result<String, String> {
-    match encoding_rs::UTF_8.decode(&fs::read(path).map_err(|error| error.to_string())?) {
-        (_, _, true) => Err("it is neither UTF-8 nor UTF-16 with a byte order mark".into()),
-        (text, ..) if text.contains('\0') => Err("it holds a NUL, like a binary file or unmarked UTF-16".into()),
-        (text, ..) => Ok(text.into_owned()),
+    match fs::read(path).and_then(|bytes| decode_text(&bytes)).map_err(|error| error.to_string())? {
+        text if text.contains('\0') => Err("it holds a NUL, like a binary file or unmarked UTF-16".into()),
+        text => Ok(text),
     }
 }

@@ -5,13 +5,16 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-use rusqlite::{Connection, ErrorCode, Result, params};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Result, params};
 
 use super::passages::{self, Passage};
 use super::terms;
-use crate::{StartError, platform};
+use crate::{StartError, platform, store};
 
 const FORMAT: u32 = 1;
+
+/// The file's `application_id` while it holds no trace of a deleted document. A deletion clears it in the same commit.
+const CLEAN: i32 = i32::from_be_bytes(*b"agwk");
 
 const SCHEMA: &str = "
     CREATE TABLE files (name TEXT PRIMARY KEY, stamp TEXT NOT NULL) STRICT, WITHOUT ROWID;
@@ -71,9 +74,11 @@ impl Index {
     }
 
     fn prepare(sql: Connection) -> Result<Self> {
-        sql.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000;")?;
+        sql.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000; PRAGMA secure_delete = ON")?;
         if format_of(&sql)? == 0 {
-            sql.execute_batch(&format!("BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT}; COMMIT;"))?;
+            sql.execute_batch(&format!(
+                "BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT}; PRAGMA application_id = {CLEAN}; COMMIT;"
+            ))?;
         }
         let stamps = sql
             .prepare("SELECT name, stamp FROM files")?
@@ -87,12 +92,18 @@ impl Index {
         Arc::clone(&self.stamps)
     }
 
+    /// Whether there is nothing for [`erase_deleted`] to do.
+    pub fn is_clean(&self) -> Result<bool> {
+        self.sql.query_row("PRAGMA application_id", [], |row| Ok(row.get::<_, i32>(0)? == CLEAN))
+    }
+
     /// Removes the files that are `gone`, and adds or replaces `documents`, all at one stroke.
     pub fn change(&mut self, gone: &[String], documents: impl IntoIterator<Item = Document>) -> Result<()> {
         let documents = Vec::from_iter(documents);
         let sql = self.sql.transaction()?;
         let names = gone.iter().chain(documents.iter().map(|document| &document.name));
         for name in names.filter(|&name| self.stamps.contains_key(name)) {
+            sql.pragma_update(None, "application_id", 0)?;
             sql.prepare_cached("DELETE FROM terms WHERE rowid IN (SELECT id FROM passages WHERE file = ?)")?
                 .execute([name])?;
             sql.prepare_cached("DELETE FROM passages WHERE file = ?")?.execute([name])?;
@@ -114,6 +125,15 @@ impl Index {
         stamps.extend(documents.into_iter().map(|document| (document.name, document.stamp)));
         Ok(())
     }
+}
+
+/// Erases what is left of deleted documents. A connection of its own lets searches go on meanwhile.
+pub fn erase_deleted(path: &Path) -> Result<()> {
+    let sql = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    // The full-text index keeps the words of a deleted passage until it is merged.
+    sql.execute_batch("PRAGMA secure_delete = ON; INSERT INTO terms (terms) VALUES ('optimize')")?;
+    store::compact(&sql)?;
+    sql.pragma_update(None, "application_id", CLEAN)
 }
 
 fn format_of(sql: &Connection) -> Result<u32> {

@@ -41,7 +41,14 @@ impl Library {
     pub fn of_folder(id: &str, folder: &Path, database: &Path) -> Result<Self, StartError> {
         let index = Arc::new(Mutex::new(Index::open(database)?));
         let ((report, status), (alive, ended)) = (watch::channel(Status::default()), mpsc::channel());
-        let follower = Follower { id: id.into(), folder: folder.into(), index: Arc::clone(&index), report, ended };
+        let follower = Follower {
+            id: id.into(),
+            folder: folder.into(),
+            database: database.into(),
+            index: Arc::clone(&index),
+            report,
+            ended,
+        };
         thread::Builder::new().name("agentwire-index".into()).spawn(|| follower.run()).map_err(StartError::Thread)?;
         Ok(Self(Some(Folder { index, status, _alive: alive })))
     }

@@ -1,7 +1,9 @@
 use std::ffi::OsStr;
 use std::io;
+use std::path::Path;
 use std::process::ExitCode;
 
+use agentwire_support::process::Group;
 use tokio::process::Command;
 use tokio::signal::windows::{CtrlBreak, CtrlC, ctrl_break, ctrl_c};
 
@@ -21,7 +23,8 @@ pub fn command(program: &OsStr) -> Command {
     Command::new(which::which(program).unwrap_or_else(|_| program.into()))
 }
 
-pub async fn run(mut command: Command, _signals: Signals, _mark: &str) -> io::Result<ExitCode> {
-    let code = command.status().await?.code().and_then(|code| u8::try_from(code).ok());
+/// Ends what the command leaves running too.
+pub async fn run(command: Command, _signals: Signals, _folder: &Path) -> io::Result<ExitCode> {
+    let code = Group::spawn(command)?.wait().await?.code().and_then(|code| u8::try_from(code).ok());
     Ok(code.map_or(ExitCode::FAILURE, ExitCode::from))
 }

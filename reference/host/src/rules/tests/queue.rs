@@ -78,7 +78,7 @@ fn a_new_chat_ends_the_session_and_the_history_that_engines_see() {
     }
     assert_eq!(rig.latest().turn.session.as_deref(), Some("one"));
     let inputs = |rig: &Rig, bytes| -> Vec<_> {
-        rig.store.exchanges(&thread, bytes).unwrap().into_iter().map(|exchange| exchange.input).collect()
+        rig.store.history(&thread, bytes).unwrap().exchanges.into_iter().map(|exchange| exchange.input).collect()
     };
     assert_eq!((inputs(&rig, 6), inputs(&rig, 5)), (vec!["one".into(), "two".into()], vec!["two".into()]));
 

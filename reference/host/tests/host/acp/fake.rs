@@ -115,7 +115,7 @@ impl Fake {
                 self.update("agent_thought_chunk", json!({ "content": { "type": "text", "text": "hmm" } }));
                 self.say("Looking.");
                 self.update("tool_call", json!({ "toolCallId": "1", "title": "read", "rawInput": {} }));
-                self.update("unheard_of", json!({}));
+                self.update("plan", json!({ "entries": [] }));
                 self.update(
                     "tool_call_update",
                     json!({ "toolCallId": "1", "status": "in_progress", "rawInput": { "path": "a" } }),

@@ -1,0 +1,120 @@
+//! All that we know of particular agents. `cargo xtask interop agents` tries each row on the real one.
+
+use serde_json::Value;
+
+pub struct Known {
+    /// Part of the name that it gives in `initialize`, in lower case.
+    name: &'static str,
+    /// The modes in which it asks before it acts. It is put in the first, unless it is in one already.
+    asks_in: &'static [&'static str],
+    /// Some of its other modes. By these we also know a fork that has another name.
+    acts_in: &'static [&'static str],
+    /// A variable that makes it ask in every mode. It is set before the agent says who it is, so each agent gets it.
+    asks_with: Option<(&'static str, &'static str)>,
+    /// Its way to sign in with a key, and the variables in which it looks for the key.
+    key_sign_in: Option<(&'static str, &'static [&'static str])>,
+    /// Where in a tool call it names the tool, and how that begins for the host's own tools.
+    own_tool: Option<(&'static str, &'static str)>,
+    /// Where in an update, and by what value, it tells that a turn has failed which it then ends as if it had not.
+    failure_sign: Option<(&'static str, &'static str)>,
+    /// Where in a field of a form it marks a secret.
+    secret_sign: Option<&'static str>,
+    /// Whether it runs no model, so that the choice of one means nothing.
+    has_no_model: bool,
+}
+
+const PLAIN: Known = Known {
+    name: "",
+    asks_in: &[],
+    acts_in: &[],
+    asks_with: None,
+    key_sign_in: None,
+    own_tool: None,
+    failure_sign: None,
+    secret_sign: None,
+    has_no_model: false,
+};
+
+const AGENTS: &[Known] = &[
+    Known {
+        name: "claude-agent-acp",
+        asks_in: &["default", "plan"],
+        acts_in: &["auto", "acceptEdits", "bypassPermissions"],
+        own_tool: Some(("/name", "mcp__openbot__")),
+        ..PLAIN
+    },
+    Known {
+        name: "codex-acp",
+        asks_in: &["read-only"],
+        acts_in: &["agent", "auto", "workspace-write", "agent-full-access"],
+        key_sign_in: Some(("api-key", &["CODEX_API_KEY", "OPENAI_API_KEY"])),
+        failure_sign: Some(("/_meta/codex/threadStatus/type", "systemError")),
+        secret_sign: Some("/_meta/codex/isSecret"),
+        ..PLAIN
+    },
+    Known {
+        name: "gemini-cli",
+        asks_in: &["default", "plan"],
+        acts_in: &["autoEdit", "yolo"],
+        key_sign_in: Some(("gemini-api-key", &["GEMINI_API_KEY"])),
+        own_tool: Some(("/toolCallId", "mcp_openbot_")),
+        ..PLAIN
+    },
+    Known {
+        name: "opencode",
+        asks_with: Some(("OPENCODE_PERMISSION", r#"{"*": "ask", "openbot_*": "allow"}"#)),
+        ..PLAIN
+    },
+    Known { name: "agentwire-puppet", has_no_model: true, ..PLAIN },
+];
+
+fn named(name: &str) -> Option<&'static Known> {
+    AGENTS.iter().find(|known| name.to_lowercase().contains(known.name))
+}
+
+/// The mode in which an agent asks: `current` if that is one. `None` if we know none of those `offered` to be.
+pub fn asking_mode<'a>(name: &str, current: &'a str, offered: &[&'a str]) -> Option<&'a str> {
+    let has_its_modes = |known: &&Known| {
+        known.asks_in.first().is_some_and(|mode| offered.contains(mode))
+            && known.acts_in.iter().any(|mode| offered.contains(mode))
+    };
+    let known = named(name).or_else(|| AGENTS.iter().find(has_its_modes))?;
+    match known.asks_with.is_some() || known.asks_in.contains(&current) {
+        true => Some(current),
+        false => known.asks_in.iter().copied().find(|mode| offered.contains(mode)),
+    }
+}
+
+pub fn asking_variables() -> impl Iterator<Item = (&'static str, &'static str)> {
+    AGENTS.iter().filter_map(|known| known.asks_with)
+}
+
+/// The variables of which one must hold a key for this way to sign in. There are none if it takes a person.
+pub fn key_variables(method: &str) -> &'static [&'static str] {
+    AGENTS
+        .iter()
+        .filter_map(|known| known.key_sign_in)
+        .find(|(id, _)| *id == method)
+        .map_or(&[], |(_, variables)| variables)
+}
+
+/// The end of the tool's name, if `call` is to the host's own MCP server. A model cannot choose what stands there.
+pub fn own_tool<'a>(name: &str, call: &'a Value) -> Option<&'a str> {
+    let (place, prefix) = named(name)?.own_tool?;
+    call.pointer(place)?.as_str()?.strip_prefix(prefix)?.split("__").next()
+}
+
+pub fn is_failure_sign(update: &Value) -> bool {
+    AGENTS
+        .iter()
+        .filter_map(|known| known.failure_sign)
+        .any(|(place, sign)| update.pointer(place).is_some_and(|it| it == sign))
+}
+
+pub fn is_marked_secret(field: &Value) -> bool {
+    AGENTS.iter().filter_map(|known| known.secret_sign).any(|place| field.pointer(place).is_some_and(|it| it == true))
+}
+
+pub fn has_no_model(name: &str) -> bool {
+    named(name).is_some_and(|known| known.has_no_model)
+}

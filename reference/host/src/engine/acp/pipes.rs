@@ -1,0 +1,148 @@
+//! JSON-RPC on an agent's standard streams.
+//!
+//! A turn pulls the messages in their order, so a slow reader slows the agent and nothing piles up in between.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+
+use agent_client_protocol_schema::v1::CLIENT_METHOD_NAMES as CLIENT;
+use agentwire_spec::has_more_values;
+use agentwire_spec::winclaw::Mender;
+use agentwire_support::jsonrpc::{Error, Message};
+use agentwire_support::process::Output;
+use agentwire_support::secrets::KnownSecrets;
+use futures_util::StreamExt;
+use serde_json::{Value, json};
+use tokio::io::AsyncWriteExt;
+use tokio::process::{ChildStdin, ChildStdout};
+use tokio::sync::mpsc;
+use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
+
+const MESSAGE_BYTES: usize = 32 << 20;
+const MESSAGE_VALUES: usize = 500_000;
+
+/// How many bytes of replies an agent may leave unread.
+const UNREAD_BYTES: usize = 8 << 20;
+
+const LOGGED_BYTES: usize = 2000;
+
+/// A message, or the way in which the agent has broken the protocol. Nothing follows that.
+pub type Received = Result<Message, String>;
+
+/// What a turn shares with the tasks that read and write.
+pub struct Pipes {
+    /// Each line, and how much of it counts as an unread reply.
+    outbox: mpsc::UnboundedSender<(String, usize)>,
+    unread_bytes: AtomicUsize,
+    pub is_in_turn: AtomicBool,
+    /// Whether the agent has announced a change of its options, which may be one of its mode.
+    pub has_changed_options: AtomicBool,
+    /// All that it has printed besides messages.
+    pub printed: Output,
+    pub secrets: KnownSecrets,
+}
+
+impl Pipes {
+    /// Also returns the work of writing, which is to be spawned.
+    pub fn new(mut stdin: ChildStdin, secrets: KnownSecrets) -> (Arc<Self>, impl Future<Output = ()>) {
+        let (outbox, mut unsent) = mpsc::unbounded_channel();
+        let (unread_bytes, is_in_turn, has_changed_options, printed) = Default::default();
+        let pipes = Arc::new(Self { outbox, unread_bytes, is_in_turn, has_changed_options, printed, secrets });
+        (Arc::clone(&pipes), async move {
+            while let Some((line, counted)) = unsent.recv().await
+                && stdin.write_all(line.as_bytes()).await.is_ok()
+            {
+                pipes.unread_bytes.fetch_sub(counted, SeqCst);
+            }
+        })
+    }
+
+    pub fn send(&self, message: &Message) {
+        let line = message.to_line();
+        let counted = if matches!(message, Message::Response { .. }) { line.capacity() } else { 0 };
+        self.unread_bytes.fetch_add(counted, SeqCst);
+        // A process that has gone is noticed by whoever reads from it.
+        let _ = self.outbox.send((line, counted));
+    }
+
+    /// Turns down a request that no one is there for.
+    pub fn dismiss(&self, message: Message) {
+        if let Message::Request { id, method, .. } = message {
+            self.send(&Message::Response { id, result: unanswered(&method) });
+        }
+    }
+
+    pub async fn read(self: Arc<Self>, stdout: ChildStdout, inbox: mpsc::Sender<Received>) {
+        let mut lines =
+            FramedRead::new(stdout, AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), MESSAGE_BYTES));
+        let (mut mender, mut has_warned) = (Mender::default(), false);
+        let fault = loop {
+            let message = match lines.next().await {
+                None => return,
+                Some(Err(_)) => break format!("wrote a line of more than {} MiB", MESSAGE_BYTES >> 20),
+                Some(Ok(_)) if self.unread_bytes.load(SeqCst) > UNREAD_BYTES => {
+                    break "keeps sending requests, and does not read the replies".into();
+                }
+                Some(Ok(line)) => match self.parse(&line, &mut mender) {
+                    Ok(Some(message)) => message,
+                    Ok(None) => continue,
+                    Err(fault) => break fault,
+                },
+            };
+            let update = update_kind(&message);
+            if matches!(update, Some("current_mode_update" | "config_option_update")) {
+                self.has_changed_options.store(true, SeqCst);
+            }
+            if self.is_in_turn.load(SeqCst) {
+                has_warned = false;
+                let _ = inbox.send(Ok(message)).await;
+                continue;
+            }
+            if update == Some("agent_message_chunk") && !std::mem::replace(&mut has_warned, true) {
+                tracing::warn!("an agent has sent text between turns, which is part of no answer");
+            }
+            self.dismiss(message);
+        };
+        let _ = inbox.send(Err(fault)).await;
+    }
+
+    /// `None` for a line of a log. Real agents print those here too, and some of them are JSON.
+    fn parse(&self, line: &[u8], mender: &mut Mender) -> Result<Option<Message>, String> {
+        let line = line.trim_ascii();
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+        let names_version = memchr::memmem::find(line, br#""jsonrpc""#).is_some();
+        if names_version && line.starts_with(b"{") {
+            if has_more_values(line, MESSAGE_VALUES) {
+                return Err(format!("sent a message of more than {MESSAGE_VALUES} JSON values"));
+            }
+            let text = str::from_utf8(line).map_err(|_| "sent a message that is not UTF-8")?;
+            let json = serde_json::from_str(&mender.mend(text));
+            if let Some(message) = Message::from_json(json.map_err(|error| format!("sent a broken message: {error}"))?)
+            {
+                return Ok(Some(message));
+            }
+        }
+        if !line.is_empty() {
+            self.printed.push(&[line, b"\n"].concat());
+            let shown =
+                || self.secrets.mask_log(&String::from_utf8_lossy(line), LOGGED_BYTES).replace(char::is_control, " ");
+            tracing::debug!("the agent printed: {}", shown());
+        }
+        Ok(None)
+    }
+}
+
+pub fn update_kind(message: &Message) -> Option<&str> {
+    let Message::Notification { params, .. } = message else { return None };
+    params["update"]["sessionUpdate"].as_str()
+}
+
+/// The reply to a request that no one will answer.
+pub fn unanswered(method: &str) -> Result<Value, Error> {
+    match method {
+        _ if method == CLIENT.session_request_permission => Ok(json!({ "outcome": { "outcome": "cancelled" } })),
+        _ if method == CLIENT.elicitation_create => Ok(json!({ "action": "cancel" })),
+        _ => Err(Error::method_not_found()),
+    }
+}

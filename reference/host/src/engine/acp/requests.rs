@@ -1,0 +1,142 @@
+//! An agent's requests for permission or for answers, while they wait for a person.
+
+use std::path::Path;
+
+use agent_client_protocol_schema::v1::{PermissionOption, PermissionOptionKind, ToolCall, ToolKind};
+use agentwire_spec::openbot::Decision;
+use agentwire_support::secrets::KnownSecrets;
+use futures_util::StreamExt;
+use futures_util::stream::{AbortHandle, Abortable, FuturesUnordered};
+use serde_json::{Value, json};
+
+use super::agent::Agent;
+use super::pipes::unanswered;
+use super::{calls, forms, known, tools};
+use crate::engine::relay::mask_json;
+use crate::engine::{BoxFuture, Context, Halt, Origin, Turn};
+use crate::world::AcpConfig;
+
+const MOST_OPEN: usize = 100;
+
+pub struct Answer {
+    pub reply: Value,
+    pub is_declined: bool,
+}
+
+type Answering<'a> = BoxFuture<'a, Result<Answer, Halt>>;
+
+/// Puts the requests of one turn to whoever may settle them.
+#[derive(Clone, Copy)]
+pub struct Asker<'a> {
+    pub turn: &'a Turn,
+    pub context: &'a Context,
+    pub config: &'a AcpConfig,
+    pub workspace: &'a Path,
+    pub agent_name: &'a str,
+}
+
+impl<'a> Asker<'a> {
+    pub fn seek_permission(
+        self,
+        call: ToolCall,
+        options: Vec<PermissionOption>,
+        secrets: KnownSecrets,
+    ) -> Answering<'a> {
+        Box::pin(async move {
+            let decision = self.decide(call, &secrets).await?;
+            // One decision is about one call, so it is never an "always".
+            let once = match decision {
+                Decision::Accept => PermissionOptionKind::AllowOnce,
+                Decision::Decline => PermissionOptionKind::RejectOnce,
+            };
+            let option = options.iter().find(|option| option.kind == once);
+            if option.is_none() && decision == Decision::Accept {
+                self.context
+                    .warn("The agent offers no way to allow just this one call, so it was not allowed.")
+                    .await?;
+            }
+            let outcome = option.map_or(
+                json!({ "outcome": "cancelled" }),
+                |option| json!({ "outcome": "selected", "optionId": option.option_id }),
+            );
+            Ok(Answer {
+                reply: json!({ "outcome": outcome }),
+                is_declined: option.is_none() || decision == Decision::Decline,
+            })
+        })
+    }
+
+    async fn decide(self, call: ToolCall, secrets: &KnownSecrets) -> Result<Decision, Halt> {
+        let (mut json, rules) = (json!(call), &self.config.tasks);
+        let is_own = call.kind != ToolKind::Execute && known::own_tool(self.agent_name, &json).is_some_and(tools::has);
+        let is_allowed = serde_json::from_value(json!(call.kind)).is_ok_and(|kind| rules.allow.contains(&kind));
+        mask_json(&mut json, secrets);
+        let masked =
+            serde_json::from_value(json).map_err(|_| Halt::Failed("A tool call holds a secret in its name.".into()))?;
+        let proposal = calls::proposal(masked, self.workspace);
+        match self.turn.origin {
+            Origin::Agent { .. } if is_own => Ok(Decision::Accept),
+            Origin::Agent { .. } => self.context.approve(proposal).await,
+            Origin::Task(_) if is_allowed => Ok(Decision::Accept),
+            Origin::Task(_) => self.context.ask_operator(proposal, rules.decline_after).await,
+        }
+    }
+
+    pub fn elicit(self, mut form: Value, secrets: KnownSecrets) -> Answering<'a> {
+        Box::pin(async move {
+            mask_json(&mut form, &secrets);
+            let reply = forms::elicit(form, self.context, &secrets).await?;
+            Ok(Answer { is_declined: reply["action"] != "accept", reply })
+        })
+    }
+}
+
+/// The requests that the agent is still owed a reply to.
+#[derive(Default)]
+pub struct OpenRequests<'a> {
+    /// Each with its id and its method.
+    open: Vec<(Value, String, AbortHandle)>,
+    answers: FuturesUnordered<Abortable<BoxFuture<'a, Result<(Value, Answer), Halt>>>>,
+}
+
+impl<'a> OpenRequests<'a> {
+    pub fn is_empty(&self) -> bool {
+        self.open.is_empty()
+    }
+
+    pub fn open(&mut self, id: Value, method: String, answer: Answering<'a>) {
+        let (abort, registration) = AbortHandle::new_pair();
+        self.open.push((id.clone(), method, abort));
+        self.answers.push(Abortable::new(Box::pin(async { Ok((id, answer.await?)) }), registration));
+    }
+
+    pub fn check_count(&self, agent: &Agent) -> Result<(), Halt> {
+        match self.open.len() > MOST_OPEN {
+            true => Err(agent.failure(&format!("has more than {MOST_OPEN} requests waiting for a person."))),
+            false => Ok(()),
+        }
+    }
+
+    /// The id of the next request that is settled, and its answer. After an error the request is still open.
+    pub async fn settle_next(&mut self) -> Option<Result<(Value, Answer), Halt>> {
+        loop {
+            if let Ok(settled) = self.answers.next().await? {
+                self.open.retain(|(id, ..)| !settled.as_ref().is_ok_and(|(settled, _)| settled == id));
+                return Some(settled);
+            }
+        }
+    }
+
+    /// Takes requests away from the person, and tells the agent that they are cancelled. False if there were none.
+    pub fn withdraw(&mut self, agent: &Agent, is_withdrawn: impl Fn(&Value) -> bool) -> bool {
+        let before = self.open.len();
+        for (id, method, abort) in self.open.extract_if(.., |(id, ..)| is_withdrawn(id)) {
+            abort.abort();
+            agent.respond(id, unanswered(&method));
+        }
+        if self.open.is_empty() {
+            self.answers.clear();
+        }
+        self.open.len() < before
+    }
+}

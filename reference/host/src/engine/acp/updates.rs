@@ -1,0 +1,103 @@
+//! What an agent tells of a turn as it goes, as the output of that turn.
+
+use agent_client_protocol_schema::v1::{ToolCall, ToolCallUpdate};
+use agentwire_support::secrets::KnownSecrets;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::agent::Agent;
+use super::calls::{Calls, text_of};
+use super::ending::Events;
+use super::known;
+use crate::engine::relay::Relay;
+use crate::engine::{Context, Halt, Output};
+
+/// The kinds of update that are about the session or a screen, and no part of an answer.
+const NOT_OUTPUT: [&str; 11] = [
+    "available_commands_update",
+    "compaction_summary_chunk",
+    "compaction_update",
+    "config_option_update",
+    "current_mode_update",
+    "plan",
+    "plan_removed",
+    "plan_update",
+    "session_info_update",
+    "usage_update",
+    "user_message_chunk",
+];
+
+/// Far more than a failure quotes, so that a secret is whole when it is masked.
+const LAST_MESSAGE_BYTES: usize = 16 << 10;
+
+pub struct Updates<'a> {
+    context: &'a Context,
+    pub relay: Relay<'a>,
+    pub calls: Calls,
+    pub events: Events,
+    /// The id of the message in progress, which may be null. A tool call ends the message.
+    message: Option<Value>,
+}
+
+impl<'a> Updates<'a> {
+    pub fn new(context: &'a Context, secrets: &'a KnownSecrets) -> Self {
+        let (calls, events) = Default::default();
+        Self { context, relay: Relay::new(context, secrets), calls, events, message: None }
+    }
+
+    /// Returns whether the turn has made progress.
+    pub async fn take(&mut self, update: Value, agent: &Agent) -> Result<bool, Halt> {
+        self.events.has_failed |= known::is_failure_sign(&update);
+        let kind = update["sessionUpdate"].as_str().unwrap_or_default();
+        let call = match kind {
+            "agent_message_chunk" => {
+                let text = text_of(&update["content"]);
+                let text = text.ok_or_else(|| agent.failure("sent a part of its answer that cannot be read."))?;
+                return self.say(text, &update["messageId"]).await;
+            }
+            "agent_thought_chunk" if let Some(text) = text_of(&update["content"]) => {
+                let is_progress = !text.is_empty();
+                return self.relay.emit(Output::Reasoning(text)).await.map(|()| is_progress);
+            }
+            "notice" => {
+                let [title, description] = ["title", "description"].map(|key| update[key].as_str().unwrap_or_default());
+                return self.relay.warn(format!("The agent notes: {title} {description}").trim()).await.map(|()| false);
+            }
+            "tool_call" => {
+                self.message = None;
+                ToolCall::deserialize(&update).map(Into::into).or_else(|_| ToolCallUpdate::deserialize(&update)).ok()
+            }
+            "tool_call_update" => ToolCallUpdate::deserialize(&update).ok(),
+            _ if NOT_OUTPUT.contains(&kind) => return Ok(false),
+            _ => None,
+        };
+        let Some(call) = call else {
+            let warning =
+                format!("The agent sent an update `{kind}` that agentwire does not understand. It is left out.");
+            return self.relay.warn(&warning).await.map(|()| false);
+        };
+        let outputs = self.calls.update(call);
+        self.emit(outputs).await.map(|()| true)
+    }
+
+    /// Passes on what [`Self::calls`] has returned.
+    pub async fn emit(&mut self, outputs: Vec<Output>) -> Result<(), Halt> {
+        self.relay.count(self.calls.take_growth())?;
+        for output in outputs {
+            self.relay.emit(output).await?;
+        }
+        Ok(())
+    }
+
+    async fn say(&mut self, text: String, message_id: &Value) -> Result<bool, Halt> {
+        if !text.trim().is_empty() && self.message.as_ref() != Some(message_id) {
+            self.relay.flush().await?;
+            self.context.begin_message();
+            (self.message, self.events.last_message) = (Some(message_id.clone()), String::new());
+        }
+        let free = LAST_MESSAGE_BYTES.saturating_sub(self.events.last_message.len());
+        self.events.last_message.push_str(&text[..text.floor_char_boundary(free)]);
+        let is_progress = !text.is_empty();
+        self.relay.emit(Output::Content(text)).await.map(|()| is_progress)
+    }
+}
