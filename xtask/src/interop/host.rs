@@ -2,7 +2,6 @@
 
 use std::ffi::OsStr;
 use std::path::Path;
-use std::process::Command;
 
 use agentwire_spec::control::ReadyLine;
 use agentwire_spec::openbot::AUTOMATION_DIR_VARIABLE;
@@ -11,7 +10,7 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use crate::cargo::{self, Profile};
-use crate::process::Background;
+use crate::process::{Background, command};
 
 /// A running reference with a new data folder and free ports. It is killed when dropped.
 pub struct Reference {
@@ -25,7 +24,7 @@ impl Reference {
     pub fn start(options: &[&str]) -> Result<Self> {
         let [host] = cargo::build(Profile::Dev, ["agentwire"])?;
         let data = tempfile::tempdir()?;
-        let mut serve = Command::new(host);
+        let mut serve = command(host);
         serve.args(["serve", "--json", "--winclaw-port", "0", "--data-dir"]).arg(data.path()).args(options);
         let (process, line) = Background::start(serve.env("AGENTWIRE_LOG", "warn"))?;
         let ready = serde_json::from_str(&line).context("the reference printed no ready line")?;

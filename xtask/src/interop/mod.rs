@@ -16,6 +16,9 @@ pub struct Options {
     /// The checks to run; all by default.
     #[arg(value_name = "CHECK", value_parser = names())]
     only: Vec<String>,
+    /// Checks to leave out.
+    #[arg(long, value_name = "CHECK", value_parser = names(), value_delimiter = ',')]
+    skip: Vec<String>,
 }
 
 fn names() -> PossibleValuesParser {
@@ -23,7 +26,8 @@ fn names() -> PossibleValuesParser {
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
-    let wanted = |name: &str| options.only.is_empty() || options.only.iter().any(|only| only == name);
+    let is_among = |name: &str, names: &[String]| names.iter().any(|given| given == name);
+    let wanted = |name| (options.only.is_empty() || is_among(name, &options.only)) && !is_among(name, &options.skip);
     let mut failed = Vec::new();
     for check in checks::ALL.iter().filter(|check| wanted(check.name)) {
         let start = Instant::now();

@@ -16,7 +16,8 @@ pub const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 pub struct Packages {
     /// Where they are. Node resolves npm packages for any script under it.
     pub folder: PathBuf,
-    programs: PathBuf,
+    /// The folder of their programs.
+    pub programs: PathBuf,
 }
 
 impl Packages {
@@ -50,14 +51,15 @@ pub fn npm(packages: &[&str]) -> Result<Packages> {
 
 /// `program` from PATH, or else from conda-forge's `package`, which is given as `name=version`.
 pub fn conda(program: &str, package: &str) -> Result<Command> {
-    system(program).or_else(|_| {
-        let installed = install("conda", &[package], if cfg!(windows) { "Library/bin" } else { "bin" }, |prefix| {
-            let mut micromamba = system("micromamba")
-                .with_context(|| format!("`{program}` is not on PATH and cannot be installed from conda-forge"))?;
-            micromamba.args(["create", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"]);
-            micromamba.arg(&prefix.folder).arg(package).run()
-        })?;
-        Ok(installed.command(program))
+    system(program).or_else(|_| Ok(conda_package(package)?.command(program)))
+}
+
+/// A package of conda-forge, given as `name=version`.
+pub fn conda_package(package: &str) -> Result<Packages> {
+    install("conda", &[package], if cfg!(windows) { "Library/bin" } else { "bin" }, |prefix| {
+        let mut micromamba = system("micromamba")?;
+        micromamba.args(["create", "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"]);
+        micromamba.arg(&prefix.folder).arg(package).run()
     })
 }
 

@@ -29,6 +29,11 @@ pub async fn serve_with(folder: &Path, options: &[&str], variables: &[(&str, &st
     (child, Client::new(serde_json::from_str(&ready).unwrap()))
 }
 
+#[cfg(unix)]
+pub async fn send_signal(child: &Child, signal: &str) {
+    outcome(Command::new("sh").arg("-c").arg(format!("kill -{signal} {}", child.id().unwrap()))).await.unwrap();
+}
+
 /// Standard output, or standard error if it fails.
 async fn outcome(command: &mut Command) -> Result<String, String> {
     let output = command.output().await.unwrap();
@@ -58,7 +63,7 @@ async fn ctl_finds_the_host_by_its_folder_or_its_url() {
     let folder = tempfile::tempdir().unwrap();
     assert!(ctl(folder.path(), &["conversations"]).await.unwrap_err().contains("not running"));
     let (_child, client) = serve(folder.path(), &[]).await;
-    assert_eq!(ctl(folder.path(), &["local-scripts", "agent-3", "on"]).await.unwrap(), "");
+    assert_eq!(ctl(folder.path(), &["local-scripts", "edsger", "ON"]).await.unwrap(), "");
     assert_eq!(client.openbot::<ListPending>(&["agent-3"]).send().await.unwrap().status(), 200);
     assert!(ctl(folder.path(), &["hide", "nobody"]).await.unwrap_err().contains("no such agent"));
 
@@ -93,7 +98,7 @@ async fn the_log_holds_no_secret_and_sigterm_cleans_up() {
     ctl(folder.path(), &["finish", ADA, &request, "PRIVATE"]).await.unwrap();
     assert_eq!(client.ended(&delivery).await.answer.unwrap(), "PRIVATE");
 
-    outcome(Command::new("sh").arg("-c").arg(format!("kill {}", child.id().unwrap()))).await.unwrap();
+    send_signal(&child, "TERM").await;
     let output = child.wait_with_output().await.unwrap();
     let log = String::from_utf8(output.stderr).unwrap();
     assert!(output.status.success() && log.contains("routine-1"), "{log}");
@@ -118,4 +123,42 @@ async fn what_serve_prints_can_be_pasted_whatever_the_path_and_the_proxy() {
     let output = outcome(shell.env("http_proxy", proxy.uri()).env("no_proxy", "").env("NO_PROXY", "")).await.unwrap();
     assert!(proxy.received_requests().await.unwrap().is_empty());
     assert!(output.contains("Ada") && output.contains("waits"), "{output}");
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_hangup_cleans_up_unless_the_host_runs_under_nohup() {
+    let folder = tempfile::tempdir().unwrap();
+    for (wrapper, is_stopped) in [("trap '' HUP;", false), ("", true)] {
+        let script = format!(r#"{wrapper} exec "$0" serve --json --winclaw-port 0 --data-dir "$1""#);
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_agentwire")]).arg(folder.path()).stdout(Stdio::piped());
+        let mut child = shell.kill_on_drop(true).spawn().unwrap();
+        BufReader::new(child.stdout.take().unwrap()).lines().next_line().await.unwrap();
+        send_signal(&child, "HUP").await;
+        if !is_stopped {
+            ctl(folder.path(), &["conversations"]).await.unwrap();
+            send_signal(&child, "QUIT").await;
+        }
+        assert!(child.wait().await.unwrap().success());
+        assert!(!["control.json", "automation/token"].iter().any(|file| folder.path().join(file).exists()));
+    }
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_tilde_is_the_home_folder_in_flags_and_configs() {
+    let home = tempfile::tempdir().unwrap();
+    std::fs::create_dir(home.path().join("docs")).unwrap();
+    std::fs::write(home.path().join("docs/a.md"), "apple").unwrap();
+    std::fs::write(home.path().join("my.toml"), "knowledge = [{ id = 'config', folder = '~/docs' }]").unwrap();
+    let options = ["--config=~/my.toml", "--knowledge=flag=~/docs"];
+    let (_child, client) = serve_with(Path::new("~/data"), &options, &[("HOME", home.path().to_str().unwrap())]).await;
+    for id in ["config", "flag"] {
+        assert_has(
+            &client.result(json!({ "prompt": "apple", "engine": "rag", "config_id": id })).await.unwrap(),
+            &["a.md"],
+        );
+    }
+    assert!(home.path().join("data/agentwire.db").exists());
 }

@@ -26,6 +26,12 @@ fn an_error_gives_file_line_and_cause() {
         ("[engines.acp.a]\ncommand = ' '", 2, "the command is empty"),
         ("[engines.chat.a]\nurl = 'ftp://localhost:8080'", 2, "not a URL like"),
         ("[engines.chat.a]\nurl = 'https://me:key@example.com'", 2, "environment variable"),
+        (r#"knowledge = [{ id = 'a', folder = "C:\Users\me" }]"#, 1, "in single quotes"),
+        (r#"knowledge = [{ id = 'a', folder = "C:\docs" }]"#, 1, "in single quotes"),
+        (r#"knowledge = [{ id = 'a', folder = "C:\temp\new" }]"#, 1, "in single quotes"),
+        ("[engines.acp.a]\ncommand = []", 2, "the command is empty"),
+        ("[engines.acp.a]\ncommand = 'a'\ntimeout = -1", 3, "a number of seconds"),
+        ("[engines.chat.a]\nurl = 'a'\nkey_variable = 'sk-pasted'", 3, "not the key"),
         ("\nengines.acp.scripted.command = 'a'", 2, "declared twice"),
     ];
     for (config, line, cause) in cases {
@@ -41,9 +47,32 @@ async fn a_config_saved_on_windows_is_the_same_config() {
                   [[replies]]\nwhen = '你好'\nsteps = [{ say = '''\none\ntwo''' }]\n\
                   [[replies]]\nwhen = 'run'\nsteps = [{ echo = 'input' }]";
     let path = folder.path().join("世界.toml");
-    std::fs::write(&path, format!("\u{feff}{}", config.replace('\n', "\r\n"))).unwrap();
-    let (_host, client) = start(Options::with_world(folder.path(), World::load(&path).unwrap())).await;
-    assert_eq!(client.turn("你好").await.answer.unwrap(), "one\ntwo");
+    let saved = format!("\u{feff}{}", config.replace('\n', "\r\n"));
+    for bytes in [saved.encode_utf16().flat_map(u16::to_le_bytes).collect(), saved.into_bytes()] {
+        std::fs::write(&path, bytes).unwrap();
+        let (_host, client) = start(Options::with_world(folder.path(), World::load(&path).unwrap())).await;
+        assert_eq!(client.turn("你好").await.answer.unwrap(), "one\ntwo");
+    }
+}
+
+#[test]
+fn values_may_be_written_as_people_write_them() {
+    let world = |config: &str| format!("{:?}", World::parse("my.toml", config).unwrap());
+    let (acp, chat) = (|keys| format!("engines.acp.a = {{ {keys} }}"), |url| format!("engines.chat.a.url = '{url}'"));
+    for (typed, clean) in [
+        ("agents = [{ id = 'a', effort = 'High' }]".into(), "agents = [{ id = 'a', effort = 'high' }]".into()),
+        ("winclaw_admits = 'Token'".into(), "winclaw_admits = 'token'".into()),
+        (acp("command = ['my agent', 'acp'], timeout = 300"), acp(r#"command = '"my agent" acp', timeout = '5m'"#)),
+        (
+            acp("command = 'a', env.N = 1, tasks.allow = ['Read']"),
+            acp("command = 'a', env.N = '1', tasks.allow = ['read']"),
+        ),
+        (chat("localhost:8080/v1"), chat("http://localhost:8080/v1")),
+        (chat("192.168.1.5:11434/v1/"), chat("http://192.168.1.5:11434/v1")),
+        (chat("api.example.com/v1"), chat("https://api.example.com/v1")),
+    ] {
+        assert_eq!(world(&typed), world(&clean));
+    }
 }
 
 #[tokio::test]

@@ -4,6 +4,9 @@ use std::process::Stdio;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, Command};
 
+use crate::command::send_signal;
+use crate::support::*;
+
 const AGENTWIRE: &str = env!("CARGO_BIN_EXE_agentwire");
 
 /// `agentwire exec`, with `temporary` as the folder for temporary files.
@@ -53,7 +56,7 @@ async fn a_signal_reaches_the_command_while_the_host_still_answers() {
         let mut child = exec(temporary.path(), &["--", "sh", "-c", script]);
         let (_input, mut output) = (child.stdin.take(), BufReader::new(child.stdout.take().unwrap()).lines());
         output.next_line().await.unwrap();
-        Command::new("sh").arg("-c").arg(format!("kill -{signal} {}", child.id().unwrap())).status().await.unwrap();
+        send_signal(&child, signal).await;
         assert_eq!(child.wait().await.unwrap().code(), Some(code), "{signal}");
         assert!(is_empty(temporary.path()));
     }
@@ -73,4 +76,16 @@ async fn a_failure_to_start_has_an_exit_code_of_its_own() {
         assert!(String::from_utf8(output.stderr).unwrap().contains(cause));
         assert!(is_empty(temporary.path()));
     }
+}
+
+#[tokio::test]
+async fn a_kill_of_exec_ends_the_command_and_removes_the_folder() {
+    let temporary = tempfile::tempdir().unwrap();
+    let mut child = exec(temporary.path(), &["sh", "-c", "env -i sleep 600 & echo $! $$; wait"]);
+    let pids = BufReader::new(child.stdout.take().unwrap()).lines().next_line().await.unwrap().unwrap();
+    child.kill().await.unwrap();
+    for pid in pids.split(' ') {
+        process_ended(pid).await;
+    }
+    eventually(async || is_empty(temporary.path()).then_some(())).await;
 }

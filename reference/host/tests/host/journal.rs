@@ -58,9 +58,17 @@ async fn it_holds_no_token_and_no_secret_answer() {
     }
     client.openbot::<AnswerPrompt>(&[ADA, "secret"]).body("PRIVATE").send().await.unwrap();
     client.openbot::<SendMessage>(&[ADA]).json(&json!({ "answers": { "pin": ["PRIVATE"] } })).send().await.unwrap();
-    client.send("Use password=PRIVATE", "key").await;
+    for text in [
+        "Use password=PRIVATE",
+        "password: PRIVATE",
+        "run --password PRIVATE",
+        &(".".repeat(2030) + " sk-PRIVATE0123456789abcdef"),
+    ] {
+        client.send(text, "key").await;
+    }
+    client.whole_task(json!({ "prompt": "hi", "metadata": { "Authorization": "Token PRIVATE" } })).await;
 
     let text = json!(journal(&host).await).to_string();
-    assert!(text.contains("It is") && !text.contains("PRIVATE"), "{text}");
+    assert!(text.contains("It is") && !text.contains("PRIV"), "{text}");
     assert!(!tokens.iter().any(|token| text.contains(&token[..12])), "{text}");
 }

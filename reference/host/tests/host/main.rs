@@ -20,5 +20,6 @@ mod open_port;
 mod rag;
 mod rehearsal;
 mod requests;
+mod stored_work;
 mod streams;
 mod support;

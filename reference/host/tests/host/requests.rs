@@ -70,6 +70,14 @@ async fn each_token_opens_its_own_port_alone() {
         (act(&control.url, &control.token).body("{}"), 400),
         (act(&control.url, &openbot.token), 401),
         (act(&openbot.url, &openbot.token), 404),
+        (
+            client
+                .http
+                .post(control.url.clone() + ACTIONS_PATH)
+                .header("authorization", format!("bearer {}", control.token))
+                .json(&action),
+            200,
+        ),
         (list, 401),
     ] {
         assert_eq!(request.send().await.unwrap().status(), status);

@@ -59,6 +59,27 @@ pub async fn eventually<T>(mut probe: impl AsyncFnMut() -> Option<T>) -> T {
     tokio::time::timeout(Duration::from_secs(120), found).await.expect("the condition came about")
 }
 
+#[cfg(feature = "cli")]
+pub fn is_running(pid: &str) -> bool {
+    std::fs::read_to_string(format!("/proc/{}/stat", pid.trim())).is_ok_and(|stat| !stat.contains(") Z "))
+}
+
+#[cfg(feature = "cli")]
+pub async fn process_ended(pid: &str) {
+    eventually(async || (!is_running(pid)).then_some(())).await;
+}
+
+/// Whether any file under `folder` holds `text`.
+pub fn is_stored(folder: &std::path::Path, text: &str) -> bool {
+    let files = walkdir::WalkDir::new(folder).into_iter().flatten().flat_map(|entry| std::fs::read(entry.path()));
+    files.into_iter().any(|bytes| memchr::memmem::find(&bytes, text.as_bytes()).is_some())
+}
+
+/// All the text of one type of event.
+pub fn text_of(events: &[Value], kind: &str) -> String {
+    events.iter().filter(|event| event["type"] == kind).filter_map(|event| event["content"].as_str()).collect()
+}
+
 /// The reply to an action, or the status of its refusal.
 pub async fn act(host: &Host, action: Value) -> Result<Value, u16> {
     host.perform(serde_json::from_value(action).unwrap()).await.map_err(|refusal| refusal.status.as_u16())

@@ -9,8 +9,10 @@ use crate::cargo::{self, Profile};
 use crate::interop::tools;
 use crate::process::{Run, command};
 
+pub const PYTEST: &str = "pytest==9.2.0";
+
 pub fn check() -> Result<()> {
-    let python = tools::python(&["pytest==9.2.0"])?;
+    let python = tools::python(&[PYTEST])?;
     let [agentwire] = cargo::build(Profile::Dev, ["agentwire"])?;
     let jq = PathBuf::from(tools::conda("jq", "jq=1.8.1")?.get_program());
     let inherited = env::var_os("PATH").unwrap_or_default();

@@ -16,6 +16,7 @@ use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::environment::Environment;
+use super::known;
 use super::pipes::{Pipes, Received};
 use crate::engine::Halt;
 use crate::world::AcpConfig;
@@ -42,7 +43,12 @@ pub struct Agent {
 }
 
 impl Agent {
-    pub fn spawn(config: &AcpConfig, environment: &Environment, workspace: &Path) -> Result<Self, Halt> {
+    pub fn spawn(
+        config: &AcpConfig,
+        environment: &Environment,
+        workspace: &Path,
+        is_own_folder: bool,
+    ) -> Result<Self, Halt> {
         let (program, arguments) = config.command.0.split_first().expect("a command is not empty");
         let name = format!("The agent `{program}`");
         // The search also finds the `.cmd` file that npm installs on Windows.
@@ -50,7 +56,8 @@ impl Agent {
             Halt::Failed(format!("{name} was not found, or cannot be run. Install it, or give its whole path."))
         })?;
         let mut command = Command::new(found);
-        command.args(arguments).current_dir(workspace).env_clear().envs(&environment.variables);
+        command.args(arguments).current_dir(workspace).env_clear();
+        command.envs(known::trusting_variables().filter(|_| is_own_folder)).envs(&environment.variables);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut group =
             Group::spawn(command).map_err(|error| Halt::Failed(format!("{name} cannot start: {error}.")))?;

@@ -21,6 +21,8 @@ struct Call {
     known: acp::ToolCall,
     /// Its first title, where it has no name. Later titles describe what it does.
     name: String,
+    /// Output that has come piece by piece.
+    printed: String,
     is_announced: bool,
     has_ended: bool,
     /// The most that it has taken so far.
@@ -29,9 +31,13 @@ struct Call {
 
 impl Calls {
     /// A call is announced once its arguments are known, or else once it runs.
-    pub fn update(&mut self, update: ToolCallUpdate) -> Vec<Output> {
+    pub fn update(&mut self, update: ToolCallUpdate, printed: &str) -> Vec<Output> {
+        self.growth += printed.len();
         let call = self.merge(update);
-        let has_arguments = call.known.raw_input.as_ref().is_some_and(|input| *input != json!({}));
+        call.printed.push_str(printed);
+        // An agent may know where a call will run before the model has said what it is.
+        let is_given = |input: &Value| input.as_object().is_none_or(|input| input.keys().any(|key| key != "cwd"));
+        let has_arguments = call.known.raw_input.as_ref().is_some_and(is_given);
         let is_due = has_arguments || call.known.status != ToolCallStatus::Pending;
         [is_due.then(|| call.announce()).flatten(), call.end()].into_iter().flatten().collect()
     }
@@ -50,6 +56,7 @@ impl Calls {
         let call = self.calls.entry(update.tool_call_id.clone()).or_insert_with(|| Call {
             known: acp::ToolCall::new(update.tool_call_id, ""),
             name: update.fields.name.clone().or(update.fields.title.clone()).unwrap_or_else(|| "tool".into()),
+            printed: String::new(),
             is_announced: false,
             has_ended: false,
             bytes: 0,
@@ -81,7 +88,8 @@ impl Call {
         let is_error = self.known.status == ToolCallStatus::Failed;
         let is_over = is_error || self.known.status == ToolCallStatus::Completed;
         (is_over && !std::mem::replace(&mut self.has_ended, true)).then(|| {
-            let output = match (describe(std::mem::take(&mut self.known.content)), self.known.raw_output.take()) {
+            let text = describe(std::mem::take(&mut self.known.content)) + &std::mem::take(&mut self.printed);
+            let output = match (text, self.known.raw_output.take()) {
                 (text, Some(Value::String(raw))) if text.is_empty() => raw,
                 (text, Some(raw)) if text.is_empty() => raw.to_string(),
                 (text, _) => text,

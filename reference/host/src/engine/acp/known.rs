@@ -1,4 +1,4 @@
-//! All that we know of particular agents. `cargo xtask interop agents` tries each row on the real one.
+//! All that we know of particular agents. `cargo xtask interop` tries each row on the real agent.
 
 use serde_json::Value;
 
@@ -11,12 +11,16 @@ pub struct Known {
     acts_in: &'static [&'static str],
     /// A variable that makes it ask in every mode. It is set before the agent says who it is, so each agent gets it.
     asks_with: Option<(&'static str, &'static str)>,
+    /// A variable that makes it trust its workspace. Without that it starts no MCP server, and so lacks the host's tools.
+    trusts_with: Option<(&'static str, &'static str)>,
     /// Its way to sign in with a key, and the variables in which it looks for the key.
     key_sign_in: Option<(&'static str, &'static [&'static str])>,
     /// Where in a tool call it names the tool, and how that begins for the host's own tools.
     own_tool: Option<(&'static str, &'static str)>,
     /// Where in an update, and by what value, it tells that a turn has failed which it then ends as if it had not.
     failure_sign: Option<(&'static str, &'static str)>,
+    /// Where in an update of a tool call it puts the next piece of a command's output.
+    output_piece: Option<&'static str>,
     /// Where in a field of a form it marks a secret.
     secret_sign: Option<&'static str>,
     /// Whether it runs no model, so that the choice of one means nothing.
@@ -28,9 +32,11 @@ const PLAIN: Known = Known {
     asks_in: &[],
     acts_in: &[],
     asks_with: None,
+    trusts_with: None,
     key_sign_in: None,
     own_tool: None,
     failure_sign: None,
+    output_piece: None,
     secret_sign: None,
     has_no_model: false,
 };
@@ -49,6 +55,7 @@ const AGENTS: &[Known] = &[
         acts_in: &["agent", "auto", "workspace-write", "agent-full-access"],
         key_sign_in: Some(("api-key", &["CODEX_API_KEY", "OPENAI_API_KEY"])),
         failure_sign: Some(("/_meta/codex/threadStatus/type", "systemError")),
+        output_piece: Some("/_meta/terminal_output_delta/data"),
         secret_sign: Some("/_meta/codex/isSecret"),
         ..PLAIN
     },
@@ -56,6 +63,7 @@ const AGENTS: &[Known] = &[
         name: "gemini-cli",
         asks_in: &["default", "plan"],
         acts_in: &["autoEdit", "yolo"],
+        trusts_with: Some(("GEMINI_CLI_TRUST_WORKSPACE", "true")),
         key_sign_in: Some(("gemini-api-key", &["GEMINI_API_KEY"])),
         own_tool: Some(("/toolCallId", "mcp_openbot_")),
         ..PLAIN
@@ -89,6 +97,24 @@ pub fn asking_variables() -> impl Iterator<Item = (&'static str, &'static str)> 
     AGENTS.iter().filter_map(|known| known.asks_with)
 }
 
+/// Trust also lets the files of a workspace run commands, so these are only for a folder that the host has made.
+pub fn trusting_variables() -> impl Iterator<Item = (&'static str, &'static str)> {
+    AGENTS.iter().filter_map(|known| known.trusts_with)
+}
+
+/// What to tell the user of an agent that has not connected to the host's tools, if we know why.
+pub fn why_no_tools(name: &str) -> Option<String> {
+    let (variable, value) = named(name)?.trusts_with?;
+    Some(format!(
+        "The agent lacks `await_event`, since it does not trust its workspace. If you trust the files there, \
+         start the host with {variable}={value}."
+    ))
+}
+
+pub fn output_piece(update: &Value) -> Option<&str> {
+    AGENTS.iter().filter_map(|known| known.output_piece).find_map(|place| update.pointer(place)?.as_str())
+}
+
 /// The variables of which one must hold a key for this way to sign in. There are none if it takes a person.
 pub fn key_variables(method: &str) -> &'static [&'static str] {
     AGENTS
@@ -101,7 +127,9 @@ pub fn key_variables(method: &str) -> &'static [&'static str] {
 /// The end of the tool's name, if `call` is to the host's own MCP server. A model cannot choose what stands there.
 pub fn own_tool<'a>(name: &str, call: &'a Value) -> Option<&'a str> {
     let (place, prefix) = named(name)?.own_tool?;
-    call.pointer(place)?.as_str()?.strip_prefix(prefix)?.split("__").next()
+    let name = call.pointer(place)?.as_str()?.strip_prefix(prefix)?;
+    // An id goes on with the name once more.
+    Some(name.split_once(&format!("__{prefix}")).map_or(name, |(name, _)| name))
 }
 
 pub fn is_failure_sign(update: &Value) -> bool {

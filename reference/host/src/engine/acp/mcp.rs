@@ -1,5 +1,7 @@
 //! The MCP server through which agents reach the host's [`tools`]. It keeps no sessions and sends no streams.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex, Weak};
 
 use agentwire_spec::requirements::openbot::guard::{HOST, ORIGIN};
@@ -55,6 +57,7 @@ struct Holder {
     agent: String,
     token: String,
     turn: Mutex<Weak<Context>>,
+    has_connected: AtomicBool,
 }
 
 impl ToolServer {
@@ -68,7 +71,12 @@ impl ToolServer {
     }
 
     pub fn issue_pass(&self, agent: &str) -> Pass {
-        let holder = Arc::new(Holder { agent: agent.into(), token: ids::token(), turn: Mutex::default() });
+        let holder = Arc::new(Holder {
+            agent: agent.into(),
+            token: ids::token(),
+            turn: Mutex::default(),
+            has_connected: AtomicBool::default(),
+        });
         let mut holders = self.desk.holders.lock().expect("nothing panics under this lock");
         holders.retain(|holder| holder.strong_count() > 0);
         holders.push(Arc::downgrade(&holder));
@@ -79,6 +87,10 @@ impl ToolServer {
 impl Pass {
     pub fn token(&self) -> &str {
         &self.holder.token
+    }
+
+    pub fn has_connected(&self) -> bool {
+        self.holder.has_connected.load(SeqCst)
     }
 
     /// The tools act in this turn for as long as the result is kept.
@@ -134,6 +146,7 @@ async fn serve(State(desk): State<Arc<Desk>>, call: Call) -> Response {
         Ok(holder) => holder,
         Err(refusal) => return http::refuse(refusal),
     };
+    holder.has_connected.store(true, SeqCst);
     let (status, id, result) = match serde_json::from_slice(&call.body).map(Message::from_json) {
         Ok(Some(Message::Request { id, method, params })) => {
             let result = answer(&desk, &holder, &method, &params).await.map(|mut result| {

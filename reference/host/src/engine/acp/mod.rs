@@ -80,14 +80,14 @@ impl Acp {
     }
 
     async fn start(&self, turn: &Turn, context: &Context) -> Result<(Agent, Session), Halt> {
-        let workspace = self.workspace(turn, context)?;
+        let (workspace, is_own_folder) = self.workspace(turn, context)?;
         let pass = match &turn.origin {
             Origin::Agent { id, .. } => {
                 Some(self.tools.get_or_try_init(async || ToolServer::start(&self.site)).await?.issue_pass(id))
             }
             Origin::Task(_) => None,
         };
-        let agent = Agent::spawn(&self.config, &self.environment, &workspace)?;
+        let agent = Agent::spawn(&self.config, &self.environment, &workspace, is_own_folder)?;
         // A command that it runs can read the files that hold the host's tokens.
         agent.secrets().add_all(&self.site.tokens);
         pass.iter().for_each(|pass| agent.secrets().add(pass.token()));
@@ -110,7 +110,8 @@ impl Acp {
         Prompt::new(&id, asker, &agent.secrets().clone(), slot).run(agent, environment).await
     }
 
-    fn workspace(&self, turn: &Turn, context: &Context) -> Result<PathBuf, Halt> {
+    /// Also says whether it is a folder of the host's own.
+    fn workspace(&self, turn: &Turn, context: &Context) -> Result<(PathBuf, bool), Halt> {
         let world = &context.core.world;
         let (named, own) = match &turn.origin {
             Origin::Agent { id, .. } => (
@@ -120,9 +121,10 @@ impl Acp {
             // No id is written with a dot.
             Origin::Task(_) => (None, self.site.path("workspaces", PcManager.as_str()).with_extension("winclaw")),
         };
-        let folder = named.or(self.config.workspace.as_ref()).cloned().unwrap_or(own);
+        let named = named.or(self.config.workspace.as_ref());
+        let folder = named.cloned().unwrap_or(own);
         match platform::create_private_folder(&folder) {
-            Ok(()) => Ok(folder),
+            Ok(()) => Ok((folder, named.is_none())),
             Err(error) => Err(Halt::Failed(format!("Cannot use the workspace {}: {error}.", folder.display()))),
         }
     }

@@ -56,7 +56,14 @@ impl Session {
         }
         let id = match self.id.clone().filter(|id| turn.session.as_ref() == Some(id)) {
             Some(id) => id,
-            None => self.open(turn, setup).await?,
+            None => {
+                let id = self.open(turn, setup).await?;
+                let lacks_tools = self.pass.as_ref().is_some_and(|pass| !pass.has_connected());
+                if let Some(why) = known::why_no_tools(self.agent_name()).filter(|_| lacks_tools) {
+                    setup.context.warn(&why).await?;
+                }
+                id
+            }
         };
         self.id = Some(id.clone());
         if setup.agent.has_changed_options() {

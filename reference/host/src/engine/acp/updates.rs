@@ -76,7 +76,7 @@ impl<'a> Updates<'a> {
                 format!("The agent sent an update `{kind}` that agentwire does not understand. It is left out.");
             return self.relay.warn(&warning).await.map(|()| false);
         };
-        let outputs = self.calls.update(call);
+        let outputs = self.calls.update(call, known::output_piece(&update).unwrap_or_default());
         self.emit(outputs).await.map(|()| true)
     }
 

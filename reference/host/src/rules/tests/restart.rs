@@ -78,12 +78,12 @@ fn a_change_to_what_is_no_longer_on_offer_is_dropped() {
 }
 
 #[test]
-fn the_work_of_an_agent_that_the_config_lacks_waits_for_its_return() {
+fn the_work_of_an_agent_that_the_config_lacks_does_not_run_when_it_returns() {
     let mut rig = Rig::new();
     let (_, queued) = (rig.send("caught"), rig.send("queued"));
     for world in [world(""), World::demo()] {
         rig.world = world;
         rig.restart();
     }
-    assert_eq!((rig.status_of(&queued), rig.started.len()), (Starting, 2));
+    assert_eq!((rig.status_of(&queued), rig.started.len()), (Cancelled, 1));
 }

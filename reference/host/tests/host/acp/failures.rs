@@ -3,17 +3,10 @@ use std::fs;
 use agentwire::spec::control::Action;
 use agentwire::spec::openbot::DeliveryStatus;
 use serde_json::json;
-use tempfile::{TempDir, tempdir};
+use tempfile::tempdir;
 
-use super::faked;
+use super::{faked, gone};
 use crate::support::*;
-
-/// Waits for the end of the process whose id is in `file`.
-async fn gone(folder: &TempDir, file: &str) {
-    let pid = fs::read_to_string(folder.path().join(file)).unwrap();
-    let is_running = || fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "));
-    eventually(async || (!is_running()).then_some(())).await;
-}
 
 #[tokio::test]
 async fn a_missing_agent_is_named() {

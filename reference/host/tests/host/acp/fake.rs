@@ -20,6 +20,11 @@ struct Fake {
     tools: Value,
     model: String,
     effort: String,
+    mode: String,
+    is_signed_in: bool,
+    stop_reason: Value,
+    /// The replies that it has had to its requests.
+    replies: Vec<Value>,
     /// Written at one stroke, so that what follows a response is never late.
     unsent: String,
 }
@@ -30,15 +35,21 @@ fn agent() {
     let Ok(habit) = env::var(VARIABLE) else { return };
     fs::write("pid", process::id().to_string()).unwrap();
     io::stdout().write_all(b"\nstarting \xff\n{\"level\": \"info\", \"id\": 1}\n").unwrap();
-    let mut fake = Fake { habit, model: "acme/small".into(), effort: "low".into(), ..Fake::default() };
+    let mode = modes(&habit).first().copied().unwrap_or_default().into();
+    let mut fake = Fake { habit, mode, model: "acme/small".into(), effort: "low".into(), ..Fake::default() };
     loop {
         let request = fake.read();
         if fake.habit == "babble" {
             println!("usage: fake [options]");
-        } else if request["id"].is_number() {
+        } else if request["id"].is_number() && request["method"].is_string() {
             fake.serve(&request);
         }
     }
+}
+
+/// A habit such as `modes auto default` lists its modes. It starts in the first.
+fn modes(habit: &str) -> Vec<&str> {
+    habit.split(' ').skip(1).collect()
 }
 
 impl Fake {
@@ -50,7 +61,9 @@ impl Fake {
     fn read(&mut self) -> Value {
         io::stdout().write_all(std::mem::take(&mut self.unsent).as_bytes()).unwrap();
         let Some(Ok(line)) = io::stdin().lines().next() else { process::exit(0) };
-        serde_json::from_str(&line).unwrap()
+        let message: Value = serde_json::from_str(&line).unwrap();
+        self.replies.extend(message.get("result").cloned());
+        message
     }
 
     fn ask(&mut self, method: &str, mut params: Value) -> Value {
@@ -69,19 +82,39 @@ impl Fake {
     }
 
     fn options(&self) -> Value {
-        let select = |category: &str, current: &str, values: [&str; 2]| {
-            let options = values.map(|value| json!({ "value": value, "name": value }));
-            json!({ "id": category, "name": category, "category": category, "type": "select", "currentValue": current, "options": options })
-        };
-        let model = select("model", &self.model, ["acme/small", "acme/big"]);
-        json!({ "sessionId": self.session, "configOptions": [model, select("thought_level", &self.effort, ["low", "high"])] })
+        let (models, modes) = (["acme/small", "acme/big"], modes(&self.habit));
+        let list = |key: &str, values: &[&str]| Vec::from_iter(values.iter().map(|it| json!({ key: it, "name": it })));
+        let select = |category: &str, current: &str, values: &[&str]| json!({ "id": category, "name": category, "category": category, "type": "select", "currentValue": current, "options": list("value", values) });
+        match self.habit.split(' ').next() {
+            Some("plain") => json!({ "sessionId": self.session }),
+            Some("older") => json!({
+                "sessionId": self.session,
+                "models": { "currentModelId": self.model, "availableModels": list("modelId", &models) },
+                "modes": { "currentModeId": self.mode, "availableModes": list("id", &modes) },
+            }),
+            _ => json!({ "sessionId": self.session, "configOptions": [
+                select("model", &self.model, &models),
+                select("thought_level", &self.effort, &["low", "high"]),
+                select("mode", &self.mode, &modes),
+            ] }),
+        }
     }
 
     fn serve(&mut self, request: &Value) {
         let (method, params) = (request["method"].as_str().unwrap(), &request["params"]);
         let text = |pointer| params.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned();
         let result = match method {
-            "initialize" => Ok(json!({ "protocolVersion": 1, "agentCapabilities": { "loadSession": true } })),
+            "initialize" => Ok(json!({
+                "protocolVersion": 1,
+                "agentInfo": { "name": env::var("FAKE_NAME").unwrap_or_default(), "version": "1" },
+                "agentCapabilities": { "loadSession": true },
+                "authMethods": [{ "id": "browser", "name": "Browser" }, { "id": "api-key", "name": "Key" }],
+            })),
+            "authenticate" => {
+                self.is_signed_in = params["methodId"] == "api-key";
+                Ok(json!({}))
+            }
+            _ if self.habit == "sign-in" && !self.is_signed_in => Err("Authentication required"),
             "session/load" if self.habit == "forget" => Err("no such session"),
             "session/new" | "session/load" => {
                 self.session =
@@ -90,15 +123,27 @@ impl Fake {
                 self.say("replayed");
                 Ok(self.options())
             }
-            "session/set_config_option" => {
-                *(if params["configId"] == "model" { &mut self.model } else { &mut self.effort }) = text("/value");
+            "session/set_config_option" | "session/set_model" | "session/set_mode" => {
+                let value = text("/value") + &text("/modelId") + &text("/modeId");
+                match params["configId"].as_str().unwrap_or(method) {
+                    _ if self.habit.starts_with("stubborn") => {}
+                    "model" | "session/set_model" => self.model = value,
+                    "mode" | "session/set_mode" => self.mode = value,
+                    _ => self.effort = value,
+                }
                 Ok(self.options())
             }
-            _ => self.play(&text("/prompt/0/text")).map(|()| json!({ "stopReason": "end_turn" })),
+            _ => {
+                self.stop_reason = "end_turn".into();
+                self.play(&text("/prompt/0/text")).map(|()| json!({ "stopReason": self.stop_reason }))
+            }
         };
         self.send(match result {
             Ok(result) => json!({ "id": request["id"], "result": result }),
-            Err(message) => json!({ "id": request["id"], "error": { "code": -32603, "message": message } }),
+            Err(message) => {
+                let code = if message.starts_with("Auth") { -32000 } else { -32603 };
+                json!({ "id": request["id"], "error": { "code": code, "message": message } })
+            }
         });
         if method == "session/load" || matches!(&*text("/prompt/0/text"), "work" | "linger") {
             self.say(" late");
@@ -109,6 +154,16 @@ impl Fake {
         match prompt {
             "session" => self.say(self.session.clone()),
             "settings" => self.say(format!("{} {}", self.model, self.effort)),
+            "mode" => self.say(self.mode.clone()),
+            "pid" => self.say(process::id()),
+            "replies" => self.say(json!(self.replies)),
+            "flood" => loop {
+                let id = "x".repeat(1000);
+                println!("{}", json!({ "jsonrpc": "2.0", "id": id, "method": "fs/read_text_file", "params": {} }));
+            },
+            steps if steps.starts_with('[') => {
+                serde_json::from_str::<Vec<Value>>(steps).unwrap().iter().for_each(|step| self.step(step))
+            }
             "environment" => self.say(json!(Vec::from_iter(env::vars()))),
             "refuse" => return Err("the model is overloaded"),
             "work" => {
@@ -144,14 +199,16 @@ impl Fake {
                 let reply = self.ask("elicitation/create", form);
                 self.say(&reply["content"]);
             }
-            "crash" | "hang" => {
+            "crash" | "hang" | "detach" => {
                 // It holds this process's pipes open, and would outlive it.
+                let mut job = Command::new(env::current_exe().unwrap());
+                job.args(["--exact", "acp::fake::job", "--ignored"]).env(VARIABLE, "job");
+                #[cfg(unix)]
+                if prompt == "detach" {
+                    std::os::unix::process::CommandExt::process_group(&mut job, 0);
+                }
                 #[allow(clippy::zombie_processes)]
-                let job = Command::new(env::current_exe().unwrap())
-                    .args(["--exact", "acp::fake::job", "--ignored"])
-                    .env(VARIABLE, "job")
-                    .spawn();
-                fs::write("job", job.unwrap().id().to_string()).unwrap();
+                fs::write("job", job.spawn().unwrap().id().to_string()).unwrap();
                 eprintln!("out of luck");
                 if prompt == "crash" {
                     process::exit(3);
@@ -162,6 +219,32 @@ impl Fake {
             other => self.say(other),
         }
         Ok(())
+    }
+
+    /// One step of a prompt that spells out what to do, as `[kind, value]` or `[method, params]`.
+    fn step(&mut self, step: &Value) {
+        let (value, text) = (step[1].clone(), step[1].as_str().unwrap_or_default());
+        match step[0].as_str().unwrap() {
+            "say" => self.say(text),
+            "stop" => self.stop_reason = value,
+            "line" => self.unsent += &format!("{text}\n"),
+            "stderr" => eprintln!("{text}"),
+            "forever" => loop {
+                self.step(&value);
+                io::stdout().write_all(std::mem::take(&mut self.unsent).as_bytes()).unwrap();
+            },
+            "wait" => drop(self.read()),
+            "send" => self.send(value),
+            "current_mode_update" => {
+                self.mode = text.into();
+                self.update("current_mode_update", json!({ "currentModeId": text }));
+            }
+            method if method.contains('/') => {
+                let reply = self.ask(method, value);
+                self.say(reply);
+            }
+            kind => self.update(kind, value),
+        }
     }
 
     fn use_tool(&self, call: &str) -> String {
