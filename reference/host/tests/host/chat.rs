@@ -118,7 +118,13 @@ async fn each_failure_of_a_provider_ends_one_turn_with_its_reason() {
         ("q5", stream("event: error\ndata: overloaded\n\ndata: [DONE]\n\n"), "mid-answer: overloaded"),
         ("q6", chunk(json!({ "delta": { "content": 7 }, "finish_reason": "stop" })), "not text"),
         ("q7", chunk(json!({ "delta": { "tool_calls": [{ "id": "1" }] } })), "called a tool"),
-        ("q8", bare(&[json!({ "delta": { "content": "<think>hm" }, "finish_reason": "stop" })]), "no text"),
+        (
+            "q8",
+            bare(&[json!({ "delta": { "content": "<think>hm" }, "finish_reason": "stop" })]),
+            "middle of its reasoning",
+        ),
+        ("r1", bare(&[json!({ "delta": { "content": "" } })]), "no text"),
+        ("r2", bare(&[json!({ "text": "elsewhere", "finish_reason": "stop" })]), "no text"),
         ("q9", refusal(429, "insufficient_quota").insert_header("x-ratelimit-reset-tokens", "1s"), "credit"),
         ("p7", ResponseTemplate::new(200).set_body_string("<html>"), "sent no stream"),
     ] {

@@ -54,6 +54,7 @@ pub struct Reply<'a, 'b> {
     is_error_event: bool,
     has_begun: bool,
     has_refused: bool,
+    has_unknown_field: bool,
     is_done: bool,
     finish_reason: Option<String>,
     tokens: Option<u64>,
@@ -61,21 +62,19 @@ pub struct Reply<'a, 'b> {
 
 impl<'a, 'b> Reply<'a, 'b> {
     pub fn new(relay: &'a mut Relay<'b>, max_tokens: Option<u32>) -> Self {
-        let (think, mender, is_error_event, has_begun, has_refused, is_done, finish_reason, tokens) =
-            Default::default();
-        let last_progress = Instant::now();
         Self {
             relay,
             max_tokens,
-            think,
-            mender,
-            last_progress,
-            is_error_event,
-            has_begun,
-            has_refused,
-            is_done,
-            finish_reason,
-            tokens,
+            think: ThinkSplitter::default(),
+            mender: Mender::default(),
+            last_progress: Instant::now(),
+            is_error_event: false,
+            has_begun: false,
+            has_refused: false,
+            has_unknown_field: false,
+            is_done: false,
+            finish_reason: None,
+            tokens: None,
         }
     }
 
@@ -84,7 +83,11 @@ impl<'a, 'b> Reply<'a, 'b> {
         let read = self.read(body, longest_silence).await;
         self.relay.emit(self.think.finish()).await?;
         self.relay.flush().await?;
-        read.and_then(|()| self.judge())
+        read.and_then(|()| self.judge())?;
+        if !self.relay.has_answered {
+            self.relay.warn("The model finished with no answer.").await?;
+        }
+        Ok(())
     }
 
     fn judge(&self) -> Result<(), Halt> {
@@ -98,7 +101,11 @@ impl<'a, 'b> Reply<'a, 'b> {
             Some(reason) if !FINISHED.contains(&reason) => fail(format!("ended the answer with `{reason}`.")),
             None if !self.has_begun => fail("sent no stream of chat completions. Check the URL."),
             None if !self.is_done => fail("cut its stream before the answer was whole. Try again."),
-            _ if !self.relay.has_answered => fail("sent an answer with no text."),
+            _ if self.think.is_in_thought() => fail("ended in the middle of its reasoning."),
+            // A model may choose to say nothing, but only a clean `stop` shows that it has.
+            reason if !self.relay.has_answered && (reason.is_none() || self.has_unknown_field) => {
+                fail("sent an answer with no text.")
+            }
             _ => Ok(()),
         }
     }
@@ -164,6 +171,7 @@ impl<'a, 'b> Reply<'a, 'b> {
         let unknown =
             fields.map(|(name, value)| (name.as_str(), value)).chain(others).find(|(_, value)| !is_empty(value));
         if let Some((name, _)) = unknown {
+            self.has_unknown_field = true;
             self.relay
                 .warn(&format!("The reply has a field `{name}` that agentwire does not understand. It is left out."))
                 .await?;

@@ -54,10 +54,14 @@ impl ThinkSplitter {
         outputs
     }
 
+    pub fn is_in_thought(&self) -> bool {
+        self.place == Place::Thought
+    }
+
     /// What was held back, and has not become a tag.
     pub fn finish(&mut self) -> Output {
         let held = std::mem::take(&mut self.held);
-        if self.place == Place::Thought { Output::Reasoning(held) } else { Output::Content(held) }
+        if self.is_in_thought() { Output::Reasoning(held) } else { Output::Content(held) }
     }
 }
 
