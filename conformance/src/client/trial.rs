@@ -157,7 +157,7 @@ impl<'a> Trial<'a> {
             if reply.is_torn {
                 response += "\n(the connection closes with no last chunk)";
             }
-            Evidence { request: self.secrets.excerpt(&head, request.body()), response }
+            Evidence::exchange(self.secrets.excerpt(&head, request.body()), response)
         };
         lock(&self.exchanges).iter().map(evidence).collect()
     }

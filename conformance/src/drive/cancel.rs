@@ -8,15 +8,11 @@ use agentwire_spec::winclaw::routes::CancelTask;
 use agentwire_spec::winclaw::{CancelReply, TaskEvent};
 use agentwire_spec::{Route, Wire};
 use serde_json::{Value, json};
-use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
 use super::{Refusal, Reply, Stream, say};
 use crate::runner::{Checked, Cx, quote};
 use crate::wire::Request;
-
-#[derive(Default)]
-struct TakeTurns(OnceCell<bool>);
 
 impl Cx {
     /// Starts a task that works until it is cancelled, after which it would say `too_late`.
@@ -53,7 +49,7 @@ impl Cx {
                 Err(_) => timeout(a_while, second).await.ok()?.ok()? == Refusal::Ran,
             })
         };
-        *self.run.notes.get::<TakeTurns>().0.get_or_init(async || find_out().await.unwrap_or(false)).await
+        self.run.notes.once("tasks take turns", async || find_out().await.unwrap_or(false)).await
     }
 
     pub fn cancel_request(&self, body: Value) -> Request {

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use agentwire_spec::openbot::routes::{ListAgents, ListPending, SendMessage};
 use agentwire_spec::{Api, Route};
-use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
 use super::reply::REPLY_BYTES;
@@ -17,11 +16,8 @@ use crate::wire::{Exchange, Spares};
 
 const LONGEST_LIFE: Duration = Duration::from_millis(100);
 
-/// `None` if the host cannot be trusted with a second request on a connection.
-type Shared = OnceCell<Option<Rc<Spares>>>;
-
 impl Cx {
-    /// The connections that this check's requests share, if they do.
+    /// The connections that this check's requests share, if the host can take a second request on a connection.
     pub(super) async fn spares(&self) -> Option<Rc<Spares>> {
         if self.check.needs.phase != Phase::Generated || self.check.requirement.api() != Api::OpenBot {
             return None;
@@ -29,7 +25,7 @@ impl Cx {
         // A host that serves one connection at a time then keeps a request waiting for a quarter of the timeout at most.
         let lifetime = LONGEST_LIFE.min(self.run.options.timeout / (4 * IN_FLIGHT as u32));
         let judge = || Box::pin(async { self.stays_in_step().await.map(|()| Rc::new(Spares::new(lifetime))) });
-        self.run.notes.get::<Shared>().get_or_init(judge).await.clone()
+        self.run.notes.once("shared connections", judge).await
     }
 
     /// A host that refuses a body unread, and keeps the connection open, takes that body for the start of the next

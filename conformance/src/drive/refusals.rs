@@ -14,7 +14,7 @@ use serde_json::json;
 
 use super::{Agent, ECHO_TURNS, Reply, WANTS_LENGTH, approve, marker, promise, question};
 use crate::runner::needs::{Spend, turns};
-use crate::runner::{Checked, Cx, Needs, skip};
+use crate::runner::{Checked, Cx, Needs, Parts, skip};
 use crate::wire::Request;
 
 /// What [`every_route_refuses`] needs: a delivery to read, a run, two turns to count before and one after, a question
@@ -115,9 +115,9 @@ pub async fn every_route_refuses(
     // A refused message costs nothing, so an agent with too few requests left for the rest can still show that much.
     let has_spent_agent = !is_live && cx.run.options.disposable && cx.lease(1, Spend::Requests(0), None).await.is_ok();
     let agent = if is_live || has_spent_agent { cx.agent() } else { cx.bystander()? };
-    let stage = Stage { cx, agent: &agent, untried: routes.clone().into(), spoil, results: RefCell::default() };
+    let stage = Stage { cx, agent: &agent, untried: routes.clone().into(), spoil, parts: Parts::of(cx) };
     if is_live && let Err(stop) = stage.live().await {
-        stage.record(Err(stop));
+        stage.parts.add(Err(stop));
     }
     if has_spent_agent && stage.wants::<SendMessage>() {
         cx.leave_untried(needs(cx));
@@ -128,7 +128,7 @@ pub async fn every_route_refuses(
         let is_faultless = [ListAgents::INFO, ListPending::INFO].contains(&route);
         stage.probe(agent.decoy(route), if is_faultless { &[] } else { DECOY_FAULTS }, None).await;
     }
-    cx.sum_up(stage.results.take())
+    stage.parts.sum_up()
 }
 
 struct Stage<'a, F> {
@@ -136,16 +136,12 @@ struct Stage<'a, F> {
     agent: &'a Agent,
     untried: RefCell<Vec<&'static RouteInfo>>,
     spoil: F,
-    results: RefCell<Vec<Checked>>,
+    parts: Parts<'a>,
 }
 
 impl<F: AsyncFn(&Probe<'_>) -> Checked> Stage<'_, F> {
     fn wants<R: Route>(&self) -> bool {
         self.untried.borrow().contains(&R::INFO)
-    }
-
-    fn record(&self, result: Checked) {
-        self.results.borrow_mut().push(result.inspect_err(|stop| self.cx.account_for(stop)));
     }
 
     /// Probes the request's route, if that is still to be done. Tells whether the host refused all that it had to,
@@ -160,7 +156,7 @@ impl<F: AsyncFn(&Probe<'_>) -> Checked> Stage<'_, F> {
         let probe = Probe { cx, agent, route, request, other_faults, refused_anyway, is_shown: Cell::new(false) };
         let result = spoil(&probe).await;
         let has_refused = result.is_ok();
-        self.record(result.and_then(|()| if probe.is_shown.get() { Ok(()) } else { skip(needs(cx)) }));
+        self.parts.add(result.and_then(|()| if probe.is_shown.get() { Ok(()) } else { skip(needs(cx)) }));
         has_refused
     }
 
@@ -224,7 +220,7 @@ impl<F: AsyncFn(&Probe<'_>) -> Checked> Stage<'_, F> {
             return self.agent.let_run_end(&reply).await.map(|()| None);
         }
         let status = reply.status;
-        self.record(reply.succeeds().map(drop));
+        self.parts.add(reply.succeeds().map(drop));
         Ok(Some(status))
     }
 

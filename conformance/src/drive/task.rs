@@ -10,11 +10,10 @@ use agentwire_spec::winclaw::{DEFAULT_CONFIG, DoneEvent, EVENT_STREAM, Engine, E
 use agentwire_spec::{Requirement, Route};
 use futures_util::stream::{StreamExt, TryStreamExt, iter};
 use serde_json::{Value, json};
-use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
 use super::{ECHO_TURNS, Refusal, Stream, WANTS_LENGTH, marker, say};
-use crate::runner::{A_FEW, Checked, Cx, quote, skip};
+use crate::runner::{A_FEW, Checked, Cx, Parts, quote, skip};
 use crate::wire::{self, Exchange, Request, Response};
 
 /// How many tasks the run has started.
@@ -179,8 +178,7 @@ impl Cx {
     pub async fn plain_task(&self) -> Checked<Rc<Transcript>> {
         let cx = self.under(request::DEFAULTS);
         let run = async || cx.complete(self.harmless_task(json!({}))).await.map(Rc::new);
-        let transcript =
-            self.run.host_notes.get::<OnceCell<Checked<Rc<Transcript>>>>().get_or_init(run).await.clone()?;
+        let transcript = self.run.host_notes.once("plain task", run).await?;
         self.point_at(&transcript.exchange);
         Ok(transcript)
     }
@@ -238,7 +236,11 @@ impl Cx {
             self.under(request::RAG).complete(self.harmless_task(fields.clone())).await?;
             part(fields).await
         };
-        self.sum_up(vec![Ok(()), rag.await.inspect_err(|stop| self.account_for(stop))])
+        let parts = Parts::of(self);
+        // The check has passed so far, and still passes on a host that has no knowledge base.
+        parts.add(Ok(()));
+        parts.add(rag.await);
+        parts.sum_up()
     }
 
     /// The answer of a task that plays `steps`.

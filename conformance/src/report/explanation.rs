@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use anstream::adapter::strip_str;
 
 use super::terminal::{BOLD, DIM};
-use super::{Evidence, Finding, Outcome, Verdict, brief, one_line, visible};
+use super::{Evidence, Finding, Outcome, StepKind, Verdict, brief, one_line, visible};
 
 /// How many characters of a generated step, or of the line for an earlier exchange, are shown.
 const BRIEF: usize = 200;
@@ -42,9 +42,9 @@ impl Finding {
         for (number, step) in (1..).zip(self.steps.iter().flatten()) {
             field(out, &format!("step {number}"), &brief(&step.to_string(), BRIEF))?;
         }
-        if let Some((Evidence { request, response }, earlier)) = self.exchanges.split_last() {
+        if let Some((Evidence { request, response, .. }, earlier)) = self.exchanges.split_last() {
             writeln!(out)?;
-            let is_shown = !is_brief || earlier.iter().any(|step| step.response == Evidence::NEW_START);
+            let is_shown = !is_brief || earlier.iter().any(|step| step.kind == StepKind::Restart);
             for exchange in earlier.iter().filter(|_| is_shown) {
                 writeln!(out, "  {DIM}. {}{DIM:#}", one_line(&exchange.gist()))?;
             }
@@ -67,9 +67,6 @@ impl Finding {
 }
 
 impl Evidence {
-    /// What stands for the response where the step is a restart.
-    pub const NEW_START: &str = "(a new start)";
-
     /// Such as `GET /v1/agents -> 200 OK`.
     fn gist(&self) -> String {
         let [request, response] = [&self.request, &self.response].map(|text| text.lines().next().unwrap_or("nothing"));

@@ -123,13 +123,35 @@ pub struct Finding {
     pub needs_fresh_host: bool,
 }
 
-/// A request and its reply as they went over the wire, shortened and without tokens.
+/// One step of a check. Most are a request and its reply as they went over the wire, shortened and without tokens.
 #[derive(Clone, Debug, Serialize)]
 pub struct Evidence {
+    /// What kind of step it is.
+    #[serde(skip)]
+    pub kind: StepKind,
     /// What was sent.
     pub request: String,
     /// What came back, which may be nothing.
     pub response: String,
+}
+
+/// What a check did in one step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StepKind {
+    /// It sent a request.
+    Exchange,
+    /// It ended the host and started it again.
+    Restart,
+}
+
+impl Evidence {
+    pub(crate) fn exchange(request: String, response: String) -> Self {
+        Self { kind: StepKind::Exchange, request, response }
+    }
+
+    pub(crate) fn restart(how: &str) -> Self {
+        Self { kind: StepKind::Restart, request: format!("({how})"), response: "(a new start)".into() }
+    }
 }
 
 impl Report {

@@ -75,36 +75,6 @@ impl Cx {
         result.map_err(|stop| if cx.attempt.was_killed_instead.get() { cx.unless_lost_in_a_kill(stop) } else { stop })
     }
 
-    /// Tries `part` on each item, also after one has stopped. So a host that lacks one route, or has a fault on it,
-    /// is still judged on the others.
-    pub async fn for_each<T>(
-        &self,
-        items: impl IntoIterator<Item = T>,
-        mut part: impl AsyncFnMut(T) -> Checked,
-    ) -> Checked {
-        let mut results = Vec::new();
-        for item in items {
-            results.push(part(item).await.inspect_err(|stop| self.account_for(stop)));
-        }
-        self.sum_up(results)
-    }
-
-    /// The result of a check that has these parts: its first miss, or else a pass if any part passed. How the other
-    /// parts ended goes into the ledger.
-    pub fn sum_up(&self, mut results: Vec<Checked>) -> Checked {
-        let weight = |result: &Checked| match result {
-            Err(Stop::Lapsed) => 0,
-            Err(Stop::Miss(miss)) if self.charge(miss) == self.check.requirement => 1,
-            Ok(()) => 2,
-            Err(Stop::Miss(_)) => 3,
-            Err(_) => 4,
-        };
-        let Some(decisive) = (0..results.len()).min_by_key(|&place| weight(&results[place])) else { return Ok(()) };
-        let result = results.remove(decisive);
-        results.into_iter().filter_map(Result::err).for_each(|stop| self.close(Err(stop)));
-        result
-    }
-
     /// Enters the result of the check, or of a part of it, in the ledger.
     pub fn close(&self, result: Checked<Option<Evidence>>) {
         let result = result.map_err(|stop| stop.amend(|miss| miss.requirement = self.charge(miss)));
@@ -113,7 +83,7 @@ impl Cx {
 
     /// The requirement that answers for a miss: the check's own in place of any of its [premises](Check::premises),
     /// unless that would make a mere warning of it.
-    fn charge(&self, miss: &Miss) -> Requirement {
+    pub(super) fn charge(&self, miss: &Miss) -> Requirement {
         let Check { requirement: own, premises, .. } = *self.check;
         let is_of_a_premise = matches!(miss.kind, Kind::Concluded | Kind::Late) && premises.contains(&miss.requirement);
         if is_of_a_premise && own.level == Level::Must { own } else { miss.requirement }

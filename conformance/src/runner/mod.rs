@@ -7,6 +7,7 @@ mod ledger;
 mod life_cycle;
 pub mod needs;
 mod options;
+mod parts;
 mod patience;
 mod pool;
 mod replay;
@@ -27,6 +28,7 @@ pub use ledger::Obstacle;
 pub use life_cycle::{EXITS_ON_SIGTERM, Restart};
 pub use needs::Needs;
 pub use options::Options;
+pub use parts::Parts;
 pub use replay::Replay;
 pub use run::{A_FEW, IN_FLIGHT, Run};
 

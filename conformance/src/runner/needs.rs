@@ -96,6 +96,9 @@ pub const NOTHING: Needs = Needs {
     only_refutes: false,
 };
 
+/// What the check that a route exists needs. To see the route does not show that it works.
+pub const ROUTE: Needs = NOTHING.only_refutes();
+
 /// WinClaw tasks.
 pub const TASKS: Needs = Needs { permission: Permission::Tasks, ..NOTHING };
 

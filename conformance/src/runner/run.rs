@@ -2,11 +2,12 @@
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use agentwire_spec::control::Target;
 use agentwire_spec::{Api, limits};
-use tokio::sync::Semaphore;
+use tokio::sync::{OnceCell, Semaphore};
 
 use super::check::Stop;
 use super::ledger::Ledger;
@@ -56,6 +57,13 @@ impl Notes {
             self.0.borrow_mut().push(note.clone());
             note
         })
+    }
+
+    /// Does the `work` with this name once. Each caller waits for it and gets the same result.
+    pub async fn once<T: Clone + 'static>(&self, name: &'static str, work: impl AsyncFnOnce() -> T) -> T {
+        let results = self.get::<RefCell<HashMap<&str, Rc<OnceCell<T>>>>>();
+        let result = results.borrow_mut().entry(name).or_default().clone();
+        result.get_or_init(|| work()).await.clone()
     }
 
     pub(super) fn clear(&self) {

@@ -54,7 +54,7 @@ impl Trail {
     pub fn evidence(&self, secrets: &Secrets) -> Vec<Evidence> {
         let show = |step: &Step| match step {
             Step::Exchange(exchange) => exchange.evidence(secrets),
-            Step::Restart(how) => Evidence { request: format!("({how})"), response: Evidence::NEW_START.into() },
+            Step::Restart(how) => Evidence::restart(how),
         };
         self.0.borrow().iter().map(show).collect()
     }

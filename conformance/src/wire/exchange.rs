@@ -50,7 +50,7 @@ impl Exchange {
             Framing::Chunked(size) => request.push_str(&format!("\n(in chunks of {size} bytes)")),
             Framing::Whole | Framing::Bare => {}
         }
-        Evidence { request, response: message(&self.head.borrow(), &self.body.borrow(), secrets) }
+        Evidence::exchange(request, message(&self.head.borrow(), &self.body.borrow(), secrets))
     }
 }
 

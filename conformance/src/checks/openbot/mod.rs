@@ -64,12 +64,9 @@ mod prelude {
 
     pub use crate::drive::*;
     pub(crate) use crate::runner::checks;
-    pub use crate::runner::needs::{NOTHING, WHOLE_AGENT, turns};
+    pub use crate::runner::needs::{NOTHING, ROUTE, WHOLE_AGENT, turns};
     pub use crate::runner::{Checked, Cx, quote, skip};
     pub use crate::wire::{Framing, Request};
-
-    /// What the check that a route exists needs.
-    pub const ROUTE: crate::runner::Needs = NOTHING.only_refutes();
 
     pub const MINUTE: Duration = Duration::from_secs(60);
     pub const HOUR: Duration = Duration::from_secs(3600);

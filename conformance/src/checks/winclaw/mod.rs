@@ -36,14 +36,11 @@ mod prelude {
 
     pub use crate::drive::*;
     pub(crate) use crate::runner::checks;
-    pub use crate::runner::needs::{NOTHING, TASKS};
+    pub use crate::runner::needs::{NOTHING, ROUTE, TASKS};
     pub use crate::runner::{Checked, Cx, quote, skip};
     pub use crate::wire::Framing;
 
     pub const SCRIPTED: crate::runner::Needs = TASKS.scripted();
-
-    /// What the check that a route exists needs.
-    pub const ROUTE: crate::runner::Needs = NOTHING.only_refutes();
 
     pub const SIDE_BY_SIDE: &str = "needs a host that runs tasks side by side";
 

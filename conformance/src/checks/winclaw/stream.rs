@@ -1,5 +1,4 @@
 use futures_util::future::try_join_all;
-use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
 use super::prelude::*;
@@ -54,13 +53,10 @@ async fn silence_and_failure_end_properly(cx: &Cx) -> Checked {
     Ok(())
 }
 
-/// How the run's one silent task went. It takes long, and two requirements hold of it.
-#[derive(Default)]
-struct Silence(OnceCell<Checked>);
-
 /// What a host sends meanwhile, to keep the connection open, is judged like any other line.
 async fn a_task_outlasts_a_long_silence(cx: &Cx) -> Checked {
-    cx.run.notes.get::<Silence>().0.get_or_init(|| stay_silent(cx)).await.clone()
+    // It takes long, so the two requirements that hold of it share one task.
+    cx.run.notes.once("silent task", async || stay_silent(cx).await).await
 }
 
 async fn stay_silent(cx: &Cx) -> Checked {
