@@ -4,12 +4,10 @@
 
 use std::fmt::Debug;
 
-use agentwire_spec::openbot::routes::*;
-use agentwire_spec::winclaw::routes::*;
-use agentwire_spec::{JSON, Route, Wire, decode};
+use agentwire_spec::{JSON, Route, Wire, decode, each_openbot_route, each_winclaw_route};
 use serde::Serialize;
 
-fn check<R: Route<Request: Wire + Serialize + Debug>>(body: &[u8]) {
+fn check<R: Route<Request = B>, B: Wire + Serialize + Debug>(body: &[u8]) {
     let decode = |body: &[u8]| decode::<R>(Some(JSON.as_bytes()), body);
     match decode(body) {
         Ok(request) => drop(decode(&serde_json::to_vec(&request).unwrap()).unwrap()),
@@ -18,11 +16,7 @@ fn check<R: Route<Request: Wire + Serialize + Debug>>(body: &[u8]) {
 }
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {
-    check::<RunRoutine>(body);
-    check::<SendMessage>(body);
-    check::<ChangeSettings>(body);
-    check::<AnswerPrompt>(body);
-    check::<RespondToApproval>(body);
-    check::<StreamTask>(body);
-    check::<CancelTask>(body);
+    for check in each_openbot_route!(check, bodies).into_iter().chain(each_winclaw_route!(check, bodies)) {
+        check(body);
+    }
 });

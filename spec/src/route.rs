@@ -3,7 +3,7 @@
 use http::{Method, StatusCode};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::{Api, Schema};
+use crate::{Api, Requirement, Schema};
 
 /// A route. Routers and clients are generic over it.
 pub trait Route {
@@ -37,6 +37,10 @@ pub struct RouteInfo {
     pub refusals: &'static [(u16, &'static str)],
     /// Whether an accepted request counts against the hourly limit.
     pub spends_limit: bool,
+    /// The requirement that an ordinary request succeeds. A host that lacks the route fails it.
+    pub promise: Requirement,
+    /// The requirement that a request is refused if its second id names nothing. Only a path with two ids has one.
+    pub unknown_id: Option<Requirement>,
 }
 
 /// What a successful reply holds.
@@ -78,11 +82,17 @@ impl RouteInfo {
     }
 }
 
-/// Declares an API's routes as types, and `ALL` as their table.
+/// Declares an API's routes. Each list of them is made here, so that no other crate has to keep one:
+///
+/// - a type for each route, and `ALL` as their table;
+/// - an enum, for a `match` that the compiler checks;
+/// - a macro, for code that is generic over the types.
 macro_rules! routes {
-    ($api:expr; $(
+    ($api:expr, mod $module:ident, enum $enum:ident, macro $each:ident; $(
         #[doc = $summary:literal]
         $name:ident: $method:ident $path:literal ($($request:ident)?) -> $success:ident $reply:ident,
+        promise: $promise:path,
+        $(unknown_id: $unknown_id:path,)?
         spends_limit: $spends_limit:literal,
         refusals: [$($refusal:expr),* $(,)?];
     )*) => {
@@ -99,11 +109,13 @@ macro_rules! routes {
                     summary: $summary.trim_ascii(),
                     method: http::Method::$method,
                     path: $path,
-                    request: routes!(@schema $($request)?),
+                    request: routes!(@option $(<$request as $crate::Wire>::schema)?),
                     success: http::StatusCode::$success,
                     reply: routes!(@reply $reply),
                     refusals: &[$($refusal),*],
                     spends_limit: $spends_limit,
+                    promise: $promise,
+                    unknown_id: routes!(@option $($unknown_id)?),
                 };
                 type Request = routes!(@type $($request)?);
                 type Reply = $reply;
@@ -112,11 +124,40 @@ macro_rules! routes {
 
         /// The route table.
         pub const ALL: &[&$crate::RouteInfo] = &[$(<$name as $crate::Route>::INFO),*];
+
+        /// The routes of this API. A `match` on it does not compile until it names each new route.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum $enum {
+            $(#[doc = $summary] $name),*
+        }
+
+        impl $enum {
+            /// The variant for a row of the table.
+            ///
+            /// # Panics
+            /// If `route` belongs to the other API.
+            pub fn of(route: &$crate::RouteInfo) -> Self {
+                let place = ALL.iter().position(|&row| row == route).expect("the route belongs to this API");
+                [$(Self::$name),*][place]
+            }
+        }
+
+        /// An array that holds a generic function once for each route of one API.
+        ///
+        /// With `f` as its argument it gives `[f::<Route>, …]`. With `f, bodies` it gives `[f::<Route, Request>, …]`,
+        /// for the routes that read a body.
+        #[macro_export]
+        macro_rules! $each {
+            ($function:ident) => { [$($function::<$crate::$module::routes::$name>),*] };
+            ($function:ident, bodies) => {
+                [$($($function::<$crate::$module::routes::$name, $crate::$module::$request>,)?)*]
+            };
+        }
     };
     (@type) => { () };
     (@type $request:ident) => { $request };
-    (@schema) => { None };
-    (@schema $request:ident) => { Some(<$request as $crate::Wire>::schema) };
+    (@option) => { None };
+    (@option $value:expr) => { Some($value) };
     (@reply Event) => { $crate::ReplyKind::Events };
     (@reply $reply:ident) => { $crate::ReplyKind::Json(<$reply as $crate::Wire>::schema) };
 }

@@ -16,11 +16,12 @@ mod tests {
     use std::collections::HashSet;
 
     use agentwire_spec::control::Action;
+    use agentwire_spec::openbot::routes::ListAgents;
     use agentwire_spec::requirements::ShownBy;
-    use agentwire_spec::{Level, Requirement};
+    use agentwire_spec::{Api, Level, Requirement, Route};
 
     use super::all;
-    use crate::runner::needs::Permission;
+    use crate::runner::needs::{Permission, Phase};
 
     #[test]
     fn each_requirement_has_a_check_that_needs_what_is_said_to_show_it() {
@@ -33,6 +34,21 @@ mod tests {
                 ShownBy::Wire | ShownBy::Files => needs.permission != Permission::Spawn && needs.actions.is_empty(),
             });
             assert!(is_shown, "{requirement:?}");
+        }
+    }
+
+    #[test]
+    fn each_route_has_the_checks_that_all_routes_need() {
+        // A host without the list of agents cannot be tried at all, so no check looks for that route.
+        for &route in Api::ALL.into_iter().flat_map(Api::routes).filter(|&&route| route != ListAgents::INFO) {
+            let (name, promise) = (route.name, route.promise);
+            let is_looked_for = all().any(|check| check.requirement == promise && check.name == "the_route_exists");
+            assert!(is_looked_for, "{name} needs a row `the_route_exists` under {promise:?}");
+            if let (Api::OpenBot, Some(schema)) = (route.api, route.request) {
+                let fields = schema().requirement;
+                let is_explored = all().any(|it| it.requirement == fields && it.needs.phase == Phase::Generated);
+                assert!(is_explored, "{name} needs a check that calls `refuses_almost_valid` under {fields:?}");
+            }
         }
     }
 

@@ -13,7 +13,7 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::{Reply, ghost, marker};
+use super::{Reply, marker};
 use crate::host::AGAIN;
 use crate::runner::{Agents, Checked, Cx, quote, skip};
 use crate::wire::{self, Exchange, Request};
@@ -170,18 +170,6 @@ impl Agent {
 
     pub fn decision(&self, request_id: &str, decision: Decision) -> Request {
         self.request(RespondToApproval::INFO, request_id).json(&json!({ "decision": decision }))
-    }
-
-    /// A request to `route` that does nothing even if it gets past every guard: it has an id that does not exist, or
-    /// a body that asks for nothing.
-    pub fn decoy(&self, route: &'static RouteInfo) -> Request {
-        match route {
-            _ if route == ClearContext::INFO => self.cx.stranger(&ghost()).request(route, ""),
-            _ if route == AnswerPrompt::INFO => self.answer(&ghost(), "build", &["Debug"]),
-            _ if route == RespondToApproval::INFO => self.decision(&ghost(), Decision::Decline),
-            _ if route.request.is_some() => self.request(route, &ghost()).json(&json!({})),
-            _ => self.request(route, &ghost()),
-        }
     }
 }
 

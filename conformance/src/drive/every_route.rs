@@ -1,20 +1,32 @@
-//! Tries an unusual but legal form of request on each route that reads a body, and proves that it had its effect.
+//! Tries one rule on route after route.
 
-use agentwire_spec::openbot::Decision;
-use agentwire_spec::openbot::routes::{self, *};
+use agentwire_spec::openbot::routes::{self, ChangeSettings, SendMessage};
 use agentwire_spec::requirements::openbot::{answer, approval, delivery, message, run};
-use agentwire_spec::script::Step;
 use agentwire_spec::{Requirement, Route, RouteInfo};
-use serde_json::json;
 
-use super::{Agent, ECHO_INPUT, Reply, WANTS_LENGTH, approve, marker, question};
-use crate::runner::needs::turns;
-use crate::runner::{Checked, Cx, Needs, quote, skip};
+use super::WANTS_LENGTH;
+use super::per_route::{Decoy, Plan, has_its_effect, probe_live};
+use super::refusals::{DECOY_FAULTS, Probe, Stage};
+use crate::runner::needs::{Spend, turns};
+use crate::runner::{Checked, Cx, Needs, skip};
 use crate::wire::Request;
 
 pub const ALL_ROUTES: &[&RouteInfo] = routes::ALL;
-pub const BODY_ROUTES: &[&RouteInfo] =
-    &[RunRoutine::INFO, SendMessage::INFO, ChangeSettings::INFO, AnswerPrompt::INFO, RespondToApproval::INFO];
+
+/// The routes of OpenBot that are `wanted`, in the order of the table.
+pub fn routes_where(wanted: impl Fn(&RouteInfo) -> bool) -> Vec<&'static RouteInfo> {
+    ALL_ROUTES.iter().copied().filter(|route| wanted(route)).collect()
+}
+
+/// The routes that read a body.
+pub fn body_routes() -> Vec<&'static RouteInfo> {
+    routes_where(|route| route.request.is_some())
+}
+
+/// The routes that name an agent.
+pub fn agent_routes() -> Vec<&'static RouteInfo> {
+    routes_where(|route| route.parameters().next().is_some())
+}
 
 /// What [`every_route_takes`] needs: a turn for each route but that of the settings.
 pub const EVERY_ROUTE: Needs = turns(4).routines();
@@ -22,7 +34,7 @@ pub const EVERY_ROUTE: Needs = turns(4).routines();
 pub const TEXT_ARRIVES: [Requirement; 5] =
     [delivery::ANSWER, message::TEXT, run::EVENT, answer::RESUMES, approval::RESUMES];
 
-/// Sends a valid request to each body route, after `vary` has had it.
+/// Sends a valid request to each body route in the unusual but legal form that `vary` gives it.
 pub async fn every_route_takes(cx: &Cx, vary: impl Fn(Request) -> Request) -> Checked {
     let agent = cx.agent();
     let send = async |request: Request| {
@@ -36,58 +48,49 @@ pub async fn every_route_takes(cx: &Cx, vary: impl Fn(Request) -> Request) -> Ch
         cx.call(request).await?;
         if reply.status == 411 && may_want_length { skip(WANTS_LENGTH) } else { reply.succeeds() }
     };
-    let routes =
-        [ChangeSettings::INFO, SendMessage::INFO, RunRoutine::INFO, AnswerPrompt::INFO, RespondToApproval::INFO];
-    cx.on_each(&routes, async |route| match route {
-        _ if route == ChangeSettings::INFO => change(cx, &agent, &send).await,
-        _ if route.spends_limit => work(cx, &agent, route, &send).await,
-        _ => response(cx, &agent, route, &send).await,
-    })
-    .await
+    let mut routes = body_routes();
+    // A change comes first, while the agent is idle. A message comes next, since it is the simplest kind of work.
+    routes.sort_by_key(|&route| (route != ChangeSettings::INFO, route != SendMessage::INFO));
+    cx.on_each(&routes, async |route| has_its_effect(cx, &agent, route, &send).await).await
 }
 
-async fn change(cx: &Cx, agent: &Agent, send: &impl AsyncFn(Request) -> Checked<Reply>) -> Checked {
-    // An agent may be busy for a moment after the last check's turn.
-    let change = agent.change(json!({ "providerAccountId": null }));
-    cx.send_change(change.clone()).await?;
-    send(change).await.map(drop)
-}
-
-async fn work(cx: &Cx, agent: &Agent, route: &RouteInfo, send: &impl AsyncFn(Request) -> Checked<Reply>) -> Checked {
-    let words = format!("构建完成 🙂 {}", marker());
-    let text = format!("{words}\n{}", cx.script_or_harmless(&[ECHO_INPUT]));
-    let is_run = route == RunRoutine::INFO;
-    let reply =
-        send(if is_run { agent.run(agent.routine()?, json!({ "payload": text })) } else { agent.message(&text) });
-    let reply = reply.await?;
-    if !cx.has(ReadDelivery::INFO) {
-        return Ok(());
-    }
-    let delivery = if is_run { agent.follow(reply).await? } else { reply.receipt()?.delivery.id };
-    if !cx.plays(&[ECHO_INPUT]) {
-        return agent.let_end(&delivery).await;
-    }
-    let input = agent.answer_of(&delivery).await?;
-    cx.ensure(input.contains(&words), format!("the agent's input to hold {}", quote(&words)), input)
-}
-
-async fn response(
+/// Lets `spoil` probe each of `routes` that the host has. A miss on one route does not keep it from the next.
+pub async fn every_route_refuses(
     cx: &Cx,
-    agent: &Agent,
-    route: &RouteInfo,
-    send: &impl AsyncFn(Request) -> Checked<Reply>,
+    routes: &[&'static RouteInfo],
+    spoil: impl AsyncFn(&Probe<'_>) -> Checked,
 ) -> Checked {
-    let is_answer = route == AnswerPrompt::INFO;
-    if let Err(stop) = cx.script(&[if is_answer { Step::Ask(question()) } else { approve("") }]) {
-        return skip(stop.needs());
+    let (routes, access) = (cx.existing(routes)?, Access::take(cx).await);
+    let agent = if access == Access::None { cx.bystander()? } else { cx.agent() };
+    let stage = Stage::new(cx, &agent, routes, spoil);
+    match access {
+        Access::Full => probe_live(&stage).await.unwrap_or_else(|stop| stage.parts.add(Err(stop))),
+        Access::NoTurns => stage.message_alone().await,
+        Access::None => {}
     }
-    let (response, delivery, said) = if is_answer {
-        let asked = agent.ask(question()).await?;
-        (agent.answer(&asked.prompt.request_id, &asked.question_id, &["发布"]), asked.delivery, "发布")
-    } else {
-        let held = agent.hold().await?;
-        (agent.decision(&held.approval.request_id, Decision::Decline), held.delivery, Decision::Decline.as_str())
-    };
-    send(response).await?;
-    cx.ensure_eq("the response that the agent got", agent.answer_of(&delivery).await?, said)
+    for route in stage.untried() {
+        let other_faults = if matches!(Plan::of(route).decoy, Decoy::Read) { &[] } else { DECOY_FAULTS };
+        stage.probe(agent.decoy(route), other_faults, None).await;
+    }
+    stage.parts.sum_up()
+}
+
+/// How much the probes may do to an agent. A route that cannot be probed with that much gets a decoy.
+#[derive(PartialEq)]
+enum Access {
+    /// The check has leased an agent with enough requests left for each route.
+    Full,
+    /// The host is disposable, but no agent has that many left.
+    NoTurns,
+    None,
+}
+
+impl Access {
+    async fn take(cx: &Cx) -> Self {
+        match cx.leased(0) {
+            Some(_) => Self::Full,
+            None if cx.run.options.disposable && cx.lease(1, Spend::Requests(0), None).await.is_ok() => Self::NoTurns,
+            None => Self::None,
+        }
+    }
 }

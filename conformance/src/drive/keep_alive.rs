@@ -8,7 +8,7 @@ use agentwire_spec::{Api, Route};
 use tokio::time::timeout;
 
 use super::reply::REPLY_BYTES;
-use super::{BODY_ROUTES, ghost};
+use super::{body_routes, ghost};
 use crate::host::AGAIN;
 use crate::runner::needs::Phase;
 use crate::runner::{Cx, IN_FLIGHT};
@@ -34,8 +34,9 @@ impl Cx {
         // A host may refuse at any depth: no such path, an odd one, no such agent, or only in the handler.
         let (agent, strangers) =
             (self.bystander().ok()?, [ghost(), format!("x/../字 %{}", ghost())].map(|id| self.stranger(&id)));
-        let decoys =
-            BODY_ROUTES.iter().flat_map(|route| strangers.iter().chain([&agent]).map(|agent| agent.decoy(route)));
+        let decoys = body_routes()
+            .into_iter()
+            .flat_map(|route| strangers.iter().chain([&agent]).map(|agent| agent.decoy(route)));
         let nowhere = agent.decoy(SendMessage::INFO).at(format!("/{}", ghost()));
         let read = agent.decoy(if self.has(ListPending::INFO) { ListPending::INFO } else { ListAgents::INFO });
         let trial = Spares::new(self.run.options.timeout);

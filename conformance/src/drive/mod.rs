@@ -7,8 +7,10 @@ mod agent;
 mod cancel;
 mod catalogue;
 mod control;
+mod effects;
 mod every_route;
 mod keep_alive;
+mod per_route;
 mod refusals;
 mod reply;
 mod routes;
@@ -20,10 +22,14 @@ mod turns;
 
 pub use agent::{Agent, Receipt, usable_agents};
 pub use catalogue::Catalogue;
-pub use every_route::{ALL_ROUTES, BODY_ROUTES, EVERY_ROUTE, TEXT_ARRIVES, every_route_takes};
-pub use refusals::{PROBES, Probe, every_route_refuses};
+pub use every_route::{
+    ALL_ROUTES, EVERY_ROUTE, TEXT_ARRIVES, agent_routes, body_routes, every_route_refuses, every_route_takes,
+    routes_where,
+};
+pub use per_route::{Decoy, Plan};
+pub use refusals::{PROBES, Probe};
 pub use reply::Reply;
-pub use routes::{promise, survey_routes, the_route_exists};
+pub use routes::{survey_routes, the_route_exists};
 pub use script::*;
 pub use stream::Stream;
 pub use task::{Transcript, continuing};

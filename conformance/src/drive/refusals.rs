@@ -1,4 +1,4 @@
-//! Tries a rule that refuses on one route after another, and proves that what it refused had no effect.
+//! Probes a route with a rule that refuses, and proves that what it refused had no effect.
 //!
 //! On a disposable host each probe starts from a request that would succeed, so the rule under test is all that can
 //! stop it. Elsewhere it starts from a decoy, which has a fault of its own. A host may report either of two faults,
@@ -12,17 +12,17 @@ use agentwire_spec::script::Step;
 use agentwire_spec::{Route, RouteInfo};
 use serde_json::json;
 
-use super::{Agent, ECHO_TURNS, Reply, WANTS_LENGTH, approve, marker, promise, question};
-use crate::runner::needs::{Spend, turns};
+use super::{Agent, ECHO_TURNS, Reply, WANTS_LENGTH, approve, marker, question};
+use crate::runner::needs::turns;
 use crate::runner::{Checked, Cx, Needs, Parts, skip};
 use crate::wire::Request;
 
-/// What [`every_route_refuses`] needs: a delivery to read, a run, two turns to count before and one after, a question
-/// and an approval.
+/// What [`every_route_refuses`](super::every_route_refuses) needs: a delivery to read, a run, two turns to count before
+/// and one after, a question and an approval.
 pub const PROBES: Needs = turns(7).routines().if_disposable();
-const DECOY_FAULTS: &[u16] = &[400, 404, 409, 422];
+pub(super) const DECOY_FAULTS: &[u16] = &[400, 404, 409, 422];
 
-/// One route's part in [`every_route_refuses`].
+/// One route's part in [`every_route_refuses`](super::every_route_refuses).
 pub struct Probe<'a> {
     cx: &'a Cx,
     pub agent: &'a Agent,
@@ -105,48 +105,32 @@ fn needs(cx: &Cx) -> String {
     }
 }
 
-/// Lets `spoil` probe each of `routes` that the host has. A miss on one route does not keep it from the next.
-pub async fn every_route_refuses(
-    cx: &Cx,
-    routes: &[&'static RouteInfo],
-    spoil: impl AsyncFn(&Probe<'_>) -> Checked,
-) -> Checked {
-    let (routes, is_live) = (cx.existing(routes)?, cx.leased(0).is_some());
-    // A refused message costs nothing, so an agent with too few requests left for the rest can still show that much.
-    let has_spent_agent = !is_live && cx.run.options.disposable && cx.lease(1, Spend::Requests(0), None).await.is_ok();
-    let agent = if is_live || has_spent_agent { cx.agent() } else { cx.bystander()? };
-    let stage = Stage { cx, agent: &agent, untried: routes.clone().into(), spoil, parts: Parts::of(cx) };
-    if is_live && let Err(stop) = stage.live().await {
-        stage.parts.add(Err(stop));
-    }
-    if has_spent_agent && stage.wants::<SendMessage>() {
-        cx.leave_untried(needs(cx));
-        stage.probe(agent.message(&cx.harmless()), &[429], None).await;
-    }
-    for route in routes {
-        // These take neither a body nor a second id, so their decoys have no fault.
-        let is_faultless = [ListAgents::INFO, ListPending::INFO].contains(&route);
-        stage.probe(agent.decoy(route), if is_faultless { &[] } else { DECOY_FAULTS }, None).await;
-    }
-    stage.parts.sum_up()
-}
-
-struct Stage<'a, F> {
-    cx: &'a Cx,
-    agent: &'a Agent,
+/// Lets `spoil` probe one route after another, each once.
+pub(super) struct Stage<'a, F> {
+    pub cx: &'a Cx,
+    pub agent: &'a Agent,
     untried: RefCell<Vec<&'static RouteInfo>>,
     spoil: F,
-    parts: Parts<'a>,
+    pub parts: Parts<'a>,
 }
 
-impl<F: AsyncFn(&Probe<'_>) -> Checked> Stage<'_, F> {
+impl<'a, F: AsyncFn(&Probe<'_>) -> Checked> Stage<'a, F> {
+    pub fn new(cx: &'a Cx, agent: &'a Agent, routes: Vec<&'static RouteInfo>, spoil: F) -> Self {
+        Self { cx, agent, untried: routes.into(), spoil, parts: Parts::of(cx) }
+    }
+
+    /// The routes that are still to be probed.
+    pub fn untried(&self) -> Vec<&'static RouteInfo> {
+        self.untried.borrow().clone()
+    }
+
     fn wants<R: Route>(&self) -> bool {
         self.untried.borrow().contains(&R::INFO)
     }
 
     /// Probes the request's route, if that is still to be done. Tells whether the host refused all that it had to,
     /// for only then is it news if a request had an effect.
-    async fn probe(&self, request: Request, other_faults: &'static [u16], refused_anyway: Option<u16>) -> bool {
+    pub async fn probe(&self, request: Request, other_faults: &'static [u16], refused_anyway: Option<u16>) -> bool {
         let Self { cx, agent, untried, spoil, .. } = self;
         let route = request.route.expect("a probe has a route");
         if !untried.borrow().contains(&route) {
@@ -160,28 +144,16 @@ impl<F: AsyncFn(&Probe<'_>) -> Checked> Stage<'_, F> {
         has_refused
     }
 
-    /// Probes each route for which a request that would succeed can be made.
-    async fn live(&self) -> Checked {
-        let Self { cx, agent, .. } = self;
-        self.work().await?;
-        if self.wants::<ChangeSettings>() {
-            self.settings().await?;
+    /// Probes with a message, which costs an agent nothing if it is refused. The agent's limit may be spent.
+    pub async fn message_alone(&self) {
+        if self.wants::<SendMessage>() {
+            self.cx.leave_untried(needs(self.cx));
+            self.probe(self.agent.message(&self.cx.harmless()), &[429], None).await;
         }
-        if self.wants::<AnswerPrompt>() && cx.can_try(&[Step::Ask(question())]) {
-            let asked = agent.ask(question()).await?;
-            let answer = |value| agent.answer(&asked.prompt.request_id, &asked.question_id, &[value]);
-            self.response(answer("refused"), &asked.delivery, &asked.prompt.request_id).await?;
-        }
-        if self.wants::<RespondToApproval>() && cx.can_try(&[approve("")]) {
-            let held = agent.hold().await?;
-            let id = &held.approval.request_id;
-            self.response(agent.decision(id, Decision::Accept), &held.delivery, id).await?;
-        }
-        Ok(())
     }
 
     /// The routes whose effect is a turn more, or all turns forgotten.
-    async fn work(&self) -> Checked {
+    pub async fn work(&self) -> Checked {
         let Self { cx, agent, .. } = self;
         if self.wants::<ReadDelivery>() && cx.has(SendMessage::INFO) {
             let delivery = agent.ended(&agent.tell(&cx.harmless()).await?).await?;
@@ -215,7 +187,7 @@ impl<F: AsyncFn(&Probe<'_>) -> Checked> Stage<'_, F> {
 
     /// Sends a run with nothing wrong, since no refusal proves a rule if the host gives it to any run.
     async fn status_if_refused(&self, run: Request) -> Checked<Option<u16>> {
-        let reply = self.cx.under(promise(RunRoutine::INFO)).send(run).await?;
+        let reply = self.cx.under(RunRoutine::INFO.promise).send(run).await?;
         if !reply.is_refusal() {
             return self.agent.let_run_end(&reply).await.map(|()| None);
         }
@@ -224,7 +196,7 @@ impl<F: AsyncFn(&Probe<'_>) -> Checked> Stage<'_, F> {
         Ok(Some(status))
     }
 
-    async fn settings(&self) -> Checked {
+    pub async fn settings(&self) -> Checked {
         let before = self.agent.settings().await?;
         let effort =
             [Effort::Low, Effort::Medium].into_iter().find(|effort| effort.as_str() != before.reasoning_effort);
@@ -235,9 +207,27 @@ impl<F: AsyncFn(&Probe<'_>) -> Checked> Stage<'_, F> {
         Ok(())
     }
 
+    pub async fn answer(&self) -> Checked {
+        if !self.cx.can_try(&[Step::Ask(question())]) {
+            return Ok(());
+        }
+        let asked = self.agent.ask(question()).await?;
+        let id = &asked.prompt.request_id;
+        self.response(self.agent.answer(id, &asked.question_id, &["refused"]), &asked.delivery, id).await
+    }
+
+    pub async fn decision(&self) -> Checked {
+        if !self.cx.can_try(&[approve("")]) {
+            return Ok(());
+        }
+        let held = self.agent.hold().await?;
+        let id = &held.approval.request_id;
+        self.response(self.agent.decision(id, Decision::Accept), &held.delivery, id).await
+    }
+
     /// Probes with the `response` to an open request, and then settles that.
     async fn response(&self, response: Request, delivery: &str, request_id: &str) -> Checked {
-        let promise = promise(response.route.expect("a response has a route"));
+        let promise = response.route.expect("a response has a route").promise;
         if self.probe(response.clone(), &[], None).await {
             self.agent.still_waits(delivery, request_id).await?;
             self.cx.call(response).await?;

@@ -10,7 +10,6 @@ use agentwire_spec::{Api, JSON, ReplyKind, Requirement, Route, RouteInfo, Schema
 use futures_util::future::join_all;
 use serde_json::Value;
 
-use super::promise;
 use crate::runner::{Checked, Cx, Stop, answers, quote, skip};
 use crate::wire::{self, Endpoint, Exchange, Framing, Lapsed, Request, Response};
 
@@ -45,7 +44,7 @@ impl Cx {
 
     /// Sends an ordinary request, which its route promises to take.
     pub async fn call(&self, request: Request) -> Checked<Reply> {
-        let cx = self.under(promise(request.route.expect("an ordinary request has a route")));
+        let cx = self.under(request.route.expect("an ordinary request has a route").promise);
         cx.send(request).await?.succeeds()
     }
 
@@ -196,7 +195,7 @@ impl Reply {
         }
         // A request that is accepted under another status was not refused for what the check is about.
         let is_accepted_otherwise = (200..300).contains(&self.status) && !self.is_success();
-        if is_accepted_otherwise { self.under(promise(route)) } else { self }.is(route.success.as_u16())
+        if is_accepted_otherwise { self.under(route.promise) } else { self }.is(route.success.as_u16())
     }
 
     /// Expects a 4xx, and warns of any but the vendor's.

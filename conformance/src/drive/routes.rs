@@ -5,19 +5,13 @@
 
 use std::cell::RefCell;
 
-use agentwire_spec::openbot::Decision;
-use agentwire_spec::openbot::routes::*;
-use agentwire_spec::requirements::openbot::{
-    agents, answer, approval, clear, delivery, message, pending, run, settings,
-};
-use agentwire_spec::requirements::winclaw::{cancel, request};
-use agentwire_spec::winclaw::routes::{CancelTask, StreamTask};
-use agentwire_spec::{Api, Requirement, Route, RouteInfo};
+use agentwire_spec::openbot::routes::{ListAgents, ListPending, SendMessage};
+use agentwire_spec::winclaw::routes::StreamTask;
+use agentwire_spec::{Api, Route, RouteInfo};
 use anyhow::bail;
 use http::Method;
-use serde_json::json;
 
-use super::{ghost, question};
+use super::per_route::{Decoy, Permit, Plan};
 use crate::runner::needs::Spend;
 use crate::runner::{Checked, Cx, Kind, Stop, answers, skip};
 use crate::wire::{self, Request};
@@ -35,27 +29,9 @@ enum Doubt {
     Unseen(u16),
 }
 
-/// The requirement that an ordinary request to `route` succeeds.
-pub fn promise(route: &RouteInfo) -> Requirement {
-    let promises = [
-        (ListAgents::INFO, agents::LIST),
-        (RunRoutine::INFO, run::RECEIPT),
-        (SendMessage::INFO, message::RECEIPT),
-        (ReadDelivery::INFO, delivery::REPLY),
-        (ChangeSettings::INFO, settings::REPLY),
-        (ClearContext::INFO, clear::ACCEPTED),
-        (ListPending::INFO, pending::REPLY),
-        (AnswerPrompt::INFO, answer::RESUMES),
-        (RespondToApproval::INFO, approval::RESUMES),
-        (StreamTask::INFO, request::DEFAULTS),
-        (CancelTask::INFO, cancel::REPLY),
-    ];
-    promises.iter().find(|(known, _)| *known == route).expect("each route has a promise").1
-}
-
 /// The check that makes a missing route fail the requirement which promises it.
 pub async fn the_route_exists(cx: &Cx) -> Checked {
-    cx.api().routes().iter().filter(|route| promise(route) == cx.requirement).try_for_each(|route| cx.needs(route))
+    cx.api().routes().iter().filter(|route| route.promise == cx.requirement).try_for_each(|route| cx.needs(route))
 }
 
 /// Finds out which routes of the API the host has.
@@ -135,14 +111,15 @@ impl Cx {
     }
 
     async fn look_for(&self, route: &'static RouteInfo) -> Checked<Option<Doubt>> {
-        let decoy = match route {
-            _ if route == StreamTask::INFO => self.task(json!({})),
-            _ if route == CancelTask::INFO => self.cancel_request(json!({ "request_id": ghost() })),
-            _ => self.bystander()?.decoy(route),
+        let decoy = match route.api {
+            Api::OpenBot => self.bystander()?.decoy(route),
+            Api::WinClaw => self.winclaw_decoy(route),
         };
         let (status, words) = self.glance(decoy.clone()).await?;
-        // On the other routes of an agent, a decoy has an id that does not exist.
-        let has_real_ids = route.parameters().count() == 1 && route != ClearContext::INFO;
+        // Other decoys have an id that does not exist, so their 404 says nothing of the route.
+        let has_real_ids = route.api == Api::OpenBot
+            && route.parameters().count() == 1
+            && !matches!(Plan::of(route).decoy, Decoy::UnknownAgent);
         if matches!(status, 405 | 501) || (status == 404 && has_real_ids) {
             return Ok(Some(self.missing(route, status)));
         }
@@ -214,60 +191,37 @@ impl Cx {
 
     /// The status of a request that has to succeed, if the run may send one.
     async fn use_lawfully(&self, route: &'static RouteInfo) -> Checked<u16> {
-        let status = async |request| self.status_of(request).await;
-        let disposable = || if self.run.options.disposable { Ok(()) } else { skip("needs --disposable") };
-        let agent = async |prerequisite: &RouteInfo| {
+        if route.api == Api::WinClaw {
+            if !self.may_run_tasks() {
+                return skip("needs --tasks");
+            }
+            let (request, _held) = self.ordinary_winclaw_request(route).await?;
+            return self.status_of(request).await;
+        }
+        let lease = async |prerequisite: &RouteInfo| {
             self.needs(prerequisite)?;
             self.lease(1, Spend::Requests(1), Some(|agent, _| !agent.routines.is_empty())).await?;
             Checked::Ok(self.agent())
         };
-        match route {
-            _ if route.api == Api::WinClaw && !self.may_run_tasks() => skip("needs --tasks"),
-            _ if route == StreamTask::INFO => {
-                self.spend_task()?;
-                status(self.harmless_task(json!({}))).await
-            }
-            _ if route == CancelTask::INFO => {
-                let (_stream, ids) = self.hold_task("", json!({})).await?;
-                status(self.cancel_request(json!({ "request_id": ids.request_id }))).await
-            }
-            _ if route == SendMessage::INFO => status(agent(route).await?.message(&self.harmless())).await,
-            _ if route == ListPending::INFO => status(self.bystander()?.decoy(route)).await,
-            _ if route == ReadDelivery::INFO => {
-                let agent = agent(SendMessage::INFO).await?;
-                status(agent.request(route, &agent.tell(&self.harmless()).await?)).await
-            }
-            _ if route == AnswerPrompt::INFO || route == RespondToApproval::INFO => {
-                let agent = agent(ListPending::INFO).await?;
-                let response = if route == AnswerPrompt::INFO {
-                    let asked = agent.ask(question()).await?;
-                    agent.answer(&asked.prompt.request_id, &asked.question_id, &["Debug"])
-                } else {
-                    agent.decision(&agent.hold().await?.approval.request_id, Decision::Accept)
-                };
-                let status = status(response).await?;
-                if status != route.success {
-                    self.disturb();
-                }
-                Ok(status)
-            }
-            _ => {
-                let agent = disposable().map(|()| agent(route))?.await?;
-                status(match route {
-                    _ if route == RunRoutine::INFO => {
-                        agent.run(agent.routine()?, json!({ "payload": self.harmless() }))
-                    }
-                    _ if route == ChangeSettings::INFO => agent.change(json!({ "providerAccountId": null })),
-                    _ => agent.request(route, ""),
-                })
-                .await
-            }
+        let permit = Plan::of(route).permit;
+        let agent = match permit {
+            Permit::Read => self.bystander()?,
+            Permit::Turn => lease(SendMessage::INFO).await?,
+            Permit::Response => lease(ListPending::INFO).await?,
+            Permit::Disposable if self.run.options.disposable => lease(route).await?,
+            Permit::Disposable => return skip("needs --disposable"),
+        };
+        let status = self.status_of(agent.ordinary_request(route).await?).await?;
+        if permit == Permit::Response && status != route.success {
+            // The turn still waits for its response.
+            self.disturb();
         }
+        Ok(status)
     }
 
     fn missing(&self, route: &'static RouteInfo, status: u16) -> Doubt {
         let expected = format!("the route {} {}", route.method, route.path);
-        let miss = self.under(promise(route)).miss(expected, format!("no such route (status {status})"));
+        let miss = self.under(route.promise).miss(expected, format!("no such route (status {status})"));
         let miss = miss.amend(|miss| miss.finding.route = Some(route.name));
         Doubt::Missing(miss.of_the_host(Kind::MissingRoute, "the route exists"))
     }

@@ -1,7 +1,8 @@
-//! The two routes. The vendor states no status for a refusal, so these are the reference's.
+//! The routes. The vendor states no status for a refusal, so these are the reference's.
 
 use super::*;
 use crate::Api;
+use crate::requirements::winclaw::{cancel, request};
 use crate::route::routes;
 
 type Cause = (u16, &'static str);
@@ -12,10 +13,11 @@ const TOO_LARGE: Cause = (413, "The body is over its limit.");
 const NOT_JSON: Cause = (415, "The media type is not `application/json`.");
 
 routes! {
-    Api::WinClaw;
+    Api::WinClaw, mod winclaw, enum WinClawRoute, macro each_winclaw_route;
 
     /// Starts a task and streams its events as they happen.
     StreamTask: POST "/api/external/tasks/stream" (TaskRequest) -> OK Event,
+    promise: request::DEFAULTS,
     spends_limit: false,
     refusals: [
         BAD_BODY,
@@ -28,6 +30,7 @@ routes! {
 
     /// Cancels a running task.
     CancelTask: POST "/api/external/tasks/cancel" (CancelRequest) -> OK CancelReply,
+    promise: cancel::REPLY,
     spends_limit: false,
     refusals: [BAD_BODY, FORBIDDEN, TOO_LARGE, NOT_JSON];
 }

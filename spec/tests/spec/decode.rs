@@ -4,7 +4,7 @@ use agentwire_spec::openbot::{AccountId, RunRequest};
 use agentwire_spec::requirements::openbot::{answer, approval, body, message, run, settings};
 use agentwire_spec::winclaw::TaskRequest;
 use agentwire_spec::winclaw::routes::StreamTask;
-use agentwire_spec::{JSON, Patch, Refusal, Requirement, Route, Wire, decode};
+use agentwire_spec::{JSON, Patch, Refusal, Requirement, Route, Wire, decode, each_openbot_route, each_winclaw_route};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
@@ -146,9 +146,9 @@ fn bodies() -> impl Strategy<Value = Value> {
     proptest::collection::vec((keys(), values), 0..4).prop_map(Value::from_iter)
 }
 
-fn agrees_with_its_schema<R: Route<Request: Wire>>(body: &Value) {
+fn agrees_with_its_schema<R: Route<Request = B>, B: Wire>(body: &Value) {
     let decoded = value::<R>(body.clone());
-    assert_eq!(decoded.is_ok(), R::Request::schema().validator().is_valid(body), "{}", R::INFO.name);
+    assert_eq!(decoded.is_ok(), B::schema().validator().is_valid(body), "{}", R::INFO.name);
     if let Err(refusal) = decoded {
         assert!(!refusal.message.contains(SECRET), "{refusal}");
         assert!(R::INFO.refusals.iter().any(|(status, _)| refusal.status == *status), "{refusal}");
@@ -160,11 +160,9 @@ proptest! {
 
     #[test]
     fn the_schema_decides_and_a_refusal_quotes_nothing(body in bodies()) {
-        agrees_with_its_schema::<RunRoutine>(&body);
-        agrees_with_its_schema::<SendMessage>(&body);
-        agrees_with_its_schema::<ChangeSettings>(&body);
-        agrees_with_its_schema::<AnswerPrompt>(&body);
-        agrees_with_its_schema::<RespondToApproval>(&body);
-        agrees_with_its_schema::<StreamTask>(&body);
+        let openbot = each_openbot_route!(agrees_with_its_schema, bodies);
+        for agrees in openbot.into_iter().chain(each_winclaw_route!(agrees_with_its_schema, bodies)) {
+            agrees(&body);
+        }
     }
 }

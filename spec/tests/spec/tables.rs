@@ -55,6 +55,18 @@ fn a_route_lists_each_refusal_once_and_in_order() {
 }
 
 #[test]
+fn a_route_has_a_promise_of_its_own_and_a_rule_for_its_second_id() {
+    let mut promises = HashSet::new();
+    for route in Api::ALL.into_iter().flat_map(Api::routes) {
+        let (name, promise) = (route.name, route.promise);
+        assert_eq!((promise.api(), promise.level), (route.api, Level::Must), "{name}");
+        assert!(promises.insert(promise.id), "{name} has the promise of another route");
+        let has_second_id = route.parameters().count() > 1;
+        assert_eq!(route.unknown_id.is_some(), has_second_id, "{name} needs `unknown_id` only with a second id");
+    }
+}
+
+#[test]
 fn an_id_cannot_leave_its_path_segment() {
     for route in Api::ALL.into_iter().flat_map(Api::routes) {
         let path = route.path_to(&vec!["a/b?c#d e"; route.parameters().count()]);

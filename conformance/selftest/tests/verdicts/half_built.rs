@@ -6,36 +6,36 @@ use agentwire_conformance::{Launcher, Options, Report, RunError, Subject, run};
 use agentwire_selftest::front::{Call, Front, Port, Reply};
 use agentwire_spec::control::ReadyLine;
 use agentwire_spec::openbot::routes::*;
-use agentwire_spec::winclaw::routes::CancelTask;
-use agentwire_spec::{Api, Route, RouteInfo};
+use agentwire_spec::{Api, Requirement, Route, RouteInfo};
 use serde_json::json;
 
 use crate::support::{PATIENT, assert_outcome, launched, only, running, scripted};
 
-/// Each route that a host can do without, and the requirement under which that fails.
-const ROUTES: [(&RouteInfo, &str); 9] = [
-    (RunRoutine::INFO, "openbot.run.receipt"),
-    (SendMessage::INFO, "openbot.message.receipt"),
-    (ReadDelivery::INFO, "openbot.delivery.reply"),
-    (ChangeSettings::INFO, "openbot.settings.reply"),
-    (ClearContext::INFO, "openbot.clear.accepted"),
-    (ListPending::INFO, "openbot.pending.reply"),
-    (AnswerPrompt::INFO, "openbot.answer.resumes"),
-    (RespondToApproval::INFO, "openbot.approval.resumes"),
-    (CancelTask::INFO, "winclaw.cancel.reply"),
-];
+/// The routes that a host can do without. Without the first route of an API nothing else can be tried.
+fn optional_routes(api: Api) -> impl Iterator<Item = &'static RouteInfo> {
+    api.routes()[1..].iter().copied()
+}
+
+/// The routes that [`first_steps`] lacks.
+fn later_routes() -> Vec<&'static RouteInfo> {
+    optional_routes(Api::OpenBot).filter(|route| ![SendMessage::INFO, ReadDelivery::INFO].contains(route)).collect()
+}
+
+/// What [`first_steps`] fails, in the order of a report: the promises of the routes that it lacks, and `others`.
+fn promises_and(others: &[&str]) -> Vec<&'static str> {
+    let fails = |it: &Requirement| others.contains(&it.id) || later_routes().iter().any(|route| route.promise == *it);
+    Requirement::all().filter(fails).map(|requirement| requirement.id).collect()
+}
 
 /// Two agents, and routes for the list, messages and deliveries. It has no limit, and `edit` has each request first.
 fn first_steps(edit: fn(Call) -> Call) -> Front {
-    let has = [SendMessage::INFO, ReadDelivery::INFO];
-    let missing: Vec<_> = ROUTES.iter().map(|(route, _)| *route).filter(|route| !has.contains(route)).collect();
     let front = Front {
         world: World::demo(),
         hourly_limit: Some(100_000),
         announce: |ready| (ready.control, ready.target) = (None, None),
         ..Front::serving(move |call| async move { edit(call.without("origin")).forward().await })
     };
-    only(Api::OpenBot, front).lacking(&missing)
+    only(Api::OpenBot, front).lacking(&later_routes())
 }
 
 fn disposable() -> Options {
@@ -48,7 +48,8 @@ fn outcome(report: &Report, id: &str) -> Outcome {
 
 #[tokio::test]
 async fn a_missing_route_is_one_failure_under_its_own_name() {
-    for (route, requirement) in ROUTES {
+    for route in Api::ALL.into_iter().flat_map(optional_routes) {
+        let requirement = route.promise.id;
         let options = Options { cases: 2.try_into().unwrap(), ..scripted() };
         let report = launched(only(route.api, Front::faithful()).lacking(&[route]), options).await;
         assert_outcome(&report, Outcome::Fail, &[requirement]);
@@ -62,25 +63,16 @@ async fn a_missing_route_is_one_failure_under_its_own_name() {
 
 #[tokio::test]
 async fn the_routes_that_exist_are_judged_and_nothing_passes_that_the_host_lacks() {
-    let mut fails = vec![
-        "openbot.guard.origin",
-        "openbot.run.receipt",
-        "openbot.settings.reply",
-        "openbot.clear.accepted",
-        "openbot.pending.reply",
-        "openbot.answer.resumes",
-        "openbot.approval.resumes",
-    ];
     let as_it_runs = running(first_steps(|call| call), disposable()).await;
-    assert_outcome(&as_it_runs, Outcome::Fail, &fails);
+    assert_outcome(&as_it_runs, Outcome::Fail, &promises_and(&["openbot.guard.origin"]));
     // Only fresh hosts have an agent left to use up.
-    fails.insert(2, "openbot.limit.hourly");
     let afresh = launched(first_steps(|call| call), scripted()).await;
-    assert_outcome(&afresh, Outcome::Fail, &fails);
+    assert_outcome(&afresh, Outcome::Fail, &promises_and(&["openbot.guard.origin", "openbot.limit.hourly"]));
 
     for report in [as_it_runs, afresh] {
-        let lacked = ["limit", "run", "wait", "settings", "clear", "pending", "answer", "approval"];
-        let is_lacked = |id: &&str| lacked.contains(&id.split('.').nth(1).unwrap());
+        let mut lacked = vec!["openbot.limit", "openbot.wait"];
+        lacked.extend(later_routes().iter().map(|route| route.promise.section()));
+        let is_lacked = |id: &&str| lacked.contains(&id.rsplit_once('.').unwrap().0);
         assert_eq!(report.with_outcome(Outcome::Pass).into_iter().find(is_lacked), None, "{report}");
         for kept in ["openbot.guard.token", "openbot.guard.host", "openbot.body.size", "openbot.retry.same-receipt"] {
             assert_eq!(outcome(&report, kept), Outcome::Pass, "{kept} in\n{report}");

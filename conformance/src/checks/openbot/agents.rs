@@ -1,6 +1,5 @@
 use std::collections::HashSet;
 
-use agentwire_spec::RouteInfo;
 use futures_util::future::try_join_all;
 
 use super::prelude::*;
@@ -18,9 +17,6 @@ checks! {
     agents::HIDDEN, turns(1).scripted().control(&["hide", "unhide"]) => a_hidden_agent_can_still_be_answered,
         given [approval::RESUMES];
 }
-
-/// Every route but the list.
-pub const AGENT_ROUTES: &[&RouteInfo] = ALL_ROUTES.split_at(1).1;
 
 /// An id as its stem and the digits that it ends with.
 pub fn numbered(id: &str) -> (&str, &str) {
@@ -107,7 +103,7 @@ async fn the_list_follows_the_switch(cx: &Cx) -> Checked {
 }
 
 async fn a_request_for_nobody_is_refused(cx: &Cx) -> Checked {
-    cx.on_each(AGENT_ROUTES, async |route| {
+    cx.on_each(&agent_routes(), async |route| {
         // Names that every JavaScript object answers to.
         for nobody in [ghost().as_str(), "constructor", "__proto__"].map(|id| cx.stranger(id)) {
             let reply = cx.send(nobody.decoy(route)).await?;
@@ -123,7 +119,7 @@ async fn a_request_for_nobody_is_refused(cx: &Cx) -> Checked {
 }
 
 async fn a_request_for_nobody_falls_to_no_one_else(cx: &Cx) -> Checked {
-    every_route_refuses(cx, AGENT_ROUTES, async |probe| {
+    every_route_refuses(cx, &agent_routes(), async |probe| {
         probe.gets_tabled(404, probe.request().with_first_id(|_| ghost())).await?;
         probe.gets_tabled(404, probe.request().with_first_id(|id| format!("{id}{}", marker()))).await
     })

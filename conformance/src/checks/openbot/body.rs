@@ -18,7 +18,7 @@ checks! {
 async fn other_media_types_are_refused(cx: &Cx) -> Checked {
     let near_misses = [format!("{JSON}p"), format!("text/plain; note={JSON}")];
     let others = ["text/plain", "application/x-www-form-urlencoded", &near_misses[0], &near_misses[1]];
-    every_route_refuses(cx, BODY_ROUTES, async |probe| {
+    every_route_refuses(cx, &body_routes(), async |probe| {
         for media_type in others {
             probe.gets_tabled(415, probe.request().header("Content-Type", media_type)).await?;
         }
@@ -32,7 +32,7 @@ async fn a_charset_is_allowed(cx: &Cx) -> Checked {
 }
 
 async fn what_is_not_a_json_object_is_refused(cx: &Cx) -> Checked {
-    every_route_refuses(cx, BODY_ROUTES, async |probe| {
+    every_route_refuses(cx, &body_routes(), async |probe| {
         let valid = String::from_utf8_lossy(&probe.request().body).into_owned();
         let unclosed = &valid[..valid.len() - 1];
         for broken in
@@ -53,7 +53,7 @@ async fn indented_and_escaped_json_is_read(cx: &Cx) -> Checked {
 }
 
 async fn one_byte_too_many_gets_413(cx: &Cx) -> Checked {
-    every_route_refuses(cx, BODY_ROUTES, async |probe| {
+    every_route_refuses(cx, &body_routes(), async |probe| {
         let large = probe.request().padded_to(BODY_BYTES + 1);
         probe.gets(413, large.clone()).await?;
         probe.gets(413, large.framed(Framing::Chunked(4096))).await
@@ -89,7 +89,13 @@ async fn a_body_in_gbk_is_refused(cx: &Cx) -> Checked {
 }
 
 async fn a_field_from_the_future_is_ignored(cx: &Cx) -> Checked {
-    every_route_takes(cx, |request| match request.route == Some(ChangeSettings::INFO) {
+    let takes_no_other_field = |request: &Request| {
+        request
+            .route
+            .and_then(|route| route.request)
+            .is_some_and(|schema| schema().json()["additionalProperties"] == false)
+    };
+    every_route_takes(cx, |request| match takes_no_other_field(&request) {
         true => request,
         false => request.with_field("fromTheFuture", true),
     })

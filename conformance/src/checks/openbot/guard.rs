@@ -1,7 +1,7 @@
 use ::http::Method;
 use agentwire_spec::RouteInfo;
 
-use super::agents::{AGENT_ROUTES, numbered, off_agent};
+use super::agents::{numbered, off_agent};
 use super::prelude::*;
 
 checks! {
@@ -158,16 +158,13 @@ async fn a_web_page_without_the_token_gets_403(cx: &Cx) -> Checked {
 
 async fn an_agent_that_is_off_gets_403(cx: &Cx) -> Checked {
     let (agent, is_disposable) = (off_agent(cx).await?, cx.run.options.disposable);
-    cx.on_each(AGENT_ROUTES, async |route| {
-        let request = match route {
-            _ if is_disposable && route == SendMessage::INFO => agent.message(&cx.harmless()),
-            _ if is_disposable && route == ChangeSettings::INFO => agent.change(json!({ "providerAccountId": null })),
-            _ if route == ListPending::INFO || (is_disposable && route == ClearContext::INFO) => {
-                agent.request(route, "")
-            }
-            // The decoy of a new chat names no real agent.
-            _ if route == ClearContext::INFO => return skip("needs --disposable"),
-            _ => return refuses_a_decoy(cx, &agent, route).await,
+    cx.on_each(&agent_routes(), async |route| {
+        let request = match Plan::of(route).decoy {
+            Decoy::Read => agent.decoy(route),
+            Decoy::EmptyBody | Decoy::UnknownAgent if is_disposable => agent.ordinary_request(route).await?,
+            // Such a decoy does not name the agent that is off.
+            Decoy::UnknownAgent => return skip("needs --disposable"),
+            Decoy::EmptyBody | Decoy::UnknownId(_) => return refuses_a_decoy(cx, &agent, route).await,
         };
         cx.send(request).await?.is(403).map(drop)
     })
@@ -201,7 +198,7 @@ async fn turning_it_off_closes_every_route_at_once(cx: &Cx) -> Checked {
     if cx.run.pool().listed.len() < 2 {
         return skip("needs a second agent, to keep the listener up");
     }
-    every_route_refuses(cx, AGENT_ROUTES, async |probe| {
+    every_route_refuses(cx, &agent_routes(), async |probe| {
         probe.agent.set_local_scripts(false).await?;
         let refused = probe.gets(403, probe.request()).await;
         probe.agent.set_local_scripts(true).await.and(refused)

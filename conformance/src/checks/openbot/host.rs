@@ -25,7 +25,7 @@ async fn each_route_replies(cx: &Cx) -> Checked {
 
 async fn clients_that_hang_up_do_no_harm(cx: &Cx) -> Checked {
     let agent = cx.bystander()?;
-    for route in BODY_ROUTES {
+    for route in body_routes() {
         cx.within(1, "a connection", abandon(&agent.decoy(route))).await?;
     }
     each_route_replies(cx).await

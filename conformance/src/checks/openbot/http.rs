@@ -66,7 +66,7 @@ async fn replies_and_refusals_are_well_formed(cx: &Cx) -> Checked {
 }
 
 async fn a_get_does_not_post(cx: &Cx) -> Checked {
-    let posts: Vec<_> = ALL_ROUTES.iter().copied().filter(|route| route.method == Method::POST).collect();
+    let posts = routes_where(|route| route.method == Method::POST);
     // A host may have routes of its own there, so any status will do. What counts is that nothing has happened.
     every_route_refuses(cx, &posts, async |probe| probe.send_any(probe.request().method(Method::GET)).await.map(drop))
         .await

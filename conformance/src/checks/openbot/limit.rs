@@ -203,12 +203,16 @@ async fn use_free_routes(cx: &Cx, agent: &Agent) -> Checked {
         agent.release(&agent.held(delivery.clone(), &word).await?).await?;
     }
     agent.ended(&delivery).await?;
-    let others = [ListAgents::INFO, ListPending::INFO, ChangeSettings::INFO, ClearContext::INFO];
+    let used = [ReadDelivery::INFO, AnswerPrompt::INFO, RespondToApproval::INFO];
+    let mut others = routes_where(|route| !route.spends_limit && !used.contains(&route));
+    // The reads come first.
+    others.sort_by_key(|route| !route.method.is_safe());
     cx.on_each(&others, async |route| match route {
         _ if route == ListAgents::INFO => cx.list_agents().await.map(drop),
         _ if route == ListPending::INFO => agent.pending().await.map(drop),
         _ if route == ChangeSettings::INFO => agent.settings().await.map(drop),
-        _ => agent.clear().await,
+        _ if route == ClearContext::INFO => agent.clear().await,
+        _ => cx.call(agent.ordinary_request(route).await?).await.map(drop),
     })
     .await
 }

@@ -9,7 +9,7 @@ use http::Method;
 use serde_json::json;
 
 use super::{FOREIGN_HOST, ORIGIN, greeting};
-use crate::drive::{ALL_ROUTES, Agent, ghost, marker};
+use crate::drive::{Agent, Plan, agent_routes, body_routes, ghost, marker, routes_where};
 use crate::runner::needs::{NOTHING, WHOLE_AGENT, turns};
 use crate::runner::{Checked, Cx, checks, skip};
 use crate::wire::Request;
@@ -65,13 +65,8 @@ async fn not_json(cx: &Cx) -> Checked {
 
 async fn wrong_fields(cx: &Cx) -> Checked {
     let agent = cx.bystander()?;
-    for (route, body) in [
-        (RunRoutine::INFO, json!({ "payload": 1 })),
-        (SendMessage::INFO, json!({})),
-        (ChangeSettings::INFO, json!({ "noSuchSetting": true })),
-        (AnswerPrompt::INFO, json!({ "answers": [] })),
-        (RespondToApproval::INFO, json!({ "decision": "maybe" })),
-    ] {
+    for route in body_routes() {
+        let body = Plan::of(route).wrong_body.expect("a route that reads a body has a wrong one");
         cx.show(agent.decoy(route).json(&body)).await?;
     }
     Ok(())
@@ -122,14 +117,14 @@ fn reads_body(route: &RouteInfo) -> bool {
 /// Shows a request to each `wanted` route that does nothing even if the host lacks the rule that `spoil` breaks.
 async fn show_decoys(cx: &Cx, wanted: fn(&RouteInfo) -> bool, spoil: fn(Request) -> Request) -> Checked {
     let agent = cx.bystander()?;
-    for route in ALL_ROUTES.iter().filter(|route| wanted(route)) {
+    for route in routes_where(wanted) {
         cx.show(spoil(agent.decoy(route))).await?;
     }
     Ok(())
 }
 
 async fn show_routes_of(cx: &Cx, agent: &Agent) -> Checked {
-    for route in ALL_ROUTES.iter().filter(|route| route.parameters().next().is_some()) {
+    for route in agent_routes() {
         cx.show(if reads_body(route) { agent.decoy(route) } else { agent.request(route, &ghost()) }).await?;
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! The nine routes. Refusals come in the vendor's order: path, agent, method, body, state, limit.
+//! A handler for each route. Refusals come in the vendor's order: path, agent, method, body, state, limit.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use agentwire_spec::limits::REQUEST_ID_CHARS;
 use agentwire_spec::openbot::Acknowledgement;
 use agentwire_spec::openbot::routes::*;
 use agentwire_spec::requirements::openbot::status;
-use agentwire_spec::{Refusal, Route, characters};
+use agentwire_spec::{Refusal, Route, characters, each_openbot_route};
 use axum::Router;
 use axum::extract::RawPathParams;
 use axum::extract::rejection::RawPathParamsRejection;
@@ -27,17 +27,7 @@ trait Handle: Route + 'static {
 }
 
 pub fn router(core: &Arc<Core>) -> Router {
-    let routes = [
-        route::<ListAgents>,
-        route::<RunRoutine>,
-        route::<SendMessage>,
-        route::<ReadDelivery>,
-        route::<ChangeSettings>,
-        route::<ClearContext>,
-        route::<ListPending>,
-        route::<AnswerPrompt>,
-        route::<RespondToApproval>,
-    ];
+    let routes = each_openbot_route!(route);
     let router = routes.into_iter().fold(Router::new(), |router, route| route(router, Arc::clone(core)));
     // Giving the state builds each handler once, instead of for each request.
     router.fallback(async || http::refuse(http::no_such_path())).with_state(())

@@ -10,7 +10,7 @@ use agentwire_spec::requirements::winclaw::guard::{HOST, ORIGIN};
 use agentwire_spec::requirements::winclaw::host;
 use agentwire_spec::winclaw::routes::{CancelTask, StreamTask};
 use agentwire_spec::winclaw::{CancelReply, EVENT_STREAM};
-use agentwire_spec::{Api, JSON, Refusal, Route};
+use agentwire_spec::{Api, JSON, Refusal, Route, each_winclaw_route};
 use axum::Router;
 use axum::body::Body;
 use axum::extract::State;
@@ -32,13 +32,8 @@ pub struct WinClaw {
 
 impl WinClaw {
     pub fn new(core: Arc<Core>, access: Access) -> Self {
-        let router = Router::new()
-            .route(StreamTask::INFO.path, any(async |core, call| finish::<StreamTask>(start(core, &call).await, &call)))
-            .route(
-                CancelTask::INFO.path,
-                any(async |core, call| finish::<CancelTask>(cancel(core, &call).await, &call)),
-            )
-            .fallback(async |call: Call| refuse(&call.head, http::no_such_path()));
+        let router = each_winclaw_route!(route).into_iter().fold(Router::new(), |router, route| route(router));
+        let router = router.fallback(async |call: Call| refuse(&call.head, http::no_such_path()));
         Self { access, router: router.with_state(core) }
     }
 }
@@ -66,25 +61,38 @@ impl Face for WinClaw {
     }
 }
 
-async fn start(State(core): State<Arc<Core>>, call: &Call) -> Result<Response, Refusal> {
-    http::check_method(&call.head, &StreamTask::INFO.method)?;
-    let stream = Stream::open(core, call.decode::<StreamTask>()?).await?;
-    Ok(event_stream(StreamTask::INFO.success, stream))
+trait Handle: Route + 'static {
+    fn handle(core: Arc<Core>, call: &Call) -> impl Future<Output = Result<Response, Refusal>> + Send;
 }
 
-async fn cancel(State(core): State<Arc<Core>>, call: &Call) -> Result<Response, Refusal> {
-    http::check_method(&call.head, &CancelTask::INFO.method)?;
-    let request_id = call.decode::<CancelTask>()?.request_id.0;
-    let reply = core.write(move |rules| {
-        let success = rules.cancel_task(&request_id)?;
-        let message = if success { "Task cancelled" } else { "No running task has this request_id" };
-        Ok(CancelReply { success, request_id, message: Some(message.into()) })
-    });
-    Ok(http::json(CancelTask::INFO.success, to_json(&reply.await?)))
+fn route<R: Handle>(router: Router<Arc<Core>>) -> Router<Arc<Core>> {
+    let handler = |State(core), call: Call| async move {
+        let reply = async {
+            http::check_method(&call.head, &R::INFO.method)?;
+            R::handle(core, &call).await
+        };
+        http::allowing(R::INFO, reply.await.unwrap_or_else(|refusal| refuse(&call.head, refusal)))
+    };
+    router.route(R::INFO.path, any(handler))
 }
 
-fn finish<R: Route>(result: Result<Response, Refusal>, call: &Call) -> Response {
-    http::allowing(R::INFO, result.unwrap_or_else(|refusal| refuse(&call.head, refusal)))
+impl Handle for StreamTask {
+    async fn handle(core: Arc<Core>, call: &Call) -> Result<Response, Refusal> {
+        let stream = Stream::open(core, call.decode::<Self>()?).await?;
+        Ok(event_stream(Self::INFO.success, stream))
+    }
+}
+
+impl Handle for CancelTask {
+    async fn handle(core: Arc<Core>, call: &Call) -> Result<Response, Refusal> {
+        let request_id = call.decode::<Self>()?.request_id.0;
+        let reply = core.write(move |rules| {
+            let success = rules.cancel_task(&request_id)?;
+            let message = if success { "Task cancelled" } else { "No running task has this request_id" };
+            Ok(CancelReply { success, request_id, message: Some(message.into()) })
+        });
+        Ok(http::json(Self::INFO.success, to_json(&reply.await?)))
+    }
 }
 
 fn event_stream(status: StatusCode, body: Body) -> Response {

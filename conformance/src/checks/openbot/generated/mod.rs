@@ -3,7 +3,7 @@
 mod model;
 mod sequence;
 
-use agentwire_spec::{RouteInfo, Wire};
+use agentwire_spec::Wire;
 use proptest::prelude::{Strategy, any};
 
 use self::sequence::{any_sequence_across_restarts_and_hours_is_lawful, any_sequence_is_lawful};
@@ -50,7 +50,7 @@ where
 }
 
 async fn any_id_of_nothing_is_refused(cx: &Cx) -> Checked {
-    let routes = super::agents::AGENT_ROUTES;
+    let routes = agent_routes();
     let step = (0..routes.len(), text::id(), any::<bool>());
     explore(cx, Exploration { share: 2.0, ..Exploration::SINGLE_STEPS }, step, async |cx, steps| {
         for (route, id, is_agents) in steps {
@@ -58,8 +58,8 @@ async fn any_id_of_nothing_is_refused(cx: &Cx) -> Checked {
             if !cx.can_use(route) {
                 continue;
             }
-            let (agent, rule) = match route.parameters().nth(1) {
-                Some(_) if !is_agents => (cx.bystander()?, rule_for_unknown_id(route)),
+            let (agent, rule) = match route.unknown_id {
+                Some(rule) if !is_agents => (cx.bystander()?, rule),
                 _ => (cx.stranger(&id), agents::UNKNOWN),
             };
             let request = agent.decoy(route).at(agent.request(route, &id).path);
@@ -71,15 +71,6 @@ async fn any_id_of_nothing_is_refused(cx: &Cx) -> Checked {
         Ok(())
     })
     .await
-}
-
-fn rule_for_unknown_id(route: &RouteInfo) -> Requirement {
-    match route {
-        _ if route == RunRoutine::INFO => run::UNKNOWN_ROUTINE,
-        _ if route == ReadDelivery::INFO => delivery::UNKNOWN,
-        _ if route == AnswerPrompt::INFO => answer::NOT_OPEN,
-        _ => approval::NOT_OPEN,
-    }
 }
 
 async fn any_text_arrives_whole(cx: &Cx) -> Checked {
@@ -152,7 +143,7 @@ async fn any_valid_run_is_accepted(cx: &Cx) -> Checked {
     .await
 }
 
-async fn refuses_almost_valid<R: Route<Request: Wire>>(cx: &Cx) -> Checked {
+pub(super) async fn refuses_almost_valid<R: Route<Request: Wire>>(cx: &Cx) -> Checked {
     let how = Exploration { share: 0.1, steps: 10, ..Exploration::SINGLE_STEPS };
     explore(cx, how, almost_valid(R::Request::schema()), async |cx, steps| {
         cx.lease_for(&PROBES).await?;

@@ -159,7 +159,7 @@ impl Model {
         if surely >= limit {
             return self.cx.under(limit::HOURLY).send(request).await?.is(429).map(|_| None);
         }
-        let promise = promise(request.route.expect("work has a route"));
+        let promise = request.route.expect("work has a route").promise;
         let reply = self.cx.under(promise).send(request).await?;
         if reply.status == 429 && perhaps >= limit {
             return Ok(None);

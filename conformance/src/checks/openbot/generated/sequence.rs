@@ -104,8 +104,20 @@ pub async fn any_sequence_across_restarts_and_hours_is_lawful(cx: &Cx) -> Checke
     explore_sequences(cx, explore_by_place(cx, how, moves, play)).await
 }
 
+/// The routes that the moves use. A host may lack any other.
+const ROUTES: &[&agentwire_spec::RouteInfo] = &[
+    ListAgents::INFO,
+    RunRoutine::INFO,
+    SendMessage::INFO,
+    ReadDelivery::INFO,
+    ClearContext::INFO,
+    ListPending::INFO,
+    AnswerPrompt::INFO,
+    RespondToApproval::INFO,
+];
+
 async fn play(cx: &Cx, moves: &[Move]) -> Checked {
-    ALL_ROUTES.iter().filter(|route| **route != ChangeSettings::INFO).try_for_each(|route| cx.needs(route))?;
+    ROUTES.iter().try_for_each(|route| cx.needs(route))?;
     let costs = [0, 1].map(|agent| {
         moves.iter().filter_map(|it| it.cost()).filter(|cost| cost.0 == agent).map(|cost| cost.1).reduce(|a, b| a + b)
     });

@@ -1,0 +1,185 @@
+//! All that the suite has to be told about each route, beyond what the route's declaration says.
+//!
+//! No `match` here may have a default arm. A guess could send a live request to a real agent, or leave a route untried.
+
+use agentwire_spec::RouteInfo;
+use agentwire_spec::openbot::Decision;
+use agentwire_spec::openbot::routes::OpenBotRoute::{self, *};
+use agentwire_spec::winclaw::routes::WinClawRoute::{self, *};
+use serde_json::{Value, json};
+
+use super::refusals::{Probe, Stage};
+use super::{Agent, Reply, Stream, effects, ghost, question};
+use crate::runner::{Checked, Cx};
+use crate::wire::Request;
+
+/// How the suite may use a route of OpenBot.
+pub struct Plan {
+    pub decoy: Decoy,
+    pub permit: Permit,
+    /// A body that does not fit the schema, if the route reads one. A snapshot shows its refusal.
+    pub wrong_body: Option<Value>,
+}
+
+/// Why a decoy does nothing, even if it gets past every guard of the host.
+pub enum Decoy {
+    /// The route only reads, so the decoy is an ordinary request.
+    Read,
+    /// Its second id does not exist. It has this body, if the route reads one.
+    UnknownId(Option<Value>),
+    /// Its body is `{}`, which asks for nothing.
+    EmptyBody,
+    /// It goes to an agent that does not exist, since any request to a real one could have an effect.
+    UnknownAgent,
+}
+
+/// What the run must be allowed to do before it sends an [ordinary request](Agent::ordinary_request).
+#[derive(Clone, Copy, PartialEq)]
+pub enum Permit {
+    /// To read, which any run may.
+    Read,
+    /// To send a harmless message.
+    Turn,
+    /// To start a turn that waits for a person, and to respond to it.
+    Response,
+    /// Anything, since the request runs a routine or changes the agent.
+    Disposable,
+}
+
+impl Plan {
+    pub fn of(route: &RouteInfo) -> Self {
+        let unknown_id = |body| Decoy::UnknownId(Some(body));
+        let (decoy, permit, wrong_body) = match OpenBotRoute::of(route) {
+            ListAgents | ListPending => (Decoy::Read, Permit::Read, None),
+            RunRoutine => (unknown_id(json!({})), Permit::Disposable, Some(json!({ "payload": 1 }))),
+            SendMessage => (Decoy::EmptyBody, Permit::Turn, Some(json!({}))),
+            ReadDelivery => (Decoy::UnknownId(None), Permit::Turn, None),
+            ChangeSettings => (Decoy::EmptyBody, Permit::Disposable, Some(json!({ "noSuchSetting": true }))),
+            ClearContext => (Decoy::UnknownAgent, Permit::Disposable, None),
+            AnswerPrompt => {
+                let decoy = unknown_id(json!({ "answers": { "build": ["Debug"] } }));
+                (decoy, Permit::Response, Some(json!({ "answers": [] })))
+            }
+            RespondToApproval => {
+                let decoy = unknown_id(json!({ "decision": Decision::Decline }));
+                (decoy, Permit::Response, Some(json!({ "decision": "maybe" })))
+            }
+        };
+        Self { decoy, permit, wrong_body }
+    }
+}
+
+impl Agent {
+    /// A request to `route` that does nothing, and so needs no permission.
+    pub fn decoy(&self, route: &'static RouteInfo) -> Request {
+        match Plan::of(route).decoy {
+            Decoy::Read | Decoy::UnknownId(None) => self.request(route, &ghost()),
+            Decoy::UnknownId(Some(body)) => self.request(route, &ghost()).json(&body),
+            Decoy::EmptyBody => self.request(route, "").json(&json!({})),
+            Decoy::UnknownAgent if route.request.is_some() => {
+                self.cx.stranger(&ghost()).request(route, "").json(&json!({}))
+            }
+            Decoy::UnknownAgent => self.cx.stranger(&ghost()).request(route, ""),
+        }
+    }
+
+    /// A request to `route` that has to succeed. To get its second id, this may start a turn.
+    pub async fn ordinary_request(&self, route: &'static RouteInfo) -> Checked<Request> {
+        Ok(match OpenBotRoute::of(route) {
+            ListAgents | ListPending | ClearContext => self.request(route, ""),
+            RunRoutine => self.run(self.routine()?, json!({ "payload": self.cx.harmless() })),
+            SendMessage => self.message(&self.cx.harmless()),
+            ReadDelivery => self.request(route, &self.tell(&self.cx.harmless()).await?),
+            ChangeSettings => self.change(json!({ "providerAccountId": null })),
+            AnswerPrompt => {
+                let asked = self.ask(question()).await?;
+                self.answer(&asked.prompt.request_id, &asked.question_id, &["Debug"])
+            }
+            RespondToApproval => self.decision(&self.hold().await?.approval.request_id, Decision::Accept),
+        })
+    }
+}
+
+/// Probes each route with a request that would succeed, and proves that the refusals had no effect. The turns that
+/// this takes are counted in [`PROBES`](super::PROBES).
+pub(super) async fn probe_live(stage: &Stage<'_, impl AsyncFn(&Probe<'_>) -> Checked>) -> Checked {
+    stage.work().await?;
+    for route in stage.untried() {
+        match OpenBotRoute::of(route) {
+            // Their decoys would succeed.
+            ListAgents | ListPending => {}
+            // `work` probes these together, so that one count of the turns serves them all.
+            RunRoutine | SendMessage | ReadDelivery | ClearContext => {}
+            ChangeSettings => stage.settings().await?,
+            AnswerPrompt => stage.answer().await?,
+            RespondToApproval => stage.decision().await?,
+        }
+    }
+    Ok(())
+}
+
+/// Lets `send` deliver a valid body to `route`, and proves that it had its effect. The turns that this takes are counted
+/// in [`EVERY_ROUTE`](super::EVERY_ROUTE).
+pub(super) async fn has_its_effect(
+    cx: &Cx,
+    agent: &Agent,
+    route: &'static RouteInfo,
+    send: &impl AsyncFn(Request) -> Checked<Reply>,
+) -> Checked {
+    match OpenBotRoute::of(route) {
+        ListAgents | ReadDelivery | ClearContext | ListPending => unreachable!("{} reads no body", route.name),
+        RunRoutine | SendMessage => effects::work(cx, agent, route, send).await,
+        ChangeSettings => effects::change(cx, agent, send).await,
+        AnswerPrompt | RespondToApproval => effects::response(cx, agent, route, send).await,
+    }
+}
+
+impl Cx {
+    /// A request to a route of WinClaw that does nothing, and so needs no permission.
+    pub(super) fn winclaw_decoy(&self, route: &RouteInfo) -> Request {
+        match WinClawRoute::of(route) {
+            StreamTask => self.task(json!({})),
+            CancelTask => self.cancel_request(json!({ "request_id": ghost() })),
+        }
+    }
+
+    /// A request to a route of WinClaw that has to succeed, with the stream that must stay open until it is sent.
+    pub(super) async fn ordinary_winclaw_request(&self, route: &RouteInfo) -> Checked<(Request, Option<Stream>)> {
+        match WinClawRoute::of(route) {
+            StreamTask => self.spend_task().map(|()| (self.harmless_task(json!({})), None)),
+            CancelTask => {
+                let (stream, ids) = self.hold_task("", json!({})).await?;
+                Ok((self.cancel_request(json!({ "request_id": ids.request_id })), Some(stream)))
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use agentwire_spec::Api;
+
+    use super::*;
+
+    fn takes(route: &RouteInfo, body: &Value) -> Option<bool> {
+        route.request.map(|schema| schema().validator().is_valid(body))
+    }
+
+    #[test]
+    fn no_plan_can_have_an_effect_without_permission() {
+        for route in Api::OpenBot.routes() {
+            let (Plan { decoy, permit, wrong_body }, name) = (Plan::of(route), route.name);
+            let (ids, reads_body) = (route.parameters().count(), route.request.is_some());
+            let is_harmless = match decoy {
+                Decoy::Read => route.method.is_safe() && ids < 2,
+                Decoy::UnknownId(body) => ids == 2 && body.is_some() == reads_body,
+                Decoy::EmptyBody => ids < 2 && takes(route, &json!({})) == Some(false),
+                Decoy::UnknownAgent => ids == 1,
+            };
+            assert!(is_harmless, "{name} cannot have this kind of decoy");
+            assert!(permit != Permit::Read || route.method.is_safe(), "{name} does more than read");
+            let is_taken = wrong_body.map(|body| takes(route, &body));
+            assert_eq!(is_taken, reads_body.then_some(Some(false)), "{name} needs a body that its schema refuses");
+        }
+    }
+}
