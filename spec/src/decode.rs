@@ -18,25 +18,20 @@ const BYTE_ORDER_MARK: char = '\u{feff}';
 
 /// Reads a request body: media type, size, UTF-8, JSON, schema and limits, in that order.
 ///
-/// A server need not keep more of `body` than one byte past [`Api::body_limit`].
+/// A server that has not kept a body over [`Api::body_limit`] calls [`refuse_oversized`] instead.
 pub fn decode<R: Route<Request: Wire>>(content_type: Option<&[u8]>, body: &[u8]) -> Result<R::Request, Refusal> {
     let api = R::INFO.api;
-    let (media_type, size, json) = match api {
-        Api::OpenBot => (openbot::body::MEDIA_TYPE, openbot::body::SIZE, openbot::body::JSON),
-        Api::WinClaw => (winclaw::guard::MEDIA_TYPE, winclaw::request::MALFORMED, winclaw::request::MALFORMED),
-    };
-    if !content_type.is_some_and(is_json) {
-        let message = format!("The body must be declared as JSON: add the header `Content-Type: {JSON}`.");
-        return Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, media_type, message));
-    }
     if body.len() > api.body_limit() {
-        let message = format!("The body is over the limit of {} bytes.", api.body_limit());
-        return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, size, message));
+        return Err(refuse_oversized(api, content_type));
     }
+    check_media_type(api, content_type)?;
     if has_more_values(body, TASK_BODY_VALUES) {
-        let message = format!("The body is over the limit of {TASK_BODY_VALUES} JSON values.");
-        return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, size, message));
+        return Err(too_large(api, &format!("{TASK_BODY_VALUES} JSON values")));
     }
+    let json = match api {
+        Api::OpenBot => openbot::body::JSON,
+        Api::WinClaw => winclaw::request::MALFORMED,
+    };
     let value = parse(api, body).map_err(|cause| Refusal::new(StatusCode::BAD_REQUEST, json, cause))?;
     let schema = R::Request::schema();
     check_shape(schema, &value)?;
@@ -45,9 +40,30 @@ pub fn decode<R: Route<Request: Wire>>(content_type: Option<&[u8]>, body: &[u8])
         .map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, schema.requirement, "A value does not fit its field."))
 }
 
-fn is_json(content_type: &[u8]) -> bool {
-    let essence = content_type.split(|&byte| byte == b';').next().unwrap_or_default();
-    essence.trim_ascii().eq_ignore_ascii_case(JSON.as_bytes())
+/// The refusal of a body over [`Api::body_limit`]. A wrong media type is reported first.
+pub fn refuse_oversized(api: Api, content_type: Option<&[u8]>) -> Refusal {
+    check_media_type(api, content_type).err().unwrap_or_else(|| too_large(api, &format!("{} bytes", api.body_limit())))
+}
+
+fn too_large(api: Api, limit: &str) -> Refusal {
+    let requirement = match api {
+        Api::OpenBot => openbot::body::SIZE,
+        Api::WinClaw => winclaw::request::MALFORMED,
+    };
+    Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, requirement, format!("The body is over the limit of {limit}."))
+}
+
+fn check_media_type(api: Api, content_type: Option<&[u8]>) -> Result<(), Refusal> {
+    let essence = content_type.and_then(|value| value.split(|&byte| byte == b';').next()).unwrap_or_default();
+    if essence.trim_ascii().eq_ignore_ascii_case(JSON.as_bytes()) {
+        return Ok(());
+    }
+    let requirement = match api {
+        Api::OpenBot => openbot::body::MEDIA_TYPE,
+        Api::WinClaw => winclaw::guard::MEDIA_TYPE,
+    };
+    let message = format!("The body must be declared as JSON: add the header `Content-Type: {JSON}`.");
+    Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, requirement, message))
 }
 
 fn parse(api: Api, body: &[u8]) -> Result<Value, String> {

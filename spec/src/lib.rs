@@ -22,7 +22,7 @@ pub mod winclaw;
 mod words;
 
 pub use api::{Api, Party};
-pub use decode::{JSON, decode};
+pub use decode::{JSON, decode, refuse_oversized};
 pub use field::{NonBlank, Patch, characters};
 pub use refusal::Refusal;
 pub use requirements::{Level, Requirement};

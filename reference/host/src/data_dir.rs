@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use agentwire_spec::control::Control;
 
-use crate::{StartError, platform};
+use crate::error::StartError;
+use crate::platform;
 
 /// The file that tells `agentwire ctl` where the control API is.
 pub const CONTROL_FILE: &str = "control.json";

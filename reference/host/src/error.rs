@@ -1,7 +1,11 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::ConfigError;
+use agentwire_spec::Refusal;
+use agentwire_spec::requirements::openbot::host;
+use hyper::StatusCode;
+
+use crate::world::ConfigError;
 
 /// Why a host did not start.
 #[derive(Debug, thiserror::Error)]
@@ -32,4 +36,9 @@ impl StartError {
     pub(crate) fn folder(path: &Path) -> impl FnOnce(io::Error) -> Self {
         |cause| Self::Folder { path: path.into(), cause }
     }
+}
+
+/// The refusal of a request that the host cannot serve just now.
+pub fn unavailable(message: impl Into<String>) -> Refusal {
+    Refusal::new(StatusCode::SERVICE_UNAVAILABLE, host::ANSWERS, message)
 }

@@ -12,15 +12,17 @@ use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::console::{Console, Links};
-use crate::control::{ControlApi, Controls};
+use crate::console::Console;
+use crate::control::{ControlApi, Controls, Links};
 use crate::core::{Core, Running};
 use crate::data_dir::DataDir;
-use crate::engine::{Engine, Engines, Site, runner};
+use crate::engine::{Engine, Engines, HostFiles, runner};
+use crate::error::StartError;
 use crate::http::{Listener, Port, Traffic};
-use crate::openbot::Door;
+use crate::ids;
+use crate::openbot::OpenBotEndpoint;
 use crate::winclaw::{Access, WinClaw};
-use crate::{StartError, World, ids};
+use crate::world::World;
 
 /// How long a stopping host waits for its last replies to be read.
 const LAST_REPLIES: Duration = Duration::from_millis(500);
@@ -90,27 +92,33 @@ impl Host {
         let automation_dir = std::path::absolute(&automation_dir).map_err(StartError::folder(&automation_dir))?;
         let (winclaw_port, control_port, console_port) = (Port::bind(winclaw_port)?, Port::bind(0)?, Port::bind(0)?);
         let traffic = Traffic::default();
-        let tokens = traffic.tap.journal.tokens.clone();
-        let site = Site { data_dir: data_dir.path().into(), automation_dir: automation_dir.clone(), program, tokens };
-        let engines = Engines::new(&world, engines, &site)?;
+        let tokens = traffic.interceptor.journal.tokens.clone();
+        let files =
+            HostFiles { data_dir: data_dir.path().into(), automation_dir: automation_dir.clone(), program, tokens };
+        let engines = Engines::new(&world, engines, &files)?;
         let access = Access::new(&world, winclaw_port.address, data_dir.path())?;
 
         let database = data_dir.database();
         let opening = tokio::task::spawn_blocking(move || (Core::start(world, &database), data_dir));
         let (opened, data_dir) = opening.await.expect("opening the database does not panic");
         let (core, jobs, writer) = opened?;
-        site.delete_unused_indexes(&core.world).map_err(StartError::folder(data_dir.path()))?;
+        files.delete_unused_indexes(&core.world).map_err(StartError::folder(data_dir.path()))?;
 
         let cut = traffic.cut.clone().drop_guard();
-        let door = Door::new(Arc::clone(&core), traffic.clone(), automation_dir).await?;
+        let endpoint = OpenBotEndpoint::new(Arc::clone(&core), traffic.clone(), automation_dir).await?;
         let console = Links::new(console_port.url(), core.world.is_scripted());
-        let controls = Arc::new(Controls { core: Arc::clone(&core), door, tap: Arc::clone(&traffic.tap), console });
+        let controls = Arc::new(Controls {
+            core: Arc::clone(&core),
+            endpoint,
+            interceptor: Arc::clone(&traffic.interceptor),
+            console,
+        });
         let actions = controls.offered().map(str::to_owned).collect();
         let control = Control { url: control_port.url(), token: ids::token(), actions };
         [&control.token, &controls.console.key]
             .into_iter()
             .chain(access.token())
-            .for_each(|token| site.tokens.add(token));
+            .for_each(|token| files.tokens.add(token));
         data_dir.publish_control(&control).map_err(StartError::folder(data_dir.path()))?;
 
         let stopping = CancellationToken::new();
@@ -137,7 +145,7 @@ impl Host {
         let core = &self.controls.core;
         let off_agent = core.state().agents.iter().position(|agent| !agent.local_scripts);
         ReadyLine {
-            automation_dir: Some(self.controls.door.folder().into()),
+            automation_dir: Some(self.controls.endpoint.folder().into()),
             winclaw_url: Some(self.winclaw_url.clone()),
             control: Some(self.control.clone()),
             target: Some(core.world.target(off_agent.map(|agent| core.world.agents[agent].id.clone()))),
@@ -159,7 +167,7 @@ impl Host {
         self.listeners.iter().for_each(Listener::close);
         // If this cannot be stored, the next start settles the open work as after a kill.
         let _ = self.controls.core.write(|rules| rules.shut_down()).await;
-        for result in [self.controls.door.close().await, self.data_dir.withdraw_control()] {
+        for result in [self.controls.endpoint.close().await, self.data_dir.withdraw_control()] {
             if let Err(error) = result {
                 tracing::warn!("cannot remove the host's files: {error}");
             }
@@ -175,6 +183,6 @@ impl Drop for Host {
     fn drop(&mut self) {
         // The writer ends before the connections are cut, so that it cannot take their end for a cancel.
         self.writer.halt();
-        self.controls.door.abandon();
+        self.controls.endpoint.abandon();
     }
 }

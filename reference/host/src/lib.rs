@@ -15,11 +15,9 @@
 //! # Ok(()) }
 //! ```
 //!
-//! Inside, `openbot`, `winclaw`, `control` and `console` are faces that only translate `http`. They hand commands to
-//! the `core`, which applies the `rules` to the `store` on one thread. The rules start turns, and an [`engine`]
-//! performs each.
+//! Inside, `openbot`, `winclaw`, `control` and `console` each translate one HTTP API into commands. The `core` applies
+//! the `rules` to the `store` on one thread. The rules start turns, and an [`engine`] performs each turn.
 
-mod activity;
 #[cfg(feature = "cli")]
 pub mod cli;
 mod console;
@@ -29,7 +27,6 @@ mod data_dir;
 pub mod engine;
 mod error;
 mod excerpt;
-mod feed;
 mod host;
 mod http;
 mod ids;
@@ -37,10 +34,12 @@ mod openbot;
 mod platform;
 mod rules;
 mod store;
+mod turn;
 mod winclaw;
 mod world;
 
 pub use agentwire_spec as spec;
 pub use error::StartError;
 pub use host::{Host, Options};
-pub use world::{ChatUrl, CommandLine, ConfigError, Settings, Shorthand, World};
+pub use turn::Settings;
+pub use world::{ChatUrl, CommandLine, ConfigError, Shorthand, World};

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use super::ctl::{TOKEN_VARIABLE, URL_VARIABLE};
 use super::host_args::HostArgs;
 use super::serve::environment;
-use crate::Host;
+use crate::host::Host;
 use crate::platform::child::{self, Signals};
 
 // As `env` and `timeout` do, so that our failure cannot be taken for a failed test.

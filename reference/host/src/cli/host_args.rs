@@ -7,7 +7,9 @@ use anyhow::Result;
 use tracing::level_filters::LevelFilter;
 
 use super::log::Log;
-use crate::{Options, Shorthand, World};
+use crate::host::Options;
+use crate::world::Shorthand;
+use crate::world::World;
 
 #[derive(clap::Args)]
 pub struct HostArgs {

@@ -15,8 +15,10 @@ use anyhow::{Context, Result, anyhow};
 
 use super::DataDirArg;
 use super::host_args::HostArgs;
+use crate::error::StartError;
+use crate::host::Host;
+use crate::host::Options;
 use crate::platform::Shell;
-use crate::{Host, Options, StartError};
 
 /// The name that the vendor's examples give to the automation folder.
 const EXAMPLE_VARIABLE: &str = "OPENBOT_AUTOMATION";

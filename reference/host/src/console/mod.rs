@@ -4,26 +4,24 @@
 //! page offers.
 
 mod files;
-mod links;
 mod view;
 
 use std::sync::Arc;
 use std::time::Instant;
 
+use agentwire_spec::Refusal;
 use agentwire_spec::control::Action;
 use agentwire_spec::requirements::openbot::guard::{HOST, ORIGIN};
-use agentwire_spec::{Api, Refusal};
 use axum::Router;
 use axum::extract::State;
 use axum::http::request::Parts;
 use axum::routing::any;
 use hyper::StatusCode;
-pub use links::Links;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::control::{Controls, answer};
-use crate::http::{self, Face, guard};
+use crate::control::{ACTION_BYTES, Controls, answer};
+use crate::http::{self, HttpApi, guard};
 
 const ENTRANCE: &str = "/enter";
 
@@ -43,9 +41,8 @@ impl Console {
     }
 }
 
-impl Face for Console {
-    const API: Api = Api::OpenBot;
-    const IS_TAPPED: bool = false;
+impl HttpApi for Console {
+    const BODY_BYTES: usize = ACTION_BYTES;
 
     fn guard(&self, head: &Parts) -> Result<(), Refusal> {
         guard::loopback_host(head, HOST)?;

@@ -41,7 +41,7 @@ struct Lengths {
 }
 
 pub async fn view(controls: Arc<Controls>, Query { subject, most, epoch, revision }: Query) -> Result<Value, Refusal> {
-    let (core, journal) = (&controls.core, &controls.tap.journal);
+    let (core, journal) = (&controls.core, &controls.interceptor.journal);
     let thread = subject.map(|subject| match subject {
         Subject::Agent(id) => Thread::of_agent(&id),
         Subject::Conversation(id) => Thread::of_conversation(&id),
@@ -49,7 +49,11 @@ pub async fn view(controls: Arc<Controls>, Query { subject, most, epoch, revisio
     // Each mark is read before what it marks, so that a change in between is sent again rather than never.
     let (new_epoch, new_revision) = (core.epoch(), journal.revision());
     let state = core.state();
-    let progress: Vec<_> = thread.iter().flat_map(|thread| state.progress(thread, TEXT_BYTES)).collect();
+    let progress =
+        Vec::from_iter(thread.iter().flat_map(|thread| state.live_turns(thread)).filter_map(|(seq, turn_id)| {
+            let feed = core.live.feed(turn_id)?;
+            Some(json!({ "seq": seq, "answer": feed.excerpt(TEXT_BYTES), "activity": feed.activity() }))
+        }));
     let routines = thread.as_ref().and_then(Thread::agent).map(|agent| routines(&controls, agent)).unwrap_or_default();
     let mut view = json!({ "agents": state.statuses(&core.world), "routines": routines, "progress": progress });
     if revision != Some(new_revision) {
@@ -58,7 +62,7 @@ pub async fn view(controls: Arc<Controls>, Query { subject, most, epoch, revisio
     if epoch != Some(new_epoch) {
         let history = core.read(move |store| {
             let turns = thread.map(|thread| store.transcript(&thread, most.turns, TEXT_BYTES)).transpose()?;
-            let conversations = store.headlines(most.conversations)?;
+            let conversations = store.conversation_titles(most.conversations)?;
             Ok(json!({ "epoch": new_epoch, "conversations": conversations, "turns": turns.unwrap_or_default() }))
         });
         view["history"] = history.await?;
@@ -71,7 +75,7 @@ fn routines(controls: &Controls, agent: &str) -> Vec<Value> {
     let routines = world.agent_index(agent).into_iter().flat_map(|place| &world.agents[place].routines);
     let described = routines.map(|routine| {
         let path = RunRoutine::INFO.path_to(&[agent, &routine.id]);
-        let command = |shell: Shell| shell.openbot_post(controls.door.folder(), &path, SAMPLE_RUN);
+        let command = |shell: Shell| shell.openbot_post(controls.endpoint.folder(), &path, SAMPLE_RUN);
         let commands = json!({ "curl": command(Shell::Posix), "powershell": command(Shell::PowerShell) });
         json!({ "id": routine.id, "name": routine.name, "active": routine.active, "commands": commands })
     });

@@ -11,17 +11,18 @@ use agentwire_spec::requirements::{openbot, winclaw};
 use hyper::StatusCode;
 use serde_json::{Value, json};
 
-use crate::console::Links;
-use crate::core::{Core, unavailable};
-use crate::http::{Tap, Trap};
-use crate::openbot::Door;
+use super::Links;
+use crate::core::Core;
+use crate::error::unavailable;
+use crate::http::{Interceptor, PlannedFault};
+use crate::openbot::OpenBotEndpoint;
 use crate::rules::{self, Rules, find_agent};
 use crate::store::Thread;
 
 pub struct Controls {
     pub core: Arc<Core>,
-    pub door: Door,
-    pub tap: Arc<Tap>,
+    pub endpoint: OpenBotEndpoint,
+    pub interceptor: Arc<Interceptor>,
     pub console: Links,
 }
 
@@ -84,9 +85,9 @@ impl Controls {
             Action::Prune { older_than } => {
                 self.core.erase(move |rules| rules.prune(older_than.into())).await.map(|()| done())
             }
-            Action::Journal { last } => Ok(json!(self.tap.journal.latest(last.unwrap_or(usize::MAX)))),
+            Action::Journal { last } => Ok(json!(self.interceptor.journal.latest(last.unwrap_or(usize::MAX)))),
             Action::ClearJournal => {
-                self.tap.journal.clear();
+                self.interceptor.journal.clear();
                 Ok(done())
             }
             Action::Console => Ok(json!(self.console.issue(Instant::now()))),
@@ -97,11 +98,12 @@ impl Controls {
             }
             Action::NextTask { steps: Json(steps) } => self.apply(|rules| rules.plan_turn(None, steps)).await,
             Action::InjectFault { fault, method, path, times } => {
-                let trap = Trap::new(fault, method, path.as_deref().unwrap_or("*"), times.unwrap_or(NonZeroU32::MIN))?;
-                self.tap.faults.set(trap).map(|()| done())
+                let planned =
+                    PlannedFault::new(fault, method, path.as_deref().unwrap_or("*"), times.unwrap_or(NonZeroU32::MIN))?;
+                self.interceptor.faults.set(planned).map(|()| done())
             }
             Action::ClearFaults => {
-                self.tap.faults.clear();
+                self.interceptor.faults.clear();
                 Ok(done())
             }
             Action::Restart => self.restart().await,
@@ -110,21 +112,21 @@ impl Controls {
     }
 
     async fn restart(&self) -> Reply {
-        let closed = self.door.close().await.map_err(|error| unavailable(error.to_string()));
+        let closed = self.endpoint.close().await.map_err(|error| unavailable(error.to_string()));
         let restarted = self.apply(|rules| rules.restart()).await;
-        // The door opens again whatever has failed.
+        // The endpoint opens again whatever has failed.
         closed.and(restarted).and(self.follow_agents().await)
     }
 
     async fn reset(&self) -> Reply {
         self.core.erase(|rules| rules.reset()).await?;
-        self.tap.faults.clear();
-        self.tap.journal.clear();
+        self.interceptor.faults.clear();
+        self.interceptor.journal.clear();
         self.follow_agents().await
     }
 
     async fn follow_agents(&self) -> Reply {
-        self.door.follow_agents().await.map(|()| done()).map_err(|error| unavailable(error.to_string()))
+        self.endpoint.follow_agents().await.map(|()| done()).map_err(|error| unavailable(error.to_string()))
     }
 
     /// A person knows an agent by its name too, and in any case. An exact id wins.

@@ -1,25 +1,30 @@
 //! The control API: what a person does in the vendors' apps, on a port and under a token of its own.
 
 mod actions;
+mod links;
 
 use std::sync::Arc;
 
 pub use actions::Controls;
+use agentwire_spec::Refusal;
 use agentwire_spec::control::ACTIONS_PATH;
 use agentwire_spec::requirements::openbot::guard::{HOST, ORIGIN};
-use agentwire_spec::requirements::openbot::{body, status};
-use agentwire_spec::{Api, Refusal};
+use agentwire_spec::requirements::openbot::status;
 use axum::Router;
 use axum::extract::State;
 use axum::http::request::Parts;
 use axum::response::Response;
 use axum::routing::any;
 use hyper::{Method, StatusCode};
+pub use links::Links;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::task::spawn_blocking;
 
-use crate::http::{self, Call, Face, guard, to_json};
+use crate::http::{self, Call, HttpApi, guard, to_json};
+
+/// The largest body of an action.
+pub const ACTION_BYTES: usize = 32 << 10;
 
 pub struct ControlApi {
     token: String,
@@ -33,9 +38,8 @@ impl ControlApi {
     }
 }
 
-impl Face for ControlApi {
-    const API: Api = Api::OpenBot;
-    const IS_TAPPED: bool = false;
+impl HttpApi for ControlApi {
+    const BODY_BYTES: usize = ACTION_BYTES;
 
     fn guard(&self, head: &Parts) -> Result<(), Refusal> {
         guard::no_origin(head, ORIGIN)?;
@@ -53,15 +57,11 @@ pub async fn answer<T: DeserializeOwned, F: Future<Output = Result<Value, Refusa
     call: Call,
     handle: impl FnOnce(T) -> F,
 ) -> Response {
-    if let Err(refusal) = http::check_method(&call.head, &Method::POST) {
-        return http::refuse(refusal);
-    }
-    let limit = ControlApi::API.body_limit();
-    if call.body.len() > limit {
-        let message = format!("The body is over the limit of {limit} bytes.");
-        return http::refuse(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, body::SIZE, message));
-    }
-    match serde_json::from_slice(&call.body).map(handle) {
+    let body = match http::check_method(&call.head, &Method::POST).and_then(|()| call.body()) {
+        Ok(body) => body,
+        Err(refusal) => return http::refuse(refusal),
+    };
+    match serde_json::from_slice(body).map(handle) {
         Ok(handling) => match handling.await {
             // A history may be long enough to hold up every other request.
             Ok(reply) => {

@@ -1,5 +1,8 @@
 //! The way to the rules and to what they have committed.
 
+mod feed;
+mod live;
+mod operator;
 mod reader;
 mod writer;
 
@@ -9,20 +12,23 @@ use std::sync::{Arc, Mutex, RwLock, mpsc};
 use std::thread::{self, JoinHandle};
 
 use agentwire_spec::Refusal;
-use agentwire_spec::requirements::openbot::host;
-use hyper::StatusCode;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::sync::oneshot;
 
+pub use self::feed::{Batch, Feed};
+pub use self::live::{LiveTurns, StartedTurn};
+use self::operator::Operator;
 use self::reader::Reader;
 use self::writer::{AfterCommit, Call, Command, Writer};
-use crate::engine::Operator;
-use crate::rules::{self, Job, Rules, State};
+use crate::error::StartError;
+use crate::error::unavailable;
+use crate::rules::{self, Rules, State};
 use crate::store::Store;
-use crate::{StartError, World};
+use crate::world::World;
 
 pub struct Core {
     pub world: World,
+    pub live: LiveTurns,
     pub operator: Operator,
     /// `None` tells the writer to end.
     commands: mpsc::Sender<Option<Box<dyn Command>>>,
@@ -41,7 +47,7 @@ pub struct Running {
 }
 
 /// The turns that the rules start, in order.
-pub type Jobs = UnboundedReceiver<Arc<Job>>;
+pub type Jobs = UnboundedReceiver<StartedTurn>;
 
 impl Core {
     /// Opens the database and takes up the work that it holds. It blocks.
@@ -54,6 +60,7 @@ impl Core {
         let core = Arc::new(Self {
             committed: RwLock::new(Arc::new(State::new(&world))),
             world,
+            live: LiveTurns::default(),
             operator: Operator::default(),
             commands,
             epoch: AtomicU64::new(0),
@@ -123,10 +130,6 @@ impl Running {
         let _ = self.core.commands.send(None);
         let _ = self.writer.take().map(JoinHandle::join);
     }
-}
-
-pub fn unavailable(message: impl Into<String>) -> Refusal {
-    Refusal::new(StatusCode::SERVICE_UNAVAILABLE, host::ANSWERS, message)
 }
 
 fn stopped() -> Refusal {

@@ -7,7 +7,8 @@ use std::sync::atomic::Ordering::SeqCst;
 use agentwire_spec::Refusal;
 use bytes::Bytes;
 
-use super::{Core, stopped, unavailable};
+use super::{Core, stopped};
+use crate::error::unavailable;
 use crate::rules::no_such_delivery;
 use crate::store::{Store, Thread};
 
@@ -53,7 +54,7 @@ impl Core {
             return Ok(json.clone());
         }
         let (_, delivery) = reader.store.delivery(thread, id).map_err(unreadable)?.ok_or_else(no_such_delivery)?;
-        let json = crate::http::to_json(&delivery);
+        let json = Bytes::from(serde_json::to_vec(&delivery).expect("a delivery is plain JSON"));
         if epoch.is_multiple_of(2) && json.len() <= POLLED_ENTRY_BYTES {
             reader.polled.insert(delivery.id, (thread.clone(), json.clone()));
         }

@@ -9,8 +9,10 @@ use agentwire_spec::Refusal;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
 
-use super::{Core, unavailable};
-use crate::rules::{self, Effect, Job, Rules};
+use super::Core;
+use super::live::StartedTurn;
+use crate::error::unavailable;
+use crate::rules::{self, Rules};
 use crate::store::{Store, Time};
 
 const LARGEST_BATCH: usize = 1024;
@@ -19,7 +21,7 @@ const LARGEST_BATCH: usize = 1024;
 const RETRY: Duration = Duration::from_secs(1);
 
 /// The longest sleep while something is due, since a timer stands still while the machine sleeps.
-const LONGEST_NAP: Duration = Duration::from_secs(30);
+const LONGEST_SLEEP: Duration = Duration::from_secs(30);
 
 pub trait Command: Send {
     fn apply(&mut self, rules: &mut Rules<'_>) -> rusqlite::Result<()>;
@@ -63,20 +65,20 @@ impl<F: FnOnce(&mut Rules<'_>) -> rules::Result<T> + Send, T: Send> Command for 
 pub struct Writer {
     pub core: Arc<Core>,
     pub store: Store,
-    pub started: UnboundedSender<Arc<Job>>,
+    pub started: UnboundedSender<StartedTurn>,
 }
 
 impl Writer {
     pub fn run(self, inbox: &Receiver<Option<Box<dyn Command>>>) {
-        let mut shortest_nap = Duration::ZERO;
+        let mut shortest_sleep = Duration::ZERO;
         loop {
             let due = self.core.state().next_due(wall_time());
-            let first = match inbox.recv_timeout(due.map_or(Duration::MAX, |due| due.clamp(shortest_nap, LONGEST_NAP)))
-            {
-                Ok(command) => Some(command),
-                Err(RecvTimeoutError::Timeout) => None,
-                Err(RecvTimeoutError::Disconnected) => return,
-            };
+            let first =
+                match inbox.recv_timeout(due.map_or(Duration::MAX, |due| due.clamp(shortest_sleep, LONGEST_SLEEP))) {
+                    Ok(command) => Some(command),
+                    Err(RecvTimeoutError::Timeout) => None,
+                    Err(RecvTimeoutError::Disconnected) => return,
+                };
             let waiting = first.into_iter().chain(inbox.try_iter()).take(LARGEST_BATCH);
             let Some(mut batch) = waiting.collect::<Option<Vec<_>>>() else { return };
             let outcome = self.commit(|rules| batch.iter_mut().try_for_each(|command| command.apply(rules)));
@@ -84,7 +86,7 @@ impl Writer {
                 tracing::error!("cannot write to the database: {error}");
                 unavailable(format!("The host could not store the request: {error}."))
             });
-            shortest_nap = if failure.is_some() { RETRY } else { Duration::ZERO };
+            shortest_sleep = if failure.is_some() { RETRY } else { Duration::ZERO };
             batch.into_iter().for_each(|command| command.reply(&self.store, failure.as_ref()));
         }
     }
@@ -93,13 +95,13 @@ impl Writer {
         &self,
         work: impl FnOnce(&mut Rules<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
-        let core = &self.core;
+        let (core, live) = (&self.core, self.core.live.begin_transaction());
         core.epoch.fetch_add(1, SeqCst);
-        let outcome = Rules::transact(&core.world, &self.store, &core.state(), wall_time(), work);
+        let outcome = Rules::transact(&core.world, &self.store, &live, &core.state(), wall_time(), work);
         core.epoch.fetch_add(1, SeqCst);
         let (state, effects) = outcome?;
         *core.committed.write().expect("nothing panics under this lock") = Arc::new(state);
-        for job in effects.into_iter().filter_map(Effect::release) {
+        for job in live.apply(effects) {
             // No one listens once the host is ending.
             let _ = self.started.send(job);
         }

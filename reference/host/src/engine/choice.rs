@@ -1,4 +1,4 @@
-//! Which engine performs which turn.
+//! The engines of a host, built from its world.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -8,37 +8,21 @@ use std::{fs, io};
 use agentwire_support::secrets::KnownSecrets;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::rag::{Library, Rag};
+use super::rag::{Documents, Rag};
 use super::scripted::Scripted;
 use super::{Engine, Origin, SCRIPTED, TaskOptions};
+use crate::error::StartError;
 use crate::rules::Job;
+use crate::world::World;
 use crate::world::{Declared, Knowledge};
-use crate::{StartError, World};
 
 /// The folder, in the data folder, of the indexes of knowledge bases.
 const INDEXES: &str = "knowledge";
 
-/// The name of the engine for a turn: that of the most particular entry of the config that names one.
-pub fn choose<'a>(world: &'a World, origin: &Origin) -> &'a str {
-    match origin {
-        Origin::Agent { settings, .. } => world.agent_engine(settings),
-        Origin::Task(TaskOptions { knowledge: Some(id), .. }) => {
-            let knowledge = world.knowledge.iter().find(|knowledge| knowledge.id == *id);
-            knowledge.map_or(&world.engine, |knowledge| answerer(world, knowledge))
-        }
-        Origin::Task(_) => world.task_engine(),
-    }
-}
-
-/// Documents are not to steer an agent that runs commands, so a knowledge base does not inherit one.
-fn answerer<'a>(world: &'a World, knowledge: &'a Knowledge) -> &'a str {
-    knowledge.engine.as_deref().unwrap_or(if world.is_acp(&world.engine) { SCRIPTED } else { &world.engine })
-}
-
 /// What engines need to know of their host's files.
 #[derive(Clone)]
 #[cfg_attr(not(feature = "engines"), allow(dead_code))]
-pub struct Site {
+pub struct HostFiles {
     pub data_dir: PathBuf,
     pub automation_dir: PathBuf,
     /// The `agentwire` command.
@@ -47,7 +31,7 @@ pub struct Site {
     pub tokens: KnownSecrets,
 }
 
-impl Site {
+impl HostFiles {
     /// The place in the data folder of whatever has this id, be the id what it may.
     pub(super) fn path(&self, folder: impl AsRef<Path>, id: &str) -> PathBuf {
         const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
@@ -68,7 +52,7 @@ impl Site {
     }
 }
 
-/// Every engine that [`choose`] can name.
+/// Every engine that [`World::engine_for`] can name.
 pub struct Engines {
     named: HashMap<String, Arc<dyn Engine>>,
     /// By the id of its knowledge base.
@@ -76,11 +60,15 @@ pub struct Engines {
 }
 
 impl Engines {
-    pub fn new(world: &World, mut named: HashMap<String, Arc<dyn Engine>>, site: &Site) -> Result<Self, StartError> {
+    pub fn new(
+        world: &World,
+        mut named: HashMap<String, Arc<dyn Engine>>,
+        files: &HostFiles,
+    ) -> Result<Self, StartError> {
         let scripted = Arc::new(Scripted { replies: world.replies.clone() });
         named.insert(SCRIPTED.into(), Arc::clone(&scripted) as _);
         for (name, declared) in &world.engines {
-            named.insert(name.clone(), build(declared, world, site)?);
+            named.insert(name.clone(), build(declared, world, files)?);
         }
         if let Some((_, unknown)) = world.named_engines.iter().find(|(name, _)| !named.contains_key(name)) {
             return Err(unknown.clone().into());
@@ -88,16 +76,16 @@ impl Engines {
 
         let mut rag = HashMap::new();
         for knowledge @ Knowledge { id, folder, .. } in &world.knowledge {
-            let name = answerer(world, knowledge);
+            let name = world.knowledge_engine(knowledge);
             let model = (name != SCRIPTED).then(|| Arc::clone(&named[name]));
-            let library = match folder {
-                Some(folder) => Library::of_folder(id, folder, &site.index(id))?,
+            let documents = match folder {
+                Some(folder) => Documents::of_folder(id, folder, &files.index(id))?,
                 // An embedder's engine has documents of its own.
                 None if model.is_some() && !world.engines.contains_key(name) => continue,
-                None => Library::handbook(),
+                None => Documents::handbook(),
             };
             let scripted = (model.is_none() && folder.is_none()).then(|| Arc::clone(&scripted));
-            rag.insert(id.clone(), Arc::new(Rag { id: id.clone(), library, model, scripted }) as _);
+            rag.insert(id.clone(), Arc::new(Rag { id: id.clone(), documents, model, scripted }) as _);
         }
         Ok(Self { named, rag })
     }
@@ -117,14 +105,14 @@ impl Engines {
 
 /// None of them starts a process, opens a port or loads a certificate before its first turn.
 #[cfg(feature = "engines")]
-fn build(declared: &Declared, world: &World, site: &Site) -> Result<Arc<dyn Engine>, StartError> {
+fn build(declared: &Declared, world: &World, files: &HostFiles) -> Result<Arc<dyn Engine>, StartError> {
     Ok(match declared {
-        Declared::Acp(config) => Arc::new(super::acp::Acp::new(config.clone(), world, site.clone())),
+        Declared::Acp(config) => Arc::new(super::acp::Acp::new(config.clone(), world, files.clone())),
         Declared::Chat(config) => Arc::new(super::chat::Chat::new(config.clone())),
     })
 }
 
 #[cfg(not(feature = "engines"))]
-fn build(_: &Declared, _: &World, _: &Site) -> Result<Arc<dyn Engine>, StartError> {
+fn build(_: &Declared, _: &World, _: &HostFiles) -> Result<Arc<dyn Engine>, StartError> {
     Err(StartError::NoEngines)
 }

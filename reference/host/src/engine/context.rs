@@ -1,34 +1,38 @@
 //! What an engine can do with the host during a turn.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use agentwire_spec::Refusal;
 use agentwire_spec::control::Wait;
 use agentwire_spec::openbot::{Decision, Question};
+use agentwire_spec::winclaw::Engine::PcManager;
 use serde_json::{Value, json};
-use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::{Answers, Exchange, Halt, History, Output, Proposal};
-use crate::core::Core;
-use crate::rules::{Job, Need, Response, find_agent};
+use super::{Answers, Exchange, Halt, Output, Proposal};
+use crate::core::{Core, Feed};
+use crate::ids;
+use crate::rules::{Ask, Job, Response, find_agent, redact_proposal};
+use crate::turn::History;
 
 /// The host, as one turn sees it. Questions, approvals, takeovers and new waits are for OpenBot's agents only.
 #[derive(Clone)]
 pub struct Context {
     pub(super) core: Arc<Core>,
     pub(super) job: Arc<Job>,
+    pub(super) feed: Arc<Feed>,
 }
 
 impl Context {
     /// Fires when the turn has ended, or is to end now.
     pub fn cancelled(&self) -> CancellationToken {
-        self.job.feed.stopped.child_token()
+        self.feed.stopped.child_token()
     }
 
     /// Puts something out. It waits while the reader of a task is too far behind.
     pub async fn emit(&self, output: Output) -> Result<(), Halt> {
-        self.job.feed.put(output).await.then_some(()).ok_or(Halt::Cancelled)
+        self.feed.put(output).await.then_some(()).ok_or(Halt::Cancelled)
     }
 
     /// Tells the user something about the turn that is no part of its answer.
@@ -44,12 +48,12 @@ impl Context {
 
     /// Begins a new message. An OpenBot delivery's answer is the last one.
     pub fn begin_message(&self) {
-        self.job.feed.begin_answer();
+        self.feed.begin_answer();
     }
 
     /// Asks a person. Dropping the future withdraws the questions.
     pub async fn ask(&self, questions: Vec<Question>, secret: bool) -> Result<Answers, Halt> {
-        match self.request(Need::Answers { questions, secret }).await? {
+        match self.request(Ask::Answers { questions, secret }).await? {
             Response::Answered(answers) => Ok(answers),
             _ => unreachable!("questions are settled by answers"),
         }
@@ -57,22 +61,44 @@ impl Context {
 
     /// Asks a person for consent. Dropping the future withdraws the request.
     pub async fn approve(&self, proposal: Proposal) -> Result<Decision, Halt> {
-        match self.request(Need::Decision(proposal)).await? {
+        match self.request(Ask::Decision(proposal)).await? {
             Response::Decided(decision) => Ok(decision),
             _ => unreachable!("an approval is settled by a decision"),
         }
     }
 
-    /// Waits until a person has finished in the browser.
-    pub async fn takeover(&self, reason: String) -> Result<(), Halt> {
-        self.request(Need::Takeover { reason }).await.map(drop)
+    /// Asks the operator for consent to what a task would do. With no decision `within` that time, it is declined.
+    pub async fn ask_operator(&self, mut proposal: Proposal, within: Duration) -> Result<Decision, Halt> {
+        let id = ids::fresh();
+        redact_proposal(&mut proposal);
+        let approval = self.job.turn.approval(id.clone(), PcManager.as_str(), proposal);
+        let response = self.core.operator.ask(approval);
+
+        let span = humantime::format_duration(within);
+        let notice = format!(
+            "A tool call waits for approval, and is declined after {span}. `agentwire ctl task-approvals` shows it, \
+             and `agentwire ctl decide-task {id} accept` lets it run."
+        );
+        tracing::info!("{notice}");
+        self.remark(&notice).await?;
+        match self.cancelled().run_until_cancelled(tokio::time::timeout(within, response)).await {
+            Some(Ok(Ok(decision))) => Ok(decision),
+            Some(_) => self.remark("No one decided, so it was declined.").await.map(|()| Decision::Decline),
+            None => Err(Halt::Cancelled),
+        }
     }
 
-    async fn request(&self, need: Need) -> Result<Response, Halt> {
-        let (job, need) = (Arc::clone(&self.job), need.redacted());
-        let (respond, mut response) = mpsc::channel(1);
-        self.core.write(move |rules| rules.open_request(&job, need, respond)).await?;
-        self.job.feed.stopped.run_until_cancelled(response.recv()).await.flatten().ok_or(Halt::Cancelled)
+    /// Waits until a person has finished in the browser.
+    pub async fn takeover(&self, reason: String) -> Result<(), Halt> {
+        self.request(Ask::Takeover { reason }).await.map(drop)
+    }
+
+    async fn request(&self, need: Ask) -> Result<Response, Halt> {
+        let request = OpenRequest { context: self, id: ids::fresh() };
+        let response = self.core.live.expect_response(request.id.clone());
+        let (job, id, need) = (Arc::clone(&self.job), request.id.clone(), need.redacted());
+        self.core.write(move |rules| rules.open_request(&job, id, need)).await?;
+        self.feed.stopped.run_until_cancelled(response).await.and_then(Result::ok).ok_or(Halt::Cancelled)
     }
 
     /// Opens a wait for this turn's agent, and returns its id.
@@ -129,5 +155,21 @@ impl Context {
     pub async fn save_session(&self, session: String) -> Result<(), Refusal> {
         let job = Arc::clone(&self.job);
         self.core.write(move |rules| rules.save_session(&job, &session)).await
+    }
+}
+
+/// A request to a person. Dropping it withdraws the request, unless it has been settled.
+struct OpenRequest<'a> {
+    context: &'a Context,
+    id: String,
+}
+
+impl Drop for OpenRequest<'_> {
+    fn drop(&mut self) {
+        let Context { core, job, .. } = self.context;
+        if core.live.stop_expecting(&self.id) {
+            let (job, id) = (Arc::clone(job), std::mem::take(&mut self.id));
+            core.tell(move |rules| rules.withdraw_request(&job, &id));
+        }
     }
 }

@@ -6,28 +6,21 @@ pub(crate) mod acp;
 mod chat;
 mod choice;
 mod context;
-mod history;
-mod operator;
 mod rag;
 #[cfg(feature = "engines")]
 mod relay;
 pub(crate) mod runner;
 mod scripted;
-mod turn;
 
 use std::time::Duration;
 
 use agentwire_spec::Refusal;
 pub use agentwire_spec::openbot::Proposal;
-pub(crate) use choice::{Engines, Site, choose};
+pub(crate) use choice::{Engines, HostFiles};
 pub use context::Context;
 pub use futures_util::future::BoxFuture;
-pub(crate) use history::History;
-pub(crate) use operator::Operator;
-pub use turn::*;
 
-/// The name of the built-in engine that plays `#script` lines.
-pub const SCRIPTED: &str = "scripted";
+pub use crate::turn::{Answers, Exchange, Origin, Output, SCRIPTED, TaskOptions, ToolCall, ToolResult, Turn};
 
 /// What stands behind an agent or a task.
 pub trait Engine: Send + Sync {

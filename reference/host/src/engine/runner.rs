@@ -14,8 +14,8 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::{Context, Engine, Engines, Halt};
-use crate::core::{Core, Jobs};
-use crate::rules::{Ending, Job};
+use crate::core::{Core, Jobs, StartedTurn};
+use crate::rules::Ending;
 use crate::store::Thread;
 
 /// How long an engine has to wind down a turn that was stopped.
@@ -30,10 +30,10 @@ const RETRY: Duration = Duration::from_millis(500);
 pub async fn run(core: Arc<Core>, engines: Engines, mut jobs: Jobs, stopping: CancellationToken) {
     let mut turns = JoinSet::new();
     // The rules start a thread's next turn as soon as one is stopped. It waits here until the engine has let go.
-    let mut busy = HashMap::<Thread, VecDeque<Arc<Job>>>::new();
+    let mut busy = HashMap::<Thread, VecDeque<StartedTurn>>::new();
     loop {
         let next = tokio::select! {
-            Some(job) = jobs.recv() => match busy.entry(job.thread.clone()) {
+            Some(job) = jobs.recv() => match busy.entry(job.0.thread.clone()) {
                 Entry::Occupied(mut waiting) => {
                     waiting.get_mut().push_back(job);
                     None
@@ -52,16 +52,16 @@ pub async fn run(core: Arc<Core>, engines: Engines, mut jobs: Jobs, stopping: Ca
             }
             () = stopping.cancelled() => break,
         };
-        if let Some(job) = next {
-            let (engine, context) = (engines.of(&job), Context { core: Arc::clone(&core), job });
-            turns.spawn(see_through(engine, context, stopping.clone()));
+        if let Some((job, feed)) = next {
+            let (engine, context) = (engines.of(&job), Context { core: Arc::clone(&core), job, feed });
+            turns.spawn(run_to_end(engine, context, stopping.clone()));
         }
     }
     while turns.join_next().await.is_some() {}
     engines.shut_down().await;
 }
 
-async fn see_through(engine: Arc<dyn Engine>, context: Context, stopping: CancellationToken) -> Thread {
+async fn run_to_end(engine: Arc<dyn Engine>, context: Context, stopping: CancellationToken) -> Thread {
     let ending = match perform(&*engine, &context, &stopping).await {
         Ok(()) => Ending::Completed,
         Err(Halt::Failed(reason)) if reason.trim().is_empty() => Ending::Failed("The turn failed.".into()),
@@ -82,7 +82,7 @@ async fn see_through(engine: Arc<dyn Engine>, context: Context, stopping: Cancel
 }
 
 async fn perform(engine: &dyn Engine, context: &Context, stopping: &CancellationToken) -> Result<(), Halt> {
-    let stopped = &context.job.feed.stopped;
+    let stopped = &context.feed.stopped;
     if stopped.is_cancelled() {
         return Err(Halt::Cancelled);
     }
@@ -109,7 +109,7 @@ async fn record_progress(context: &Context) -> Infallible {
     let mut saved = 0;
     loop {
         sleep(DRAFT_INTERVAL).await;
-        let (job, news) = (Arc::clone(&context.job), context.job.feed.said_since(saved));
+        let (job, news) = (Arc::clone(&context.job), context.feed.said_since(saved));
         let length = news.len();
         if length > 0 && context.core.write(move |rules| rules.extend_draft(&job, &news)).await.is_ok() {
             saved += length;

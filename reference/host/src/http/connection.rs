@@ -13,8 +13,8 @@ use tokio::io::{self, AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio_util::sync::CancellationToken;
 
-use super::room::Seat;
-use super::{Face, Tap, exchange};
+use super::capacity::Slot;
+use super::{HttpApi, Interceptor, exchange};
 
 /// How long a connection may idle, or take to send a request's headers.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
@@ -24,17 +24,23 @@ const HEADER_BYTES: usize = 64 << 10;
 const LINGER_TIME: Duration = Duration::from_secs(10);
 const LINGER_BYTES: u64 = 1 << 30;
 
-pub async fn serve<F: Face>(mut stream: TcpStream, seat: Seat, face: Arc<F>, tap: Arc<Tap>, closed: CancellationToken) {
+pub async fn serve<F: HttpApi>(
+    mut stream: TcpStream,
+    slot: Slot,
+    api: Arc<F>,
+    interceptor: Arc<Interceptor>,
+    closed: CancellationToken,
+) {
     // Without it, a small event can wait 40 ms for the acknowledgement of the one before.
     let _ = stream.set_nodelay(true);
     let Ok(peer) = stream.peer_addr().map(super::Peer) else { return };
-    let seat = Arc::new(seat);
+    let slot = Arc::new(slot);
     {
         let service = service_fn(|mut request: hyper::Request<_>| {
             request.extensions_mut().insert(peer);
-            let until_sent = IdleOnDrop(Arc::clone(&seat));
+            let until_sent = IdleOnDrop(Arc::clone(&slot));
             // The closure lives as long as the body. Unlike other adapters, this one keeps the body's length.
-            exchange::respond(&*face, &tap, &seat, request)
+            exchange::respond(&*api, &interceptor, &slot, request)
                 .map_ok(|response| response.map(|body| body.map_err(move |error| (&until_sent, error).1)))
         });
         let mut connection = pin!(
@@ -54,7 +60,7 @@ pub async fn serve<F: Face>(mut stream: TcpStream, seat: Seat, face: Arc<F>, tap
     closed.run_until_cancelled(linger(stream)).await;
 }
 
-struct IdleOnDrop(Arc<Seat>);
+struct IdleOnDrop(Arc<Slot>);
 
 impl Drop for IdleOnDrop {
     fn drop(&mut self) {

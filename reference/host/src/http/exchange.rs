@@ -1,4 +1,4 @@
-//! One request and its reply. Every request to every face passes through [`respond`].
+//! One request and its reply. Every request to every API passes through [`respond`].
 
 use std::convert::Infallible;
 use std::time::Duration;
@@ -17,23 +17,38 @@ use hyper::body::{Body as _, Incoming};
 use hyper::header::{CONNECTION, CONTENT_TYPE, HeaderValue};
 use tower_service::Service;
 
-use super::Face;
+use super::HttpApi;
+use super::capacity::Slot;
 use super::faults::Faults;
-use super::journal::{Journal, Passage};
-use super::room::Seat;
-use super::spoil::{self, Broken};
+use super::inject::{self, Broken};
+use super::journal::{Exchange, Journal};
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// A request whose body has been read. One that was over the limit is a byte longer than the limit.
+/// A request whose body has been read.
 pub struct Call {
     pub head: Parts,
-    pub body: Bytes,
+    body: Result<Bytes, TooLarge>,
 }
 
+/// A body over this limit, which was not kept. A handler refuses it after the faults that come before size.
+#[derive(Clone, Copy)]
+struct TooLarge(usize);
+
 impl Call {
+    pub fn body(&self) -> Result<&[u8], Refusal> {
+        self.body.as_deref().map_err(|TooLarge(limit)| {
+            let message = format!("The body is over the limit of {limit} bytes.");
+            Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, openbot::body::SIZE, message)
+        })
+    }
+
     pub fn decode<R: Route<Request: Wire>>(&self) -> Result<R::Request, Refusal> {
-        agentwire_spec::decode::<R>(self.head.headers.get(CONTENT_TYPE).map(HeaderValue::as_bytes), &self.body)
+        let content_type = self.head.headers.get(CONTENT_TYPE).map(HeaderValue::as_bytes);
+        match &self.body {
+            Ok(body) => agentwire_spec::decode::<R>(content_type, body),
+            Err(TooLarge(_)) => Err(agentwire_spec::refuse_oversized(R::INFO.api, content_type)),
+        }
     }
 }
 
@@ -42,44 +57,49 @@ impl<S: Sync> FromRequest<S> for Call {
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Infallible> {
         let (head, body) = request.into_parts();
-        Ok(Self { head, body: body.collect().await.expect("the body is in memory").to_bytes() })
+        let body = body.collect().await.expect("the body is in memory").to_bytes();
+        Ok(Self { body: head.extensions.get().map_or(Ok(body), |&too_large: &TooLarge| Err(too_large)), head })
     }
 }
 
 /// Where a host watches the requests of scripts, and meddles with them.
 #[derive(Default)]
-pub struct Tap {
+pub struct Interceptor {
     pub journal: Journal,
     pub faults: Faults,
 }
 
-pub async fn respond<F: Face>(
-    face: &F,
-    tap: &Tap,
-    seat: &Seat,
+pub async fn respond<F: HttpApi>(
+    api: &F,
+    interceptor: &Interceptor,
+    slot: &Slot,
     request: Request<Incoming>,
 ) -> Result<Response, Broken> {
-    let (head, body) = request.into_parts();
+    let (mut head, body) = request.into_parts();
     let (method, uri, has_body) = (head.method.clone(), head.uri.clone(), !body.is_end_stream());
-    let admitted = match face.guard(&head) {
-        Ok(()) if has_body => read(F::API, body, seat).await,
-        Ok(()) => Ok(Bytes::new()),
+    let admitted = match api.guard(&head) {
+        Ok(()) if has_body => read::<F>(body, slot).await,
+        Ok(()) => Ok(Some(Bytes::new())),
         Err(refusal) => Err(refusal),
     };
-    let admitted = admitted.and_then(|body| seat.answer(face.is_stream(&head)).map(|()| body));
-    let whole = admitted.as_ref().ok().filter(|body| body.len() <= F::API.body_limit()).cloned();
+    let admitted = admitted.and_then(|body| slot.answer(api.is_stream(&head)).map(|()| body));
+    let whole = admitted.as_ref().ok().cloned().flatten();
     // Only what has passed the guards, so that no web page can use up a fault.
-    let fault = if F::IS_TAPPED && admitted.is_ok() { tap.faults.spring(&head) } else { None };
+    let fault = if F::VENDOR_API.is_some() && admitted.is_ok() { interceptor.faults.take_for(&head) } else { None };
     let mut response = match (admitted, fault) {
-        (Err(refusal), _) => face.refuse(&head, refusal),
+        (Err(refusal), _) => api.refuse(&head, refusal),
         (Ok(_), Some(Fault::Status(status))) => {
-            let mut response = face.refuse(&head, spoil::refusal(status));
+            let mut response = api.refuse(&head, inject::refusal(status));
             // No requirement stands behind it.
             response.extensions_mut().clear();
             response
         }
         (Ok(body), _) => {
-            let Ok(response) = face.router().clone().call(Request::from_parts(head, Body::from(body))).await;
+            if body.is_none() {
+                head.extensions.insert(TooLarge(F::BODY_BYTES));
+            }
+            let Ok(response) =
+                api.router().clone().call(Request::from_parts(head, Body::from(body.unwrap_or_default()))).await;
             response
         }
     };
@@ -90,41 +110,37 @@ pub async fn respond<F: Face>(
     if let Some(refusal) = refusal {
         tracing::debug!(status = status.as_u16(), requirement = refusal.requirement, "refused: {refusal}");
     }
-    if F::IS_TAPPED {
+    if let Some(api) = F::VENDOR_API {
         let (path, body) = (uri.path(), &whole.unwrap_or_default());
-        tap.journal.record(&Passage { api: F::API, method: &method, path, body, status, refusal, fault });
+        interceptor.journal.record(&Exchange { api, method: &method, path, body, status, refusal, fault });
     }
     match fault {
         // Boxed, so that other requests do not carry its timer.
-        Some(fault) => Box::pin(spoil::reply(fault, response)).await,
+        Some(fault) => Box::pin(inject::reply(fault, response)).await,
         None => Ok(response),
     }
 }
 
-async fn read(api: Api, mut body: Incoming, seat: &Seat) -> Result<Bytes, Refusal> {
-    // It is refused in its turn, after the faults that come before size, and for its length alone.
-    let over_limit = || Ok(vec![0; api.body_limit() + 1].into());
-    if body.size_hint().lower() > api.body_limit() as u64 {
-        return over_limit();
+/// `None` if the body is over the limit.
+async fn read<F: HttpApi>(mut body: Incoming, slot: &Slot) -> Result<Option<Bytes>, Refusal> {
+    if body.size_hint().lower() > F::BODY_BYTES as u64 {
+        return Ok(None);
     }
-    let framing = match api {
-        Api::OpenBot => openbot::http::FRAMING,
-        Api::WinClaw => winclaw::request::FRAMING,
-    };
+    let framing = if F::VENDOR_API == Some(Api::WinClaw) { winclaw::request::FRAMING } else { openbot::http::FRAMING };
     let broken = |_| Refusal::new(StatusCode::BAD_REQUEST, framing, "The body is cut short or badly chunked.");
     let reading = async {
         // Pieces are copied, since each one that was kept would hold on to a whole buffer of the connection.
-        let (mut whole, mut room) = (Vec::new(), seat.upload(0, 0)?);
+        let (mut whole, mut capacity) = (Vec::new(), slot.upload(0, 0)?);
         while let Some(frame) = body.frame().await {
             let piece = frame.map_err(broken)?.into_data().unwrap_or_default();
             let length = whole.len() + piece.len();
-            if length > api.body_limit() {
-                return over_limit();
+            if length > F::BODY_BYTES {
+                return Ok(None);
             }
-            room.merge(seat.upload(piece.len(), length)?);
+            capacity.merge(slot.upload(piece.len(), length)?);
             whole.extend_from_slice(&piece);
         }
-        Ok(whole.into())
+        Ok(Some(whole.into()))
     };
     tokio::time::timeout(BODY_TIMEOUT, reading).await.unwrap_or_else(|_| {
         let message = format!("The body did not arrive within {} s.", BODY_TIMEOUT.as_secs());

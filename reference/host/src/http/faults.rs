@@ -15,7 +15,7 @@ use wildmatch::WildMatch;
 
 const MOST_WAITING: usize = 100;
 
-pub struct Trap {
+pub struct PlannedFault {
     fault: Fault,
     method: Option<String>,
     path: WildMatch,
@@ -24,21 +24,21 @@ pub struct Trap {
 
 #[derive(Default)]
 pub struct Faults {
-    /// Spares requests the lock while no trap is set.
+    /// Spares requests the lock while no fault is planned.
     is_armed: AtomicBool,
-    traps: Mutex<Vec<Trap>>,
+    waiting: Mutex<Vec<PlannedFault>>,
 }
 
-impl Trap {
+impl PlannedFault {
     pub fn new(fault: Fault, method: Option<String>, path: &str, times: NonZeroU32) -> Result<Self, Refusal> {
-        let trap = Self { fault, method, path: WildMatch::new(path), times: times.get() };
+        let planned = Self { fault, method, path: WildMatch::new(path), times: times.get() };
         let flaw = match fault {
             Fault::Status(status) if !(400..600).contains(&status) => "The status must be from 400 to 599.",
             _ if !path.starts_with(['/', '*']) => "The path must begin with `/` or `*`.",
-            Fault::Cut(_) if !trap.catches(StreamTask::INFO.method.as_str(), StreamTask::INFO.path) => {
+            Fault::Cut(_) if !planned.catches(StreamTask::INFO.method.as_str(), StreamTask::INFO.path) => {
                 "Only a task's stream has events. Cut another reply with `cut-bytes`."
             }
-            _ => return Ok(trap),
+            _ => return Ok(planned),
         };
         Err(Refusal::new(StatusCode::BAD_REQUEST, BAD_REQUEST, flaw))
     }
@@ -51,37 +51,38 @@ impl Trap {
 }
 
 impl Faults {
-    fn traps(&self) -> MutexGuard<'_, Vec<Trap>> {
-        self.traps.lock().expect("nothing panics under this lock")
+    fn waiting(&self) -> MutexGuard<'_, Vec<PlannedFault>> {
+        self.waiting.lock().expect("nothing panics under this lock")
     }
 
-    pub fn set(&self, trap: Trap) -> Result<(), Refusal> {
-        let mut traps = self.traps();
-        if traps.len() >= MOST_WAITING {
+    pub fn set(&self, planned: PlannedFault) -> Result<(), Refusal> {
+        let mut waiting = self.waiting();
+        if waiting.len() >= MOST_WAITING {
             let message = format!("{MOST_WAITING} faults are waiting already.");
             return Err(Refusal::new(StatusCode::CONFLICT, CONFLICT, message));
         }
-        traps.push(trap);
+        waiting.push(planned);
         self.is_armed.store(true, SeqCst);
         Ok(())
     }
 
     pub fn clear(&self) {
-        self.traps().clear();
+        self.waiting().clear();
     }
 
-    /// The fault of the oldest trap that catches this request.
-    pub fn spring(&self, head: &Parts) -> Option<Fault> {
+    /// The oldest planned fault that matches this request.
+    pub fn take_for(&self, head: &Parts) -> Option<Fault> {
         if !self.is_armed.load(SeqCst) {
             return None;
         }
-        let mut traps = self.traps();
-        let fault = traps.iter_mut().find(|trap| trap.catches(head.method.as_str(), head.uri.path())).map(|trap| {
-            trap.times -= 1;
-            trap.fault
-        });
-        traps.retain(|trap| trap.times > 0);
-        self.is_armed.store(!traps.is_empty(), SeqCst);
+        let mut waiting = self.waiting();
+        let fault =
+            waiting.iter_mut().find(|planned| planned.catches(head.method.as_str(), head.uri.path())).map(|planned| {
+                planned.times -= 1;
+                planned.fault
+            });
+        waiting.retain(|planned| planned.times > 0);
+        self.is_armed.store(!waiting.is_empty(), SeqCst);
         fault
     }
 }

@@ -21,7 +21,7 @@ const FOLDED_READS: usize = 16;
 const MARGIN: usize = 512;
 
 /// A request and its outcome, borrowed, since most are repeats of which nothing is kept.
-pub struct Passage<'a> {
+pub struct Exchange<'a> {
     pub api: Api,
     pub method: &'a Method,
     pub path: &'a str,
@@ -33,13 +33,13 @@ pub struct Passage<'a> {
 
 #[derive(Default)]
 pub struct Journal {
-    pages: Mutex<Pages>,
+    entries: Mutex<Entries>,
     /// The host's tokens, which are masked wherever a client puts one.
     pub tokens: KnownSecrets,
 }
 
 #[derive(Default)]
-struct Pages {
+struct Entries {
     /// Each is finished when someone reads: its texts are masked and cut, and its `refusal` is worded.
     entries: VecDeque<(JournalEntry, Option<Refusal>)>,
     last_number: u64,
@@ -47,41 +47,41 @@ struct Pages {
 }
 
 impl Journal {
-    fn pages(&self) -> MutexGuard<'_, Pages> {
-        self.pages.lock().expect("nothing panics under this lock")
+    fn entries(&self) -> MutexGuard<'_, Entries> {
+        self.entries.lock().expect("nothing panics under this lock")
     }
 
-    pub fn record(&self, passage: &Passage<'_>) {
+    pub fn record(&self, exchange: &Exchange<'_>) {
         let at = Millis::from(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()).0;
-        let mut pages = self.pages();
-        pages.revision += 1;
-        if let Some(entry) = pages.like(passage) {
+        let mut entries = self.entries();
+        entries.revision += 1;
+        if let Some(entry) = entries.like(exchange) {
             (entry.at, entry.times) = (at, entry.times + 1);
             return;
         }
-        pages.last_number += 1;
-        let has_body = !passage.body.is_empty() && !passage.may_hold_secret_answer();
+        entries.last_number += 1;
+        let has_body = !exchange.body.is_empty() && !exchange.may_hold_secret_answer();
         let entry = JournalEntry {
-            number: pages.last_number,
+            number: entries.last_number,
             at,
             times: 1,
-            api: passage.api,
-            method: start_of(passage.method.as_str().as_bytes(), PATH_BYTES),
-            path: start_of(passage.path.as_bytes(), PATH_BYTES),
-            body: has_body.then(|| start_of(passage.body, BODY_BYTES)),
-            status: passage.status.as_u16(),
+            api: exchange.api,
+            method: start_of(exchange.method.as_str().as_bytes(), PATH_BYTES),
+            path: start_of(exchange.path.as_bytes(), PATH_BYTES),
+            body: has_body.then(|| start_of(exchange.body, BODY_BYTES)),
+            status: exchange.status.as_u16(),
             refusal: None,
-            fault: passage.fault,
+            fault: exchange.fault,
         };
-        if pages.entries.len() == ENTRIES {
-            pages.entries.pop_front();
+        if entries.entries.len() == ENTRIES {
+            entries.entries.pop_front();
         }
-        pages.entries.push_back((entry, passage.refusal.cloned()));
+        entries.entries.push_back((entry, exchange.refusal.cloned()));
     }
 
     /// The `most` latest entries, oldest first.
     pub fn latest(&self, most: usize) -> Vec<JournalEntry> {
-        let latest: Vec<_> = self.pages().entries.iter().rev().take(most).cloned().collect();
+        let latest: Vec<_> = self.entries().entries.iter().rev().take(most).cloned().collect();
         let finish = |(mut entry, refusal): (JournalEntry, Option<Refusal>)| {
             entry.body = entry.body.map(|body| self.tokens.mask_log(&body, BODY_BYTES));
             [entry.method, entry.path] =
@@ -98,20 +98,20 @@ impl Journal {
 
     /// Changes whenever the entries do.
     pub fn revision(&self) -> u64 {
-        self.pages().revision
+        self.entries().revision
     }
 
     pub fn clear(&self) {
-        let mut pages = self.pages();
-        pages.revision += 1;
-        pages.entries.clear();
+        let mut entries = self.entries();
+        entries.revision += 1;
+        entries.entries.clear();
     }
 }
 
-impl Pages {
+impl Entries {
     /// The entry of an earlier read that went just as this one, with nothing but plain reads since.
-    fn like(&mut self, passage: &Passage<'_>) -> Option<&mut JournalEntry> {
-        if passage.method != Method::GET || passage.fault.is_some() || !passage.body.is_empty() {
+    fn like(&mut self, exchange: &Exchange<'_>) -> Option<&mut JournalEntry> {
+        if exchange.method != Method::GET || exchange.fault.is_some() || !exchange.body.is_empty() {
             return None;
         }
         let recent = self.entries.iter_mut().rev().take(FOLDED_READS);
@@ -119,7 +119,7 @@ impl Pages {
             entry.method == Method::GET.as_str() && entry.fault.is_none() && entry.body.is_none()
         });
         let like = reads.find(|(entry, refusal)| {
-            (entry.api, &*entry.path, refusal.as_ref()) == (passage.api, passage.path, passage.refusal)
+            (entry.api, &*entry.path, refusal.as_ref()) == (exchange.api, exchange.path, exchange.refusal)
         });
         like.map(|(entry, _)| entry)
     }
@@ -129,7 +129,7 @@ fn start_of(bytes: &[u8], shown: usize) -> String {
     String::from_utf8_lossy(&bytes[..bytes.len().min(shown + MARGIN)]).into_owned()
 }
 
-impl Passage<'_> {
+impl Exchange<'_> {
     /// The API accepts no answer to a secret question, but a script may try one, and on a path that is a little off.
     fn may_hold_secret_answer(&self) -> bool {
         let mut marks = AnswerPrompt::INFO.path.rsplit('/').filter(|segment| !segment.starts_with('{')).take(2);

@@ -10,9 +10,9 @@ use tokio::net::{TcpListener, TcpSocket};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::room::Room;
-use super::{Face, Tap, connection};
-use crate::StartError;
+use super::capacity::Capacity;
+use super::{HttpApi, Interceptor, connection};
+use crate::error::StartError;
 
 const BACKLOG: u32 = 4096;
 
@@ -28,8 +28,8 @@ pub struct Traffic {
     /// Cuts them all, mid-reply or not.
     pub cut: CancellationToken,
     pub connections: TaskTracker,
-    pub tap: Arc<Tap>,
-    room: Arc<Room>,
+    pub interceptor: Arc<Interceptor>,
+    capacity: Arc<Capacity>,
 }
 
 /// A port of 127.0.0.1 that is bound and not yet served.
@@ -56,10 +56,10 @@ impl Port {
         format!("http://{}", self.address)
     }
 
-    pub fn serve(self, face: impl Face, traffic: &Traffic) -> Listener {
+    pub fn serve(self, api: impl HttpApi, traffic: &Traffic) -> Listener {
         let socket = Arc::new(Mutex::new(Some(self.socket)));
         let closed = CancellationToken::new();
-        let accepting = accept(Arc::clone(&socket), Arc::new(face), closed.clone(), traffic.clone());
+        let accepting = accept(Arc::clone(&socket), Arc::new(api), closed.clone(), traffic.clone());
         tokio::spawn(closed.clone().run_until_cancelled_owned(accepting));
         Listener { socket, closed }
     }
@@ -87,7 +87,7 @@ impl Drop for Listener {
     }
 }
 
-async fn accept<F: Face>(socket: Socket, face: Arc<F>, closed: CancellationToken, traffic: Traffic) {
+async fn accept<F: HttpApi>(socket: Socket, api: Arc<F>, closed: CancellationToken, traffic: Traffic) {
     let mut is_failing = false;
     loop {
         let accepted = poll_fn(|context| match &*socket.lock().expect("nothing panics under this lock") {
@@ -98,15 +98,15 @@ async fn accept<F: Face>(socket: Socket, face: Arc<F>, closed: CancellationToken
             Ok((stream, _)) => {
                 is_failing = false;
                 let cut = traffic.cut.child_token();
-                let (seat, tap) = (traffic.room.seat(cut.clone()).await, Arc::clone(&traffic.tap));
-                let serving = connection::serve(stream, seat, Arc::clone(&face), tap, closed.child_token());
+                let (slot, interceptor) = (traffic.capacity.slot(cut.clone()).await, Arc::clone(&traffic.interceptor));
+                let serving = connection::serve(stream, slot, Arc::clone(&api), interceptor, closed.child_token());
                 traffic.connections.spawn(cut.run_until_cancelled_owned(serving));
             }
             Err(error) => {
                 if !std::mem::replace(&mut is_failing, true) {
                     tracing::warn!("cannot accept a connection: {error}");
                 }
-                traffic.room.make_way();
+                traffic.capacity.close_longest_idle();
                 tokio::time::sleep(ACCEPT_PAUSE).await;
             }
         }

@@ -1,13 +1,13 @@
-//! HTTP, as far as all the faces share it.
+//! HTTP, as far as all the APIs share it.
 
+mod capacity;
 mod connection;
 mod exchange;
 mod faults;
 pub mod guard;
+mod inject;
 mod journal;
 mod listener;
-mod room;
-mod spoil;
 
 use agentwire_spec::openbot::ErrorReply;
 use agentwire_spec::requirements::openbot::{http::METHOD, status::NOT_FOUND};
@@ -17,20 +17,19 @@ use axum::body::Body;
 use axum::http::request::Parts;
 use axum::response::Response;
 use bytes::Bytes;
-pub use exchange::{Call, Tap};
-pub use faults::Trap;
+pub use exchange::{Call, Interceptor};
+pub use faults::PlannedFault;
 use hyper::header::{ALLOW, CACHE_CONTROL, CONTENT_TYPE, HeaderValue};
 use hyper::{Method, StatusCode};
 pub use listener::{Listener, Port, Traffic};
 use serde::Serialize;
 
 /// One API on one port. A request passes its guards, has its body read, and only then meets its router.
-pub trait Face: Send + Sync + 'static {
-    /// Whose limits and requirements apply.
-    const API: Api;
+pub trait HttpApi: Send + Sync + 'static {
+    /// The vendor's API that it is, if it is one. Only those requests enter the journal and meet injected faults.
+    const VENDOR_API: Option<Api> = None;
 
-    /// Whether its requests enter the journal and meet faults, as those of scripts do.
-    const IS_TAPPED: bool = true;
+    const BODY_BYTES: usize;
 
     /// Whether a client that closes its sending side has gone away, rather than finished its request.
     const ENDS_AT_EOF: bool = false;

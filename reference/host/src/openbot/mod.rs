@@ -1,15 +1,15 @@
 //! OpenBot's Local scripts API.
 
-mod door;
+mod endpoint;
 mod routes;
 
 use agentwire_spec::requirements::openbot::guard::{HOST, ORIGIN};
 use agentwire_spec::{Api, Refusal};
 use axum::Router;
 use axum::http::request::Parts;
-pub use door::Door;
+pub use endpoint::OpenBotEndpoint;
 
-use crate::http::{Face, guard};
+use crate::http::{HttpApi, guard};
 
 struct OpenBot {
     authority: String,
@@ -17,8 +17,9 @@ struct OpenBot {
     router: Router,
 }
 
-impl Face for OpenBot {
-    const API: Api = Api::OpenBot;
+impl HttpApi for OpenBot {
+    const VENDOR_API: Option<Api> = Some(Api::OpenBot);
+    const BODY_BYTES: usize = Api::OpenBot.body_limit();
 
     fn guard(&self, head: &Parts) -> Result<(), Refusal> {
         guard::no_origin(head, ORIGIN)?;

@@ -1,21 +1,22 @@
-//! What happens when. The rules are synchronous, are handed the time, and know nothing of sockets or threads.
+//! What happens when. The rules are synchronous, are handed the time, and know nothing of sockets, channels or
+//! threads. They change the store and the state, and return what else is to happen as [`Effect`]s.
 //!
 //! A rule checks all that could refuse it before it changes anything, so a refusal needs no undoing.
 
-mod allowance;
 mod clock;
+mod hourly_count;
 mod messages;
 mod pending;
 mod queue;
 mod real_work;
 mod redact;
-mod rehearsal;
 mod restart;
 mod runs;
 mod settings;
 mod state;
 mod status;
 mod tasks;
+mod test_controls;
 #[cfg(test)]
 mod tests;
 mod turns;
@@ -26,20 +27,20 @@ use std::sync::Arc;
 use agentwire_spec::requirements::openbot::agents;
 use agentwire_spec::{Refusal, Requirement};
 use hyper::StatusCode;
-pub use pending::{Need, Response};
+pub use pending::{Ask, Response};
 pub use queue::no_such_delivery;
 #[cfg(feature = "engines")]
 pub use redact::edit_strings;
 pub use redact::redact_proposal;
 pub use state::State;
-pub use tasks::Task;
-use tokio::sync::mpsc;
-pub use turns::{Ending, Job, Owner};
+pub use turns::{Ending, Job};
 
 use self::state::AgentState;
-use crate::World;
-use crate::feed::{Feed, LastWord};
+use self::tasks::Task;
+use self::turns::Owner;
 use crate::store::{Store, Time};
+use crate::turn::{Record, TaskEnd};
+use crate::world::World;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -61,30 +62,27 @@ pub fn separate<T>(result: Result<T>) -> rusqlite::Result<Result<T, Refusal>> {
     }
 }
 
-/// What the outside may learn only once the transaction is on disk.
+/// What is to happen once the transaction is on disk. If it fails, none of this happens.
 pub enum Effect {
+    /// Gives a turn to its engine.
     Start(Arc<Job>),
-    Respond(mpsc::Sender<Response>, Response),
-    Close(Arc<Feed>, LastWord),
+    /// Stops the engine of the turn with this id. The reader of a task is told how it has ended.
+    End(String, Option<TaskEnd>),
+    /// Gives a person's response to the engine that waits for the request with this id.
+    Respond(String, Response),
 }
 
-impl Effect {
-    /// Passes on the news, or returns the turn to start.
-    pub fn release(self) -> Option<Arc<Job>> {
-        match self {
-            Effect::Start(job) => return Some(job),
-            // An engine that no longer listens has withdrawn its request.
-            Effect::Respond(engine, response) => drop(engine.try_send(response)),
-            Effect::Close(feed, last_word) => feed.close(last_word),
-        }
-        None
-    }
+/// How the rules learn what a turn has put out. Like the time, it is handed to them.
+pub trait TurnOutputs {
+    /// All the output of a turn. It stays the same until the transaction is over.
+    fn record(&self, turn_id: &str) -> Record;
 }
 
 /// One transaction in progress.
 pub struct Rules<'a> {
     world: &'a World,
     store: &'a Store,
+    outputs: &'a dyn TurnOutputs,
     /// A draft, which becomes the state only if the store commits.
     state: State,
     now: Time,
@@ -96,12 +94,13 @@ impl Rules<'_> {
     pub fn transact<E: From<rusqlite::Error>>(
         world: &World,
         store: &Store,
+        outputs: &dyn TurnOutputs,
         state: &State,
         wall_time: Time,
         work: impl FnOnce(&mut Rules<'_>) -> Result<(), E>,
     ) -> Result<(State, Vec<Effect>), E> {
         let now = wall_time + state.clock_offset;
-        let mut rules = Rules { world, store, state: state.clone(), now, effects: Vec::new() };
+        let mut rules = Rules { world, store, outputs, state: state.clone(), now, effects: Vec::new() };
         store.transaction(|| {
             rules.reset_usage_limits()?;
             work(&mut rules)
@@ -113,7 +112,7 @@ impl Rules<'_> {
         &mut self.state.agents[agent]
     }
 
-    /// Checks again what a face has checked, since Local scripts may have been turned off meanwhile.
+    /// Checks again what an HTTP handler has checked, since Local scripts may have been turned off meanwhile.
     pub fn drivable_agent(&self, id: &str) -> Result<usize, Refusal> {
         self.state.drivable_agent(self.world, id)
     }

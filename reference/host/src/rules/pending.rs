@@ -2,19 +2,17 @@
 
 use std::sync::Arc;
 
-use agentwire_spec::openbot::{BrowserTakeover, Decision, Pending, Prompt, Question};
+use agentwire_spec::openbot::{BrowserTakeover, Decision, Pending, Prompt, Proposal, Question};
 use agentwire_spec::requirements::openbot::{answer, approval};
 use agentwire_spec::{Refusal, Requirement};
 use hyper::StatusCode;
-use tokio::sync::mpsc;
 
 use super::redact::{has_secret, redact, redact_proposal};
 use super::state::AgentState;
 use super::{Effect, Job, Result, Rules, conflict};
-use crate::engine::{Answers, Proposal};
-use crate::ids;
+use crate::turn::Answers;
 
-pub enum Need {
+pub enum Ask {
     Answers { questions: Vec<Question>, secret: bool },
     Decision(Proposal),
     Takeover { reason: String },
@@ -29,15 +27,14 @@ pub enum Response {
 
 pub struct OpenRequest {
     pub(super) id: String,
-    pub(super) need: Need,
-    respond: mpsc::Sender<Response>,
+    pub(super) need: Ask,
 }
 
-impl Need {
+impl Ask {
     /// The need as a script may see it.
     pub fn redacted(mut self) -> Self {
         match &mut self {
-            Need::Answers { questions, secret } => {
+            Ask::Answers { questions, secret } => {
                 for Question { id, header, question, options } in questions {
                     // An id or label is sent back as it is, so it cannot be shown altered.
                     *secret |= has_secret(id) || options.iter().flatten().any(|option| has_secret(&option.label));
@@ -45,35 +42,30 @@ impl Need {
                     descriptions.chain([header, question]).for_each(redact);
                 }
             }
-            Need::Decision(proposal) => redact_proposal(proposal),
-            Need::Takeover { reason } => redact(reason),
+            Ask::Decision(proposal) => redact_proposal(proposal),
+            Ask::Takeover { reason } => redact(reason),
         }
         self
     }
 }
 
 impl AgentState {
-    /// An engine withdraws a request by no longer waiting for it.
-    pub(super) fn open_requests(&self) -> impl Iterator<Item = &Arc<OpenRequest>> {
-        self.requests.iter().filter(|request| !request.respond.is_closed())
-    }
-
     pub fn pending(&self) -> Pending {
         let mut pending = Pending::default();
         let Some(job) = &self.turn else { return pending };
-        for request in self.open_requests() {
+        for request in &self.requests {
             let request_id = request.id.clone();
             match &request.need {
-                Need::Answers { questions, secret } => pending.prompts.push(Prompt {
+                Ask::Answers { questions, secret } => pending.prompts.push(Prompt {
                     request_id,
                     requires_open_bot: *secret,
                     questions: if *secret { Vec::new() } else { questions.clone() },
                 }),
-                Need::Decision(proposal) => {
+                Ask::Decision(proposal) => {
                     let agent = self.thread.agent().unwrap_or_default();
                     pending.approvals.push(job.turn.approval(request_id, agent, proposal.clone()));
                 }
-                Need::Takeover { .. } => {
+                Ask::Takeover { .. } => {
                     pending.browser_takeovers.push(BrowserTakeover { request_id, requires_open_bot: true })
                 }
             }
@@ -83,13 +75,18 @@ impl AgentState {
 }
 
 impl Rules<'_> {
-    pub fn open_request(&mut self, job: &Job, need: Need, respond: mpsc::Sender<Response>) -> Result {
+    pub fn open_request(&mut self, job: &Job, id: String, need: Ask) -> Result {
         let agent = self.agent_at_work(job)?;
-        let requests = &mut self.agent_mut(agent).requests;
-        requests.retain(|request| !request.respond.is_closed());
-        requests.push(Arc::new(OpenRequest { id: ids::fresh(), need, respond }));
+        self.agent_mut(agent).requests.push(Arc::new(OpenRequest { id, need }));
         // It may come before the runner's word, and no client is to see a turn ask that has not begun.
         self.mark_running(job)
+    }
+
+    /// The engine no longer waits for this request.
+    pub fn withdraw_request(&mut self, job: &Job, id: &str) -> Result {
+        let agent = self.agent_at_work(job)?;
+        self.agent_mut(agent).requests.retain(|request| request.id != id);
+        Ok(())
     }
 
     pub fn answer(&mut self, agent: usize, id: &str, answers: Answers) -> Result {
@@ -102,24 +99,24 @@ impl Rules<'_> {
 
     fn answer_as(&mut self, agent: usize, id: &str, answers: Answers, is_person: bool) -> Result {
         self.settle(agent, id, answer::NOT_OPEN, |need| match need {
-            Need::Answers { questions, secret } if is_person || !secret => {
+            Ask::Answers { questions, secret } if is_person || !secret => {
                 if !answers.keys().all(|key| questions.iter().any(|question| question.id == *key)) {
                     let message = "A key of `answers` is not the id of a question of this prompt.";
                     return Err(Refusal::new(StatusCode::BAD_REQUEST, answer::FIELDS, message).into());
                 }
                 Ok(Response::Answered(answers))
             }
-            Need::Takeover { .. } if is_person => Err(conflict(answer::NOT_OPEN, "This request is a takeover.")),
-            Need::Answers { .. } | Need::Takeover { .. } => {
+            Ask::Takeover { .. } if is_person => Err(conflict(answer::NOT_OPEN, "This request is a takeover.")),
+            Ask::Answers { .. } | Ask::Takeover { .. } => {
                 Err(conflict(answer::SECRET, "Only the app can settle this request."))
             }
-            Need::Decision(_) => Err(conflict(answer::NOT_OPEN, "This request is an approval, not a prompt.")),
+            Ask::Decision(_) => Err(conflict(answer::NOT_OPEN, "This request is an approval, not a prompt.")),
         })
     }
 
     pub fn decide(&mut self, agent: usize, id: &str, decision: Decision) -> Result {
         self.settle(agent, id, approval::NOT_OPEN, |need| match need {
-            Need::Decision(_) => Ok(Response::Decided(decision)),
+            Ask::Decision(_) => Ok(Response::Decided(decision)),
             _ => Err(conflict(approval::NOT_OPEN, "This request is not an approval.")),
         })
     }
@@ -127,13 +124,11 @@ impl Rules<'_> {
     /// What only a person in the app can do. `values` answer the first question.
     pub fn finish(&mut self, agent: usize, id: &str, values: Vec<String>) -> Result {
         self.settle(agent, id, answer::NOT_OPEN, |need| match need {
-            Need::Answers { questions, .. } => {
+            Ask::Answers { questions, .. } => {
                 Ok(Response::Answered(questions.iter().map(|question| question.id.clone()).zip([values]).collect()))
             }
-            Need::Takeover { .. } => Ok(Response::Finished),
-            Need::Decision(_) => {
-                Err(conflict(answer::NOT_OPEN, "This request is an approval, which needs a decision."))
-            }
+            Ask::Takeover { .. } => Ok(Response::Finished),
+            Ask::Decision(_) => Err(conflict(answer::NOT_OPEN, "This request is an approval, which needs a decision.")),
         })
     }
 
@@ -142,15 +137,15 @@ impl Rules<'_> {
         agent: usize,
         id: &str,
         not_open: Requirement,
-        respond: impl FnOnce(&Need) -> Result<Response>,
+        respond: impl FnOnce(&Ask) -> Result<Response>,
     ) -> Result {
-        let Some(request) = self.state.agents[agent].open_requests().find(|request| request.id == id) else {
+        let Some(request) = self.state.agents[agent].requests.iter().find(|request| request.id == id) else {
             return Err(conflict(
                 not_open,
                 "The agent has no such open request. It may have expired: list them again.",
             ));
         };
-        self.effects.push(Effect::Respond(request.respond.clone(), respond(&request.need)?));
+        self.effects.push(Effect::Respond(id.into(), respond(&request.need)?));
         self.agent_mut(agent).requests.retain(|request| request.id != id);
         Ok(())
     }

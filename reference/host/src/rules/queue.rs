@@ -1,6 +1,5 @@
 //! The queue that an agent's messages and runs share.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use agentwire_spec::Refusal;
@@ -9,8 +8,9 @@ use agentwire_spec::requirements::openbot::{agents, delivery, limit};
 use hyper::StatusCode;
 
 use super::{Ending, Owner, Result, Rules, conflict, not_found};
-use crate::engine::Origin;
+use crate::ids;
 use crate::store::{Accepted, End, NewDelivery};
+use crate::turn::{Origin, Record};
 
 /// A provider whose reset time has passed already is not asked again at once.
 const SHORTEST_HOLD: Duration = Duration::from_secs(1);
@@ -24,7 +24,7 @@ impl Rules<'_> {
     pub(super) fn admit(&mut self, agent: usize) -> Result {
         self.check_available(agent)?;
         let (now, most) = (self.now, self.world.hourly_limit);
-        if !self.agent_mut(agent).allowance.spend(now, most) {
+        if !self.agent_mut(agent).hourly_count.spend(now, most) {
             let message =
                 format!("The agent has accepted {most} messages and runs in the last hour, which is its limit.");
             return Err(Refusal::new(StatusCode::TOO_MANY_REQUESTS, limit::HOURLY, message).into());
@@ -61,7 +61,7 @@ impl Rules<'_> {
         let id = self.world.agents[agent].id.clone();
         tracing::debug!(agent = id, delivery = next.id, "turn started");
         let (origin, thread) = (Origin::Agent { id, settings: state.settings.clone() }, state.thread.clone());
-        let job = self.start_turn(next.seq, &thread, Owner::Agent(agent), origin, Arc::default())?;
+        let job = self.start_turn(next.seq, &thread, Owner::Agent(agent), origin, ids::fresh())?;
         let state = self.agent_mut(agent);
         state.queued -= 1;
         state.turn = Some(job);
@@ -93,21 +93,18 @@ impl Rules<'_> {
     }
 
     pub(super) fn end_agent_turn(&mut self, agent: usize, ending: &Ending) -> rusqlite::Result<()> {
-        let state = self.agent_mut(agent);
-        let Some(job) = state.turn.take() else { return Ok(()) };
-        state.requests.clear();
-        let answer = job.feed.stop();
+        let Some((job, Record { answer, activity })) = self.take_turn(agent) else { return Ok(()) };
         let (status, error) = match ending {
             Ending::Completed => (DeliveryStatus::Completed, None),
             Ending::Failed(reason) => (DeliveryStatus::Failed, Some(reason.as_str())),
             Ending::Stopped => (DeliveryStatus::Interrupted, Some("The turn was stopped.")),
             Ending::Held { resets_in, reason } => {
-                state.queued += 1;
+                self.agent_mut(agent).queued += 1;
                 self.store.requeue(job.seq, Some(reason))?;
                 return self.set_usage_limit(agent, SHORTEST_HOLD.max(*resets_in));
             }
         };
-        self.store.save_activity(job.seq, &job.feed.activity())?;
+        self.store.save_activity(job.seq, &activity)?;
         self.store.end(job.seq, &End { status, error, answer: &answer, at: self.now })?;
         self.store.remember_turn(&job.thread)?;
         self.advance_queue(agent)

@@ -4,9 +4,9 @@ use agentwire_spec::requirements::openbot::settings::BUSY;
 use agentwire_spec::requirements::openbot::status::CONFLICT;
 
 use super::{Result, Rules, conflict};
-use crate::Settings;
-use crate::engine::SCRIPTED;
 use crate::store::{RealWork, Thread};
+use crate::turn::SCRIPTED;
+use crate::turn::Settings;
 
 impl Rules<'_> {
     /// Refuses a world that would give real work to the scripted engine, and remembers what is real in this one.

@@ -74,11 +74,9 @@ impl Rules<'_> {
             self.end_task(request_id, &Ending::Stopped)?;
         }
         for agent in 0..self.state.agents.len() {
-            let state = self.agent_mut(agent);
-            state.requests.clear();
-            if let Some(job) = state.turn.take() {
-                self.store.replace_draft(job.seq, &job.feed.stop())?;
-                self.store.save_activity(job.seq, &job.feed.activity())?;
+            if let Some((job, record)) = self.take_turn(agent) {
+                self.store.replace_draft(job.seq, &record.answer)?;
+                self.store.save_activity(job.seq, &record.activity)?;
             }
         }
         Ok(())

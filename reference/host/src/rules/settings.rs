@@ -8,8 +8,8 @@ use agentwire_spec::requirements::openbot::settings::BUSY;
 use agentwire_spec::{NonBlank, Patch};
 
 use super::{Result, Rules, conflict};
-use crate::Settings;
 use crate::store::Override;
+use crate::turn::Settings;
 
 #[derive(Clone, Copy)]
 enum Setting {

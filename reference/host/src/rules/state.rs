@@ -10,12 +10,14 @@ use bytes::Bytes;
 use hyper::StatusCode;
 use rpds::{RedBlackTreeMapSync, VectorSync};
 
-use super::allowance::Allowance;
+use super::hourly_count::HourlyCount;
 use super::pending::OpenRequest;
-use super::rehearsal::Plans;
+use super::test_controls::Plans;
 use super::{Job, Task, find_agent};
 use crate::store::{Thread, Time};
-use crate::{Settings, World, world};
+use crate::turn::Settings;
+use crate::world;
+use crate::world::World;
 
 #[derive(Clone, Default)]
 pub struct State {
@@ -25,7 +27,7 @@ pub struct State {
     /// When each account that is at its usage limit resets.
     pub usage_limits: BTreeMap<String, Time>,
     /// The tasks that have not ended, by request id.
-    pub tasks: RedBlackTreeMapSync<Arc<str>, Arc<Task>>,
+    pub(super) tasks: RedBlackTreeMapSync<Arc<str>, Arc<Task>>,
     pub plans: Plans,
     pub stopping: bool,
     /// The port that OpenBot's API has or last had, which its next listener avoids.
@@ -40,7 +42,7 @@ pub struct AgentState {
     pub local_scripts: bool,
     pub hidden: bool,
     pub settings: Settings,
-    pub allowance: Allowance,
+    pub hourly_count: HourlyCount,
     /// How many deliveries wait in the store.
     pub queued: u32,
     pub turn: Option<Arc<Job>>,
@@ -55,7 +57,7 @@ impl State {
             local_scripts: agent.local_scripts,
             hidden: false,
             settings: agent.settings.clone(),
-            allowance: Allowance::default(),
+            hourly_count: HourlyCount::default(),
             queued: 0,
             turn: None,
             requests: Vec::new(),

@@ -1,36 +1,25 @@
 //! The state, as a person in the app sees it.
 
 use agentwire_spec::control::{AgentStatus, Attention, Occupation};
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::pending::OpenRequest;
-use super::{Need, State};
-use crate::World;
-use crate::activity::Activity;
+use super::{Ask, State};
 use crate::store::Thread;
-
-/// What a delivery that has not ended has put out so far.
-#[derive(Serialize)]
-pub struct Progress {
-    seq: i64,
-    answer: String,
-    activity: Activity,
-}
+use crate::world::World;
 
 impl State {
-    pub fn progress(&self, thread: &Thread, answer_bytes: usize) -> Vec<Progress> {
-        let turns = self.agents.iter().flat_map(|agent| &agent.turn).map(|job| (&job.thread, job.seq, &job.feed));
-        let tasks = self.tasks.values().map(|task| (&task.thread, task.seq, &task.feed));
-        let own = turns.chain(tasks).filter(|(owner, ..)| *owner == thread);
-        own.map(|(_, seq, feed)| Progress { seq, answer: feed.excerpt(answer_bytes), activity: feed.activity() })
-            .collect()
+    /// The turns of a thread that have not ended: the place of each in the store, and its id.
+    pub fn live_turns<'a>(&'a self, thread: &'a Thread) -> impl Iterator<Item = (i64, &'a String)> {
+        let turns = self.agents.iter().flat_map(|agent| &agent.turn).map(|job| (&job.thread, job.seq, &job.turn.id));
+        let tasks = self.tasks.values().map(|task| (&task.thread, task.seq, &task.turn_id));
+        turns.chain(tasks).filter(move |(owner, ..)| *owner == thread).map(|(_, seq, id)| (seq, id))
     }
 
     pub fn statuses(&self, world: &World) -> Vec<AgentStatus> {
         let status = |agent: usize| {
             let (profile, state) = (&world.agents[agent], &self.agents[agent]);
-            let requests: Vec<_> = state.open_requests().map(|request| request.attention()).collect();
+            let requests: Vec<_> = state.requests.iter().map(|request| request.attention()).collect();
             AgentStatus {
                 id: profile.id.clone(),
                 name: profile.name.clone(),
@@ -55,15 +44,15 @@ impl OpenRequest {
     fn attention(&self) -> Attention {
         let id = self.id.clone();
         match &self.need {
-            Need::Answers { questions, secret } => {
+            Ask::Answers { questions, secret } => {
                 Attention::Question { id, secret: *secret, questions: questions.clone() }
             }
-            Need::Decision(proposal) => {
+            Ask::Decision(proposal) => {
                 let Value::Object(mut details) = json!(proposal) else { unreachable!("a struct is an object") };
                 details.retain(|_, value| !value.is_null());
                 Attention::Approval { id, details }
             }
-            Need::Takeover { reason } => Attention::Takeover { id, reason: reason.clone() },
+            Ask::Takeover { reason } => Attention::Takeover { id, reason: reason.clone() },
         }
     }
 }

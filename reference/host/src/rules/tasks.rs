@@ -7,16 +7,16 @@ use agentwire_spec::requirements::winclaw::{conversation, ids as id_rules, reque
 use agentwire_spec::winclaw::{DEFAULT_CONFIG, Engine, TaskEvent, TaskRequest};
 
 use super::{Effect, Ending, Owner, Result, Rules, conflict, not_found};
-use crate::engine::{Origin, TaskOptions};
-use crate::feed::{Feed, LastWord};
 use crate::ids;
 use crate::store::{End, Kind, NewDelivery, Thread};
+use crate::turn::{Origin, Record, TaskEnd, TaskOptions};
 
 pub struct Task {
     pub(super) seq: i64,
     pub(super) thread: Thread,
     options: TaskOptions,
-    pub(super) feed: Arc<Feed>,
+    /// The id that its turn has, or will have.
+    pub(super) turn_id: String,
 }
 
 /// An empty id is as good as none: it is what a template leaves when it has nothing to fill in.
@@ -25,7 +25,7 @@ fn named(id: &Option<String>) -> Option<&str> {
 }
 
 impl Rules<'_> {
-    pub fn open_task(&mut self, request: &TaskRequest, feed: Arc<Feed>) -> Result<TaskEvent> {
+    pub fn open_task(&mut self, request: &TaskRequest, turn_id: String) -> Result<TaskEvent> {
         let options = self.task_options(request)?;
         let request_id = named(&request.request_id).map_or_else(ids::fresh, str::to_owned);
         if self.state.tasks.contains_key(request_id.as_str()) {
@@ -50,7 +50,7 @@ impl Rules<'_> {
             ..NewDelivery::default()
         };
         let accepted = self.store.enqueue(&thread, &delivery)?;
-        let task = Task { seq: accepted.seq, thread: thread.clone(), options, feed };
+        let task = Task { seq: accepted.seq, thread: thread.clone(), options, turn_id };
         self.state.tasks.insert_mut(request_id.as_str().into(), Arc::new(task));
         match self.state.stopping {
             true => self.end_task(&request_id, &Ending::Stopped)?,
@@ -88,7 +88,7 @@ impl Rules<'_> {
         let next = next.and_then(|next| self.state.tasks.get_key_value(next.request_id?.as_str()));
         let Some((request_id, task)) = next.filter(|_| !self.state.stopping) else { return Ok(()) };
         let (owner, origin) = (Owner::Task(Arc::clone(request_id)), Origin::Task(task.options.clone()));
-        self.start_turn(task.seq, thread, owner, origin, Arc::clone(&task.feed)).map(drop)
+        self.start_turn(task.seq, thread, owner, origin, task.turn_id.clone()).map(drop)
     }
 
     /// False if there is no such task, or it has ended.
@@ -99,18 +99,22 @@ impl Rules<'_> {
     }
 
     /// Cancels the task whose reader has gone away. Its request id may be another task's by now.
-    pub fn abandon_task(&mut self, feed: &Arc<Feed>) -> Result {
-        let request_id =
-            self.state.tasks.iter().find(|(_, task)| Arc::ptr_eq(&task.feed, feed)).map(|(id, _)| id.clone());
-        Ok(request_id.map_or(Ok(()), |request_id| self.end_task(&request_id, &Ending::Stopped))?)
+    pub fn abandon_task(&mut self, turn_id: &str) -> Result {
+        let request_id = self.state.tasks.iter().find(|(_, task)| task.turn_id == turn_id).map(|(id, _)| id.clone());
+        match request_id {
+            Some(request_id) => self.end_task(&request_id, &Ending::Stopped)?,
+            // The reader left before it could learn that its task was refused.
+            None => self.effects.push(Effect::End(turn_id.into(), None)),
+        }
+        Ok(())
     }
 
     pub(super) fn end_task(&mut self, request_id: &str, ending: &Ending) -> rusqlite::Result<()> {
         let Some(task) = self.state.tasks.get(request_id).cloned() else { return Ok(()) };
         self.state.tasks.remove_mut(request_id);
         let had_started = self.store.oldest_open(&task.thread)?.is_some_and(|oldest| oldest.seq == task.seq);
-        let answer = task.feed.stop();
-        self.store.save_activity(task.seq, &task.feed.activity())?;
+        let Record { answer, activity } = self.outputs.record(&task.turn_id);
+        self.store.save_activity(task.seq, &activity)?;
         let (status, error) = match ending {
             Ending::Completed => (DeliveryStatus::Completed, None),
             Ending::Failed(reason) | Ending::Held { reason, .. } => (DeliveryStatus::Failed, Some(reason.as_str())),
@@ -121,11 +125,11 @@ impl Rules<'_> {
         if had_started {
             self.store.remember_turn(&task.thread)?;
         }
-        let last_word = match error {
-            None => LastWord::Done { message_id, answer },
-            Some(message) => LastWord::Error { code: status.as_str(), message: message.into() },
+        let end = match error {
+            None => TaskEnd::Done { message_id, answer },
+            Some(message) => TaskEnd::Error { code: status.as_str(), message: message.into() },
         };
-        self.effects.push(Effect::Close(Arc::clone(&task.feed), last_word));
+        self.effects.push(Effect::End(task.turn_id.clone(), Some(end)));
         self.advance_conversation(&task.thread)
     }
 }

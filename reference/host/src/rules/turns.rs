@@ -8,18 +8,15 @@ use agentwire_spec::requirements::winclaw::event;
 use agentwire_spec::script::Step;
 
 use super::{Effect, Result, Rules, conflict};
-use crate::engine::{self, Origin, Turn};
-use crate::feed::Feed;
-use crate::ids;
 use crate::store::Thread;
+use crate::turn::{Origin, Record, Turn};
 
 /// A turn, with what the host needs to follow it.
 pub struct Job {
     pub turn: Turn,
     pub engine: String,
     pub thread: Thread,
-    pub feed: Arc<Feed>,
-    pub owner: Owner,
+    pub(super) owner: Owner,
     /// The steps that a test has set for it.
     pub plan: Option<Arc<[Step]>>,
     pub(super) seq: i64,
@@ -47,10 +44,9 @@ impl Rules<'_> {
         thread: &Thread,
         owner: Owner,
         origin: Origin,
-        feed: Arc<Feed>,
+        id: String,
     ) -> rusqlite::Result<Arc<Job>> {
-        let id = ids::fresh();
-        let engine = engine::choose(self.world, &origin).to_owned();
+        let engine = self.world.engine_for(&origin).to_owned();
         let (request, reminders) = self.store.start(seq, &id)?;
         let memory = self.store.memory(thread, &engine)?;
         let turn = Turn {
@@ -63,22 +59,33 @@ impl Rules<'_> {
             origin,
         };
         let plan = self.take_plan(&owner);
-        let job = Arc::new(Job { turn, engine, thread: thread.clone(), feed, owner, plan, seq });
+        let job = Arc::new(Job { turn, engine, thread: thread.clone(), owner, plan, seq });
         self.effects.push(Effect::Start(Arc::clone(&job)));
         Ok(job)
     }
 
     /// False once the turn has ended. An engine may be slow to notice, and what it does then counts for nothing.
     fn is_live(&self, job: &Job) -> bool {
-        let feed = match &job.owner {
-            Owner::Agent(agent) => self.state.agents[*agent].turn.as_ref().map(|turn| &turn.feed),
-            Owner::Task(request_id) => self.state.tasks.get(request_id).map(|task| &task.feed),
+        let turn_id = match &job.owner {
+            Owner::Agent(agent) => self.state.agents[*agent].turn.as_ref().map(|live| &live.turn.id),
+            Owner::Task(request_id) => self.state.tasks.get(request_id).map(|task| &task.turn_id),
         };
-        feed.is_some_and(|feed| Arc::ptr_eq(feed, &job.feed))
+        turn_id == Some(&job.turn.id)
     }
 
     fn check_live(&self, job: &Job) -> Result {
         self.is_live(job).then_some(()).ok_or_else(|| conflict(delivery::LIFE_CYCLE, "The turn has ended."))
+    }
+
+    /// Takes an agent's turn from it, and returns the turn with its output.
+    pub(super) fn take_turn(&mut self, agent: usize) -> Option<(Arc<Job>, Record)> {
+        let job = self.state.agents[agent].turn.clone()?;
+        let state = self.agent_mut(agent);
+        state.turn = None;
+        state.requests.clear();
+        self.effects.push(Effect::End(job.turn.id.clone(), None));
+        let record = self.outputs.record(&job.turn.id);
+        Some((job, record))
     }
 
     pub(super) fn agent_at_work(&self, job: &Job) -> Result<usize> {

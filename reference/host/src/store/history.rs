@@ -7,7 +7,7 @@ use serde_json::Map;
 
 use super::threads::CONVERSATION;
 use super::{Json, Kind, Store, Thread, Time, Word};
-use crate::engine::{Exchange, History};
+use crate::turn::{Exchange, History};
 
 impl Store {
     /// Each input is followed by its answer.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use rusqlite::Result;
 
 use super::{Store, Thread};
-use crate::engine::SCRIPTED;
+use crate::turn::SCRIPTED;
 
 const HOST: &str = "host";
 const TASKS: &str = "pc_manager";

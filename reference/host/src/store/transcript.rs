@@ -6,15 +6,15 @@ use serde_json::Value;
 
 use super::threads::CONVERSATION;
 use super::{Json, Store, Thread, json};
-use crate::activity::Activity;
 use crate::excerpt::excerpt;
+use crate::turn::Activity;
 
 const TITLE_BYTES: usize = 120;
 
 /// A delivery, or the mark of a new chat.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Episode {
+pub struct TranscriptEntry {
     seq: i64,
     id: String,
     kind: String,
@@ -28,7 +28,7 @@ pub struct Episode {
 
 /// A conversation under its title, or else its first prompt.
 #[derive(Serialize)]
-pub struct Headline {
+pub struct ConversationTitle {
     id: String,
     title: String,
 }
@@ -42,7 +42,7 @@ impl Store {
     }
 
     /// The `most` latest episodes, oldest first.
-    pub fn transcript(&self, thread: &Thread, most: u16, text_bytes: usize) -> Result<Vec<Episode>> {
+    pub fn transcript(&self, thread: &Thread, most: u16, text_bytes: usize) -> Result<Vec<TranscriptEntry>> {
         let sql = "SELECT seq, id, kind, status, routine_id, input || reminders, coalesce(activity, '[]'),
                        coalesce(answer, ''), error
                    FROM deliveries WHERE thread = ? ORDER BY seq DESC LIMIT ?";
@@ -50,19 +50,19 @@ impl Store {
             let (seq, id, kind, status, routine_id, input, Json(activity), answer, error) = row.try_into()?;
             let cut = |text: String| excerpt(&text, text_bytes);
             let (input, answer, error) = (cut(input), cut(answer), Option::map(error, cut));
-            Ok(Episode { seq, id, kind, status, routine_id, input, activity, answer, error })
+            Ok(TranscriptEntry { seq, id, kind, status, routine_id, input, activity, answer, error })
         })?;
         episodes.reverse();
         Ok(episodes)
     }
 
     /// The `most` latest conversations, newest first.
-    pub fn headlines(&self, most: u16) -> Result<Vec<Headline>> {
+    pub fn conversation_titles(&self, most: u16) -> Result<Vec<ConversationTitle>> {
         let sql = "SELECT id, coalesce(title,
                        (SELECT input FROM deliveries WHERE thread = ? || conversations.id ORDER BY seq LIMIT 1), id)
                    FROM conversations ORDER BY rowid DESC LIMIT ?";
         self.all(sql, params![CONVERSATION, most], |row| {
-            Ok(Headline { id: row.get(0)?, title: excerpt(&row.get::<_, String>(1)?, TITLE_BYTES) })
+            Ok(ConversationTitle { id: row.get(0)?, title: excerpt(&row.get::<_, String>(1)?, TITLE_BYTES) })
         })
     }
 }

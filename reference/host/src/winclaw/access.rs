@@ -11,9 +11,12 @@ use agentwire_support::input::decode_text;
 use axum::http::request::Parts;
 use hyper::StatusCode;
 
+use crate::error::StartError;
 use crate::http::{Peer, guard};
+use crate::ids;
+use crate::platform;
 use crate::world::Admits;
-use crate::{StartError, World, ids, platform};
+use crate::world::World;
 
 const TOKEN_FILE: &str = "winclaw-token";
 

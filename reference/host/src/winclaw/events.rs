@@ -7,8 +7,8 @@ use bytes::Bytes;
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 
-use crate::engine::Output;
-use crate::feed::{Batch, LastWord};
+use crate::core::Batch;
+use crate::turn::{Output, TaskEnd};
 
 /// An event that has more fields than the specification asks of its type.
 #[derive(Serialize)]
@@ -57,11 +57,11 @@ pub fn batch(batch: Batch) -> Bytes {
             Output::ToolResult(fields) => write(&mut bytes, &Tagged { r#type: ToolResultEvent::NAME, fields }),
         }
     }
-    match batch.last_word {
-        Some(LastWord::Done { message_id, answer }) => {
+    match batch.end {
+        Some(TaskEnd::Done { message_id, answer }) => {
             write(&mut bytes, &Event::Done(DoneEvent { content: answer, assistant_message_id: message_id }));
         }
-        Some(LastWord::Error { code, message }) => write(&mut bytes, &error(code, &message)),
+        Some(TaskEnd::Error { code, message }) => write(&mut bytes, &error(code, &message)),
         None => {}
     }
     bytes.into()

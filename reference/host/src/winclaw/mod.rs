@@ -23,7 +23,7 @@ use hyper::header::ACCEPT;
 pub use self::access::Access;
 use self::stream::Stream;
 use crate::core::Core;
-use crate::http::{self, Call, Face, guard, to_json};
+use crate::http::{self, Call, HttpApi, guard, to_json};
 
 pub struct WinClaw {
     access: Access,
@@ -38,8 +38,9 @@ impl WinClaw {
     }
 }
 
-impl Face for WinClaw {
-    const API: Api = Api::WinClaw;
+impl HttpApi for WinClaw {
+    const VENDOR_API: Option<Api> = Some(Api::WinClaw);
+    const BODY_BYTES: usize = Api::WinClaw.body_limit();
     const ENDS_AT_EOF: bool = true;
 
     fn guard(&self, head: &Parts) -> Result<(), Refusal> {

@@ -11,14 +11,15 @@ use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 
 use super::events;
-use crate::core::Core;
-use crate::feed::Feed;
+use crate::core::{Core, Feed};
+use crate::ids;
 
 /// A comment after this much silence keeps proxies and read timeouts from cutting the stream.
 const IDLE: Duration = Duration::from_secs(15);
 
 pub struct Stream {
     core: Arc<Core>,
+    turn_id: String,
     feed: Arc<Feed>,
     has_ended: bool,
 }
@@ -26,9 +27,13 @@ pub struct Stream {
 impl Stream {
     pub async fn open(core: Arc<Core>, request: TaskRequest) -> Result<Body, Refusal> {
         // It exists before the task does, so that a caller who leaves during the commit cancels the task too.
-        let stream = Self { core, feed: Arc::new(Feed::with_reader()), has_ended: false };
-        let feed = Arc::clone(&stream.feed);
-        let task = stream.core.write(move |rules| rules.open_task(&request, feed)).await?;
+        let turn_id = ids::fresh();
+        let mut stream =
+            Self { feed: core.live.add_reader(turn_id.clone()), core, turn_id: turn_id.clone(), has_ended: false };
+        let task = stream.core.write(move |rules| rules.open_task(&request, turn_id)).await.inspect_err(|_| {
+            stream.core.live.remove_reader(&stream.turn_id);
+            stream.has_ended = true;
+        })?;
         let chunks = stream::iter([events::opening(task)]).chain(stream::unfold(stream, Self::next_chunk));
         Ok(Body::from_stream(chunks.map(Ok::<_, Infallible>)))
     }
@@ -41,7 +46,7 @@ impl Stream {
         let Ok(batch) = tokio::time::timeout(IDLE, self.feed.take()).await else {
             return Some((Bytes::from_static(b": ping\n\n"), self));
         };
-        self.has_ended = batch.last_word.is_some();
+        self.has_ended = batch.end.is_some();
         Some((events::batch(batch), self))
     }
 }
@@ -51,8 +56,8 @@ impl Drop for Stream {
         if !self.has_ended {
             // The engine stops even if the store is failing.
             self.feed.stopped.cancel();
-            let feed = Arc::clone(&self.feed);
-            self.core.tell(move |rules| rules.abandon_task(&feed));
+            let turn_id = std::mem::take(&mut self.turn_id);
+            self.core.tell(move |rules| rules.abandon_task(&turn_id));
         }
     }
 }

@@ -5,18 +5,7 @@ use agentwire_spec::requirements::openbot::settings::{ACCOUNT, UNLISTED};
 use agentwire_spec::{NonBlank, Patch, Refusal, Requirement};
 use hyper::StatusCode;
 
-/// What an agent runs on.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Settings {
-    /// The provider's id.
-    pub provider: String,
-    /// The model's id.
-    pub model: String,
-    /// How hard it reasons.
-    pub effort: Effort,
-    /// The account, or `None` for the provider's own sign-in.
-    pub account: Option<String>,
-}
+use crate::turn::Settings;
 
 /// It has at least one provider, and each provider at least one model. The first of each is the default.
 #[derive(Clone, Debug)]

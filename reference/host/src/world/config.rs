@@ -12,8 +12,8 @@ use toml::Spanned;
 use super::catalogue::{Account, Model, Provider};
 use super::entries::*;
 use super::source::Source;
-use super::{Agent, Catalogue, ConfigError, Declared, Knowledge, Reply, Routine, Settings, World};
-use crate::engine::SCRIPTED;
+use super::{Agent, Catalogue, ConfigError, Declared, Knowledge, Reply, Routine, World};
+use crate::turn::{SCRIPTED, Settings};
 
 const MOST_AGENTS: usize = 10_000;
 

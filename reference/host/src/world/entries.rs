@@ -11,7 +11,8 @@ use toml::Spanned;
 
 use super::engines::{AcpConfig, ChatConfig};
 use super::values::AnyCase;
-use super::{Agent, Routine, Settings};
+use super::{Agent, Routine};
+use crate::turn::Settings;
 
 pub type Text = Spanned<String>;
 

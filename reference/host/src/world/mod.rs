@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use agentwire_fixtures::worlds;
 use agentwire_spec::script::Step;
 use agentwire_support::input::expand_home;
-pub use catalogue::{Catalogue, Settings};
+pub use catalogue::Catalogue;
 #[cfg(feature = "engines")]
 pub use engines::{AcpConfig, ChatConfig, DEFAULT_MODEL};
 pub use engines::{ChatUrl, CommandLine, Declared};
@@ -25,7 +25,7 @@ use regex::Regex;
 pub use shorthand::Shorthand;
 pub use source::ConfigError;
 
-use crate::engine::SCRIPTED;
+use crate::turn::{Origin, SCRIPTED, Settings, TaskOptions};
 
 /// The agents, models and knowledge bases of a host, as a TOML config declares them.
 #[derive(Clone, Debug)]
@@ -120,6 +120,24 @@ impl World {
             && self.knowledge.iter().all(|knowledge| knowledge.folder.is_none())
     }
 
+    /// The name of the engine for a turn. The most specific entry of the config that names one decides.
+    pub(crate) fn engine_for(&self, origin: &Origin) -> &str {
+        match origin {
+            Origin::Agent { settings, .. } => self.agent_engine(settings),
+            Origin::Task(TaskOptions { knowledge: Some(id), .. }) => {
+                let knowledge = self.knowledge.iter().find(|knowledge| knowledge.id == *id);
+                knowledge.map_or(&self.engine, |knowledge| self.knowledge_engine(knowledge))
+            }
+            Origin::Task(_) => self.task_engine(),
+        }
+    }
+
+    /// A document must not be able to steer an agent that runs commands, so a knowledge base never inherits one.
+    pub(crate) fn knowledge_engine<'a>(&'a self, knowledge: &'a Knowledge) -> &'a str {
+        let is_acp = matches!(self.engines.get(&self.engine), Some(Declared::Acp(_)));
+        knowledge.engine.as_deref().unwrap_or(if is_acp { SCRIPTED } else { &self.engine })
+    }
+
     /// The engine of an agent that has these settings.
     pub(crate) fn agent_engine(&self, settings: &Settings) -> &str {
         self.catalogue.engine_of(settings).unwrap_or(&self.engine)
@@ -128,10 +146,6 @@ impl World {
     /// The engine of WinClaw's `pc_manager`.
     pub(crate) fn task_engine(&self) -> &str {
         self.pc_manager_engine.as_ref().unwrap_or(&self.engine)
-    }
-
-    pub(crate) fn is_acp(&self, engine: &str) -> bool {
-        matches!(self.engines.get(engine), Some(Declared::Acp(_)))
     }
 
     /// The environment variables that hold the keys of its chat endpoints.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::catalogue::Provider;
 use super::engines::{AcpConfig, ChatConfig, ChatUrl, CommandLine, Declared};
 use super::{Knowledge, World, folder};
+use crate::turn::Settings;
 
 const ACP: &str = "acp";
 const CHAT: &str = "chat";
@@ -72,7 +73,7 @@ impl World {
         let after = self.catalogue.default_settings();
         for settings in self.agents.iter_mut().map(|agent| &mut agent.settings) {
             if settings.provider == name || (&settings.provider, &settings.model) == (&before.provider, &before.model) {
-                *settings = super::Settings { effort: settings.effort, ..after.clone() };
+                *settings = Settings { effort: settings.effort, ..after.clone() };
             }
         }
     }

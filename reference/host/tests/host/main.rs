@@ -18,8 +18,8 @@ mod journal;
 #[cfg(feature = "engines")]
 mod open_port;
 mod rag;
-mod rehearsal;
 mod requests;
 mod stored_work;
 mod streams;
 mod support;
+mod test_controls;

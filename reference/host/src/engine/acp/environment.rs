@@ -8,8 +8,8 @@ use agentwire_spec::winclaw::TOKEN_VARIABLE;
 use agentwire_support::secrets::{self, KnownSecrets};
 
 use super::known;
-use crate::World;
 use crate::world::AcpConfig;
+use crate::world::World;
 
 pub struct Environment {
     pub variables: BTreeMap<OsString, OsString>,

@@ -32,14 +32,15 @@ use self::prompt::Prompt;
 use self::requests::Asker;
 use self::session::Session;
 use self::setup::Setup;
-use super::{BoxFuture, Context, Engine, Halt, Origin, Site, Turn};
+use super::{BoxFuture, Context, Engine, Halt, HostFiles, Origin, Turn};
+use crate::platform;
 use crate::world::AcpConfig;
-use crate::{World, platform};
+use crate::world::World;
 
 pub struct Acp {
     config: AcpConfig,
     environment: Environment,
-    site: Site,
+    files: HostFiles,
     idle: Arc<IdleAgents>,
     agent_slots: Semaphore,
     task_slots: Semaphore,
@@ -72,26 +73,26 @@ impl Engine for Acp {
 }
 
 impl Acp {
-    pub fn new(config: AcpConfig, world: &World, site: Site) -> Self {
+    pub fn new(config: AcpConfig, world: &World, files: HostFiles) -> Self {
         let slots = |most: NonZeroUsize| Semaphore::new(most.get().min(Semaphore::MAX_PERMITS));
         let (agent_slots, task_slots) = (slots(config.at_once), slots(config.tasks.at_once));
         let environment = Environment::new(&config, world);
-        Self { config, environment, site, idle: Arc::default(), agent_slots, task_slots, tools: OnceCell::new() }
+        Self { config, environment, files, idle: Arc::default(), agent_slots, task_slots, tools: OnceCell::new() }
     }
 
     async fn start(&self, turn: &Turn, context: &Context) -> Result<(Agent, Session), Halt> {
         let (workspace, is_own_folder) = self.workspace(turn, context)?;
-        let pass = match &turn.origin {
+        let grant = match &turn.origin {
             Origin::Agent { id, .. } => {
-                Some(self.tools.get_or_try_init(async || ToolServer::start(&self.site)).await?.issue_pass(id))
+                Some(self.tools.get_or_try_init(async || ToolServer::start(&self.files)).await?.grant(id))
             }
             Origin::Task(_) => None,
         };
         let agent = Agent::spawn(&self.config, &self.environment, &workspace, is_own_folder)?;
         // A command that it runs can read the files that hold the host's tokens.
-        agent.secrets().add_all(&self.site.tokens);
-        pass.iter().for_each(|pass| agent.secrets().add(pass.token()));
-        Ok((agent, Session::new(workspace, pass)))
+        agent.secrets().add_all(&self.files.tokens);
+        grant.iter().for_each(|grant| agent.secrets().add(grant.token()));
+        Ok((agent, Session::new(workspace, grant)))
     }
 
     async fn prompt(
@@ -103,7 +104,7 @@ impl Acp {
         slot: SemaphorePermit<'_>,
     ) -> Result<(), Halt> {
         let Self { config, environment, .. } = self;
-        let _bound = session.pass.as_ref().map(|pass| pass.bind(context));
+        let _bound = session.grant.as_ref().map(|grant| grant.bind(context));
         let id =
             session.prepare(turn, config, &mut Setup { agent, context, environment, timeout: config.timeout }).await?;
         let asker = Asker { turn, context, config, workspace: &session.workspace, agent_name: session.agent_name() };
@@ -116,10 +117,10 @@ impl Acp {
         let (named, own) = match &turn.origin {
             Origin::Agent { id, .. } => (
                 world.agent_index(id).and_then(|agent| world.agents[agent].workspace.as_ref()),
-                self.site.path("workspaces", id),
+                self.files.path("workspaces", id),
             ),
             // No id is written with a dot.
-            Origin::Task(_) => (None, self.site.path("workspaces", PcManager.as_str()).with_extension("winclaw")),
+            Origin::Task(_) => (None, self.files.path("workspaces", PcManager.as_str()).with_extension("winclaw")),
         };
         let named = named.or(self.config.workspace.as_ref());
         let folder = named.cloned().unwrap_or(own);

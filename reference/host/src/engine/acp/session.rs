@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::known;
-use super::mcp::Pass;
+use super::mcp::Grant;
 use super::options::{Options, Select};
 use super::prompt::{LATE_OUTPUT, wind_down};
 use super::setup::Setup;
@@ -18,7 +18,7 @@ const PROTOCOL_VERSION: u64 = 1;
 
 pub struct Session {
     pub workspace: PathBuf,
-    pub pass: Option<Pass>,
+    pub grant: Option<Grant>,
     /// The reply to `initialize`, or null before it.
     introduction: Value,
     id: Option<String>,
@@ -28,9 +28,9 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(workspace: PathBuf, pass: Option<Pass>) -> Self {
+    pub fn new(workspace: PathBuf, grant: Option<Grant>) -> Self {
         let (introduction, options, initial) = Default::default();
-        Self { workspace, pass, introduction, id: None, options, initial }
+        Self { workspace, grant, introduction, id: None, options, initial }
     }
 
     pub fn agent_name(&self) -> &str {
@@ -58,7 +58,7 @@ impl Session {
             Some(id) => id,
             None => {
                 let id = self.open(turn, setup).await?;
-                let lacks_tools = self.pass.as_ref().is_some_and(|pass| !pass.has_connected());
+                let lacks_tools = self.grant.as_ref().is_some_and(|grant| !grant.has_connected());
                 if let Some(why) = known::why_no_tools(self.agent_name()).filter(|_| lacks_tools) {
                     setup.context.warn(&why).await?;
                 }
@@ -85,7 +85,7 @@ impl Session {
 
     async fn initialize(&self, setup: &mut Setup<'_>) -> Result<Value, Halt> {
         // Only OpenBot can put a question to a person.
-        let abilities = self.pass.as_ref().map_or(json!({}), |_| json!({ "elicitation": { "form": {}, "url": {} } }));
+        let abilities = self.grant.as_ref().map_or(json!({}), |_| json!({ "elicitation": { "form": {}, "url": {} } }));
         let client = json!({ "name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION") });
         let params =
             json!({ "protocolVersion": PROTOCOL_VERSION, "clientCapabilities": abilities, "clientInfo": client });
@@ -101,7 +101,7 @@ impl Session {
         if let Some(last) = self.id.take().filter(|_| self.can("sessionCapabilities/close")) {
             let _ = setup.try_call(METHOD.session_close, json!({ "sessionId": last })).await?;
         }
-        let tools = self.pass.as_ref().and_then(|pass| pass.server(self.can("mcpCapabilities/http")));
+        let tools = self.grant.as_ref().and_then(|grant| grant.server(self.can("mcpCapabilities/http")));
         let place = json!({ "cwd": self.workspace.display().to_string(), "mcpServers": Vec::from_iter(tools) });
         let ways = &self.introduction["authMethods"].clone();
         if let (Some(id), Some(method)) = (&turn.session, self.load_method()) {

@@ -6,7 +6,7 @@ use agentwire_spec::openbot::routes::RunRoutine;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::engine::{Context, Site};
+use crate::engine::{Context, HostFiles};
 use crate::platform::Shell;
 
 #[derive(Deserialize)]
@@ -55,7 +55,7 @@ pub fn list() -> Value {
 }
 
 /// An error is for the model to read.
-pub async fn call(params: &Value, me: &str, context: &Context, site: &Site) -> Result<Value, String> {
+pub async fn call(params: &Value, me: &str, context: &Context, files: &HostFiles) -> Result<Value, String> {
     let arguments = Some(&params["arguments"]).filter(|arguments| !arguments.is_null());
     let tool = json!({ "name": params["name"], "arguments": arguments.unwrap_or(&json!({})) });
     // Models fill what they should leave out with an empty string.
@@ -64,7 +64,7 @@ pub async fn call(params: &Value, me: &str, context: &Context, site: &Site) -> R
     let result = match Tool::deserialize(tool).map_err(|error| error.to_string())? {
         Tool::AwaitEvent { note, routine_id } => {
             let routine = given(routine_id);
-            context.open_wait(note, routine.clone()).await.map(|wait| opened(&wait, routine, me, context, site))
+            context.open_wait(note, routine.clone()).await.map(|wait| opened(&wait, routine, me, context, files))
         }
         Tool::ListWaits { agent_id } => context.waits(&whose(agent_id)).await.map(|waits| json!(waits)),
         Tool::CloseWait { wait_id, agent_id } => {
@@ -75,7 +75,7 @@ pub async fn call(params: &Value, me: &str, context: &Context, site: &Site) -> R
     result.map_err(|refusal| refusal.message)
 }
 
-fn opened(wait: &str, routine: Option<String>, me: &str, context: &Context, site: &Site) -> Value {
+fn opened(wait: &str, routine: Option<String>, me: &str, context: &Context, files: &HostFiles) -> Value {
     let world = &context.core.world;
     let agent = context.core.state().drivable_agent(world, me).ok();
     let routine = agent.and_then(|agent| routine.or_else(|| Some(world.agents[agent].routines.first()?.id.clone())));
@@ -85,7 +85,7 @@ fn opened(wait: &str, routine: Option<String>, me: &str, context: &Context, site
     };
     let body = json!({ "waitId": wait, "payload": "The job has ended." }).to_string();
     let path = RunRoutine::INFO.path_to(&[me, &routine]);
-    let command = Shell::NATIVE.openbot_post(&site.automation_dir, &path, &body);
+    let command = Shell::NATIVE.openbot_post(&files.automation_dir, &path, &body);
     let hint = "You may change the payload. Do not read the files. The command needs the network, to reach 127.0.0.1: \
                 if your commands run in a sandbox, ask for permission to run the job and this command outside it.";
     json!({ "waitId": wait, "wakeCommand": command, "hint": hint })

@@ -14,7 +14,8 @@ use self::endpoint::Endpoint;
 use self::rejection::Remedy;
 use self::reply::Reply;
 use super::relay::Relay;
-use super::{BoxFuture, Context, Engine, Halt, History, Origin, Turn};
+use super::{BoxFuture, Context, Engine, Halt, Origin, Turn};
+use crate::turn::History;
 use crate::world::{ChatConfig, DEFAULT_MODEL};
 
 /// The pause before each new try.

@@ -9,7 +9,9 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, Result, params};
 
 use super::passages::{self, Passage};
 use super::terms;
-use crate::{StartError, platform, store};
+use crate::error::StartError;
+use crate::platform;
+use crate::store;
 
 const FORMAT: u32 = 1;
 

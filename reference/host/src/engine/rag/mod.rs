@@ -1,15 +1,15 @@
 //! Answers from a knowledge base: the best passages themselves, or a model's words on them.
 
-mod follower;
+mod documents;
 mod index;
-mod library;
+mod indexer;
 mod passages;
 mod search;
 mod terms;
 
 use std::sync::Arc;
 
-pub use self::library::Library;
+pub use self::documents::Documents;
 use self::search::Hit;
 use super::scripted::Scripted;
 use super::{BoxFuture, Context, Engine, Halt, Output, Turn};
@@ -21,7 +21,7 @@ const SKIPPED_NAMED: usize = 5;
 
 pub struct Rag {
     pub id: String,
-    pub library: Library,
+    pub documents: Documents,
     pub model: Option<Arc<dyn Engine>>,
     /// Plays scripts, where neither the documents nor a model are real.
     pub scripted: Option<Arc<Scripted>>,
@@ -38,7 +38,7 @@ impl Engine for Rag {
 
 impl Rag {
     async fn answer(&self, turn: &Turn, context: &Context) -> Result<(), Halt> {
-        self.library.wait_until_indexed(context).await?;
+        self.documents.wait_until_indexed(context).await?;
         let mut sought = turn.input.clone();
         // A follow-up such as "And why?" names nothing, and is about what was asked before.
         if terms::Question::new(&turn.input).is_vague() {
@@ -47,7 +47,7 @@ impl Rag {
                 sought = format!("{sought}\n{}", past.input);
             }
         }
-        let hits = self.library.search(sought).await?;
+        let hits = self.documents.search(sought).await?;
         if hits.is_empty() {
             return context.emit(Output::Content(self.nothing_found())).await;
         }
@@ -68,7 +68,7 @@ impl Rag {
 
     fn nothing_found(&self) -> String {
         let mut text = format!("Nothing was found on this in the knowledge base `{}`.", self.id);
-        let skipped = self.library.skipped();
+        let skipped = self.documents.skipped();
         if !skipped.is_empty() {
             let named = skipped[..skipped.len().min(SKIPPED_NAMED)].join("\n");
             text += &format!("\n\nSkipped files ({} in all):\n{named}", skipped.len());

@@ -17,7 +17,8 @@ use serde_json::{Value, json};
 
 use super::clock::HOUR;
 use super::*;
-use crate::engine::Output;
+use crate::core::{Feed, LiveTurns};
+use crate::turn::Output;
 
 const ADA: usize = 0;
 const GRACE: usize = 1;
@@ -31,7 +32,8 @@ struct Rig {
     store: Store,
     state: State,
     wall_time: Time,
-    started: Vec<Arc<Job>>,
+    live: LiveTurns,
+    started: Vec<(Arc<Job>, Arc<Feed>)>,
 }
 
 fn typed<T: DeserializeOwned>(json: Value) -> T {
@@ -46,10 +48,6 @@ fn status<T>(result: Result<T>) -> u16 {
     }
 }
 
-fn say(job: &Job, text: &str) -> bool {
-    job.feed.put(Output::Content(text.into())).now_or_never().unwrap()
-}
-
 impl Rig {
     fn new() -> Self {
         Self::of(World::demo())
@@ -61,24 +59,26 @@ impl Rig {
             world,
             store: Store::in_memory(),
             wall_time: 1000 * HOUR,
+            live: LiveTurns::default(),
             started: Vec::new(),
         }
     }
 
     fn apply<T>(&mut self, rule: impl FnOnce(&mut Rules<'_>) -> Result<T>) -> Result<T> {
-        let mut result = None;
-        let (state, effects) = Rules::transact(&self.world, &self.store, &self.state, self.wall_time, |rules| {
-            separate(rule(rules)).map(|outcome| result = Some(outcome))
-        })?;
+        let (mut result, live) = (None, self.live.begin_transaction());
+        let (state, effects) =
+            Rules::transact(&self.world, &self.store, &live, &self.state, self.wall_time, |rules| {
+                separate(rule(rules)).map(|outcome| result = Some(outcome))
+            })?;
         self.state = state;
-        self.started.extend(effects.into_iter().filter_map(Effect::release));
+        self.started.extend(live.apply(effects));
         Ok(result.unwrap()?)
     }
 
     /// Loses all that is in memory, as a kill does.
     fn restart(&mut self) {
         self.state = State::new(&self.world);
-        self.apply(|rules| Ok(rules.recover()?)).unwrap();
+        self.apply(|rules| rules.recover()).unwrap();
     }
 
     fn try_send(&mut self, agent: usize, text: &str, key: &str) -> Result<MessageReceipt> {
@@ -103,7 +103,13 @@ impl Rig {
     }
 
     fn latest(&self) -> Arc<Job> {
-        Arc::clone(self.started.last().unwrap())
+        Arc::clone(&self.started.last().unwrap().0)
+    }
+
+    /// False if the turn has been stopped.
+    fn say(&self, job: &Job, text: &str) -> bool {
+        let (_, feed) = self.started.iter().find(|(started, _)| started.turn.id == job.turn.id).unwrap();
+        feed.put(Output::Content(text.into())).now_or_never().unwrap()
     }
 
     fn end(&mut self, ending: Ending) {

@@ -1,11 +1,11 @@
 use super::*;
 use crate::rules::redact::redact;
 
-fn ask(rig: &mut Rig, secret: bool) -> (String, mpsc::Receiver<Response>) {
+fn ask(rig: &mut Rig, secret: bool) -> (String, tokio::sync::oneshot::Receiver<Response>) {
     rig.send("go");
     let questions = typed(json!([{ "id": "build", "header": "Build", "question": "Which?", "options": null }]));
-    let (job, (respond, response)) = (rig.latest(), mpsc::channel(1));
-    rig.apply(|rules| rules.open_request(&job, Need::Answers { questions, secret }, respond)).unwrap();
+    let (job, response) = (rig.latest(), rig.live.expect_response("request".into()));
+    rig.apply(|rules| rules.open_request(&job, "request".into(), Ask::Answers { questions, secret })).unwrap();
     (rig.state.agents[ADA].pending().prompts.remove(0).request_id, response)
 }
 
@@ -30,7 +30,8 @@ fn only_a_person_finishes_a_secret_question() {
 #[test]
 fn a_request_that_its_engine_withdraws_expires() {
     let mut rig = Rig::new();
-    let (id, _) = ask(&mut rig, false);
+    let ((id, _), job) = (ask(&mut rig, false), rig.latest());
+    rig.apply(|rules| rules.withdraw_request(&job, &id)).unwrap();
     assert!(rig.state.agents[ADA].pending().is_empty());
     assert_eq!(status(rig.apply(|rules| rules.answer(ADA, &id, typed(json!({}))))), 409);
 }

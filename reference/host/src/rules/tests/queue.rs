@@ -23,9 +23,9 @@ fn a_stopped_turn_keeps_its_text_and_cannot_touch_the_next() {
     let mut rig = Rig::new();
     let (first, second) = (rig.send("first"), rig.send("second"));
     let stopped = rig.latest();
-    say(&stopped, "so far");
+    rig.say(&stopped, "so far");
     rig.apply(|rules| rules.stop_turn(ADA)).unwrap();
-    assert!(!say(&stopped, " and more"));
+    assert!(!rig.say(&stopped, " and more"));
     rig.apply(|rules| rules.end_turn(&stopped, &Ending::Completed)).unwrap();
     assert_eq!(status(rig.apply(|rules| rules.open_wait(&stopped, "late".into(), None))), 409);
     assert_eq!((rig.status_of(&first), rig.status_of(&second)), (Interrupted, Starting));
@@ -36,9 +36,9 @@ fn a_stopped_turn_keeps_its_text_and_cannot_touch_the_next() {
 fn the_answer_is_the_last_message() {
     let mut rig = Rig::new();
     let id = rig.send("go");
-    say(&rig.latest(), "Let me look.");
-    rig.latest().feed.begin_answer();
-    say(&rig.latest(), "Done.");
+    rig.say(&rig.latest(), "Let me look.");
+    rig.started[0].1.begin_answer();
+    rig.say(&rig.latest(), "Done.");
     rig.end(Ending::Completed);
     assert_eq!(rig.delivery(&id).answer.as_deref(), Some("Done."));
 }
@@ -57,13 +57,15 @@ fn a_failed_commit_changes_nothing() {
     let job = rig.latest();
     assert_eq!(job.turn.input, "kept");
 
-    say(&job, "answer");
+    rig.say(&job, "answer");
     rig.store.refuse_writes(true);
     assert_eq!(status(rig.apply(|rules| rules.end_turn(&job, &Ending::Completed))), 503);
+    assert_eq!(status(rig.apply(|rules| rules.stop_turn(ADA))), 503);
     rig.store.refuse_writes(false);
     assert_eq!(rig.status_of(&id), Starting);
+    assert!(rig.say(&job, ", and more"), "a stop that was not stored has stopped nothing");
     rig.end(Ending::Completed);
-    assert_eq!(rig.delivery(&id).answer.as_deref(), Some("answer"));
+    assert_eq!(rig.delivery(&id).answer.as_deref(), Some("answer, and more"));
 }
 
 #[test]
@@ -111,4 +113,17 @@ fn pruning_spares_open_work_young_history_and_live_keys() {
     assert_eq!(rig.try_send(ADA, "retry", "key").unwrap(), first);
     rig.wall_time += 1;
     assert_ne!(rig.try_send(ADA, "new", "key").unwrap(), first);
+}
+
+#[test]
+fn a_turn_waits_while_its_end_is_being_stored() {
+    let mut rig = Rig::new();
+    rig.send("go");
+    let (job, feed) = rig.started[0].clone();
+    let transaction = rig.live.begin_transaction();
+    transaction.record(&job.turn.id);
+    let mut late = Box::pin(feed.put(Output::Content("late".into())));
+    assert_eq!((&mut late).now_or_never(), None);
+    transaction.apply(vec![Effect::End(job.turn.id.clone(), None)]);
+    assert_eq!((late.now_or_never(), &*feed.said_since(0)), (Some(false), ""));
 }

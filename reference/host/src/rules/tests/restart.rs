@@ -23,14 +23,14 @@ fn a_run_is_sent_again_but_not_for_ever() {
         rig.status_of(&id)
     });
     assert_eq!(statuses, [Starting, Starting, Interrupted]);
-    assert!(rig.started.iter().all(|job| job.turn.input.contains("data")));
+    assert!(rig.started.iter().all(|(job, _)| job.turn.input.contains("data")));
 }
 
 #[test]
 fn a_stopping_host_starts_nothing_and_loses_nothing() {
     let mut rig = Rig::new();
     let caught = rig.send("caught");
-    say(&rig.latest(), "so far");
+    rig.say(&rig.latest(), "so far");
     rig.apply(|rules| rules.shut_down()).unwrap();
     let late = rig.send("late");
     rig.end(Ending::Stopped);

@@ -1,14 +1,15 @@
 use agentwire_spec::winclaw::TaskEvent;
 
 use super::*;
-use crate::engine::Origin;
 use crate::store::Thread;
+use crate::turn::Origin;
 
 impl Rig {
     fn task(&mut self, mut fields: Value) -> Result<(TaskEvent, Arc<Feed>)> {
         fields["prompt"] = "go".into();
-        let feed = Arc::new(Feed::with_reader());
-        Ok((self.apply(|rules| rules.open_task(&typed(fields), Arc::clone(&feed)))?, feed))
+        let turn_id = crate::ids::fresh();
+        let feed = self.live.add_reader(turn_id.clone());
+        Ok((self.apply(|rules| rules.open_task(&typed(fields), turn_id))?, feed))
     }
 
     fn cancel(&mut self, request_id: &str) -> bool {
@@ -17,9 +18,9 @@ impl Rig {
 }
 
 fn code(feed: &Feed) -> Option<&'static str> {
-    match feed.take().now_or_never()?.last_word? {
-        LastWord::Done { .. } => Some("done"),
-        LastWord::Error { code, .. } => Some(code),
+    match feed.take().now_or_never()?.end? {
+        TaskEnd::Done { .. } => Some("done"),
+        TaskEnd::Error { code, .. } => Some(code),
     }
 }
 
@@ -61,7 +62,7 @@ fn a_cancel_and_an_end_that_race_leave_one_entry_that_agrees_with_the_stream() {
     for cancel_first in [true, false] {
         let mut rig = Rig::new();
         let (task, feed) = rig.task(json!({})).unwrap();
-        say(&rig.latest(), "so far");
+        rig.say(&rig.latest(), "so far");
         assert_eq!(cancel_first && rig.cancel(&task.request_id), cancel_first);
         rig.end(Ending::Completed);
         assert!(!rig.cancel(&task.request_id));
@@ -76,7 +77,8 @@ fn a_cancel_and_an_end_that_race_leave_one_entry_that_agrees_with_the_stream() {
 #[test]
 fn a_reader_that_leaves_late_spares_the_next_task_with_its_id() {
     let mut rig = Rig::new();
-    let (_, old) = rig.task(json!({ "request_id": "again" })).unwrap();
+    rig.task(json!({ "request_id": "again" })).unwrap();
+    let old = rig.latest().turn.id.clone();
     rig.end(Ending::Completed);
     let (_, new) = rig.task(json!({ "request_id": "again" })).unwrap();
     rig.apply(|rules| rules.abandon_task(&old)).unwrap();

@@ -6,26 +6,18 @@ use std::sync::{Mutex, MutexGuard};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-use crate::activity::Activity;
-use crate::engine::Output;
 use crate::excerpt::excerpt;
+use crate::turn::{Activity, Output, Record, TaskEnd};
 
 /// How far an engine may run ahead of its reader. It is also the size of a write when the engine is the faster.
 const UNREAD_BYTES: usize = 64 << 10;
-
-/// How a task ended, as stored.
-#[derive(Debug, PartialEq)]
-pub enum LastWord {
-    Done { message_id: String, answer: String },
-    Error { code: &'static str, message: String },
-}
 
 /// Output that the reader has yet to take.
 #[derive(Debug, Default)]
 pub struct Batch {
     pub outputs: Vec<Output>,
     pub bytes: usize,
-    pub last_word: Option<LastWord>,
+    pub end: Option<TaskEnd>,
 }
 
 #[derive(Default)]
@@ -35,15 +27,18 @@ struct Text {
     activity: Activity,
     /// `None` if the turn has no reader.
     unread: Option<Batch>,
+    /// While a commit that would end the turn is under way, the engine waits. So the history gets exactly what the
+    /// reader gets.
+    is_paused: bool,
 }
 
 #[derive(Default)]
 pub struct Feed {
     text: Mutex<Text>,
-    /// Once it fires, the feed takes no more. So the history holds exactly what the reader was given.
+    /// Once it fires, the feed takes no more.
     pub stopped: CancellationToken,
     filled: Notify,
-    drained: Notify,
+    may_go_on: Notify,
 }
 
 impl Feed {
@@ -57,34 +52,46 @@ impl Feed {
 
     /// Adds output, then waits while the reader is too far behind. False if the turn has been stopped.
     pub async fn put(&self, output: Output) -> bool {
-        let Some(mut unread) = self.append(output) else { return false };
-        while unread >= UNREAD_BYTES {
-            let drained = self.drained.notified();
-            unread = self.text().unread.as_ref().map_or(0, |batch| batch.bytes);
-            if unread >= UNREAD_BYTES && self.stopped.run_until_cancelled(drained).await.is_none() {
-                return false;
-            }
+        let Some(unread) = self.once(|text| !text.is_paused).await.map(|text| self.append(text, output)) else {
+            return false;
+        };
+        if unread >= UNREAD_BYTES {
+            return self
+                .once(|text| text.unread.as_ref().is_none_or(|batch| batch.bytes < UNREAD_BYTES))
+                .await
+                .is_some();
         }
         true
     }
 
-    /// Returns the bytes that are now unread.
-    fn append(&self, output: Output) -> Option<usize> {
-        let mut text = self.text();
-        if self.stopped.is_cancelled() {
-            return None;
+    /// Waits until `is_met`. `None` if the turn is stopped first.
+    async fn once(&self, is_met: impl Fn(&Text) -> bool) -> Option<MutexGuard<'_, Text>> {
+        loop {
+            let changed = {
+                let text = self.text();
+                match (self.stopped.is_cancelled(), is_met(&text)) {
+                    (true, _) => return None,
+                    (_, true) => return Some(text),
+                    _ => self.may_go_on.notified(),
+                }
+            };
+            self.stopped.run_until_cancelled(changed).await;
         }
+    }
+
+    /// Returns the bytes that are now unread.
+    fn append(&self, mut text: MutexGuard<'_, Text>, output: Output) -> usize {
         match &output {
             Output::Content(content) => text.said.push_str(content),
             other => text.activity.note(other),
         }
-        let Some(batch) = &mut text.unread else { return Some(0) };
+        let Some(batch) = &mut text.unread else { return 0 };
         if batch.outputs.is_empty() {
             self.filled.notify_one();
         }
         batch.bytes += output.weight();
         batch.outputs.push(output);
-        Some(batch.bytes)
+        batch.bytes
     }
 
     pub fn begin_answer(&self) {
@@ -105,18 +112,24 @@ impl Feed {
         self.text().said[offset..].to_owned()
     }
 
-    /// Stops the turn and returns its answer. A reader has seen all that was said, so there all of it counts.
-    ///
-    /// A failed commit does not undo it: the runner then ends the turn as soon as the store works again.
-    pub fn stop(&self) -> String {
-        self.stopped.cancel();
-        let text = self.text();
-        text.said[if text.unread.is_some() { 0 } else { text.answer_start }..].to_owned()
+    /// Takes no output until [`Self::resume`], and returns all that it has.
+    pub(super) fn pause(&self) -> Record {
+        let mut text = self.text();
+        text.is_paused = true;
+        // A reader has seen all that was said, so for a task all of it is the answer.
+        let start = if text.unread.is_some() { 0 } else { text.answer_start };
+        Record { answer: text.said[start..].to_owned(), activity: text.activity.clone() }
     }
 
-    pub fn close(&self, last_word: LastWord) {
+    pub(super) fn resume(&self) {
+        self.text().is_paused = false;
+        self.may_go_on.notify_waiters();
+    }
+
+    pub(super) fn close(&self, end: Option<TaskEnd>) {
+        self.stopped.cancel();
         if let Some(batch) = &mut self.text().unread {
-            batch.last_word = Some(last_word);
+            batch.end = end;
         }
         self.filled.notify_one();
     }
@@ -125,8 +138,8 @@ impl Feed {
     pub async fn take(&self) -> Batch {
         loop {
             let batch = self.text().unread.as_mut().map(mem::take).unwrap_or_default();
-            if !batch.outputs.is_empty() || batch.last_word.is_some() {
-                self.drained.notify_waiters();
+            if !batch.outputs.is_empty() || batch.end.is_some() {
+                self.may_go_on.notify_waiters();
                 return batch;
             }
             self.filled.notified().await;

@@ -10,12 +10,12 @@ const TIMED_SINGLY: usize = 100;
 
 /// The requests that an agent has accepted in the last hour.
 #[derive(Clone, Default)]
-pub struct Allowance {
+pub struct HourlyCount {
     spends: VecDeque<(Time, usize)>,
     spent: usize,
 }
 
-impl Allowance {
+impl HourlyCount {
     /// Counts a request, unless `limit` are counted already.
     pub fn spend(&mut self, now: Time, limit: usize) -> bool {
         while let Some((_, count)) = self.spends.pop_front_if(|(at, _)| *at <= now - HOUR) {

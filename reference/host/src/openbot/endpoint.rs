@@ -11,17 +11,18 @@ use tokio::sync::Mutex;
 
 use super::{OpenBot, routes};
 use crate::core::Core;
+use crate::error::StartError;
 use crate::http::{Listener, Port, Traffic};
-use crate::{StartError, ids};
+use crate::ids;
 
-pub struct Door {
+pub struct OpenBotEndpoint {
     core: Arc<Core>,
     traffic: Traffic,
     folder: PathBuf,
     listener: Mutex<Option<Listener>>,
 }
 
-impl Door {
+impl OpenBotEndpoint {
     /// Takes over `folder`, unless it holds the files of another host that is running.
     pub async fn new(core: Arc<Core>, traffic: Traffic, folder: PathBuf) -> Result<Self, StartError> {
         if let Some(address) = published_address(&folder)
@@ -31,9 +32,9 @@ impl Door {
             return Err(StartError::AutomationInUse(folder));
         }
         Discovery::withdraw(&folder).map_err(StartError::folder(&folder))?;
-        let door = Self { core, traffic, folder, listener: Mutex::default() };
-        door.follow_agents().await?;
-        Ok(door)
+        let endpoint = Self { core, traffic, folder, listener: Mutex::default() };
+        endpoint.follow_agents().await?;
+        Ok(endpoint)
     }
 
     pub fn folder(&self) -> &Path {
@@ -74,11 +75,11 @@ impl Door {
         // If this cannot be stored, reads are still worth serving.
         let _ = self.core.write(move |rules| rules.note_openbot_port(number)).await;
         let discovery = Discovery { url: port.url(), token: ids::token() };
-        self.traffic.tap.journal.tokens.add(&discovery.token);
+        self.traffic.interceptor.journal.tokens.add(&discovery.token);
         discovery.publish(&self.folder).map_err(StartError::folder(&self.folder))?;
         let router = routes::router(&self.core);
-        let face = OpenBot { authority: port.address.to_string(), token: discovery.token, router };
-        Ok(port.serve(face, &self.traffic))
+        let api = OpenBot { authority: port.address.to_string(), token: discovery.token, router };
+        Ok(port.serve(api, &self.traffic))
     }
 }
 

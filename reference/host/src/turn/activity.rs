@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::engine::Output;
+use super::Output;
 use crate::excerpt::excerpt;
 
 const TURN_BYTES: usize = 64 << 10;
@@ -14,14 +14,14 @@ const STEP_BYTES: usize = 64;
 #[derive(Clone, Default, Serialize)]
 #[serde(transparent)]
 pub struct Activity {
-    steps: Vec<Doing>,
+    steps: Vec<Step>,
     #[serde(skip)]
     bytes: usize,
 }
 
 #[derive(Clone, Serialize)]
 #[serde(tag = "kind", rename_all = "lowercase", rename_all_fields = "camelCase")]
-enum Doing {
+enum Step {
     Reasoning {
         text: String,
     },
@@ -50,11 +50,11 @@ impl Activity {
             kept
         };
         let step = match (output, steps.last_mut()) {
-            (Output::Content(_), _) | (_, Some(Doing::More)) => return,
-            _ if room == 0 => Doing::More,
-            (Output::Reasoning(news), Some(Doing::Reasoning { text })) => return text.push_str(&keep(news, room)),
-            (Output::Reasoning(news), _) => Doing::Reasoning { text: keep(news, room) },
-            (Output::ToolCall(call), _) => Doing::Tool {
+            (Output::Content(_), _) | (_, Some(Step::More)) => return,
+            _ if room == 0 => Step::More,
+            (Output::Reasoning(news), Some(Step::Reasoning { text })) => return text.push_str(&keep(news, room)),
+            (Output::Reasoning(news), _) => Step::Reasoning { text: keep(news, room) },
+            (Output::ToolCall(call), _) => Step::Tool {
                 id: keep(&call.id, PIECE_BYTES),
                 name: keep(&call.name, PIECE_BYTES),
                 arguments: keep(&format!("{:#}", call.arguments), PIECE_BYTES),
@@ -62,8 +62,8 @@ impl Activity {
                 is_error: false,
             },
             (Output::ToolResult(result), _) => {
-                let call = steps.iter_mut().rfind(|step| matches!(step, Doing::Tool { id, .. } if *id == result.id));
-                if let Some(Doing::Tool { output, is_error, .. }) = call {
+                let call = steps.iter_mut().rfind(|step| matches!(step, Step::Tool { id, .. } if *id == result.id));
+                if let Some(Step::Tool { output, is_error, .. }) = call {
                     (*output, *is_error) = (Some(keep(&result.output, PIECE_BYTES)), result.is_error);
                 }
                 return;

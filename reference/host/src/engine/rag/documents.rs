@@ -9,11 +9,11 @@ use agentwire_fixtures::HANDBOOK;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use super::follower::{Follower, Status};
 use super::index::{Document, Index};
+use super::indexer::{Indexer, Status};
 use super::search::Hit;
-use crate::StartError;
 use crate::engine::{Context, Halt};
+use crate::error::StartError;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -23,16 +23,16 @@ static HANDBOOK_INDEX: LazyLock<Mutex<Index>> = LazyLock::new(|| {
 });
 
 /// The handbook, unless it has a folder.
-pub struct Library(Option<Folder>);
+pub struct Documents(Option<Folder>);
 
 struct Folder {
     index: Arc<Mutex<Index>>,
     status: watch::Receiver<Status>,
-    /// Dropping it ends the follower.
+    /// Dropping it ends the indexer.
     _alive: mpsc::Sender<()>,
 }
 
-impl Library {
+impl Documents {
     pub fn handbook() -> Self {
         Self(None)
     }
@@ -41,7 +41,7 @@ impl Library {
     pub fn of_folder(id: &str, folder: &Path, database: &Path) -> Result<Self, StartError> {
         let index = Arc::new(Mutex::new(Index::open(database)?));
         let ((report, status), (alive, ended)) = (watch::channel(Status::default()), mpsc::channel());
-        let follower = Follower {
+        let indexer = Indexer {
             id: id.into(),
             folder: folder.into(),
             database: database.into(),
@@ -49,7 +49,7 @@ impl Library {
             report,
             ended,
         };
-        thread::Builder::new().name("agentwire-index".into()).spawn(|| follower.run()).map_err(StartError::Thread)?;
+        thread::Builder::new().name("agentwire-index".into()).spawn(|| indexer.run()).map_err(StartError::Thread)?;
         Ok(Self(Some(Folder { index, status, _alive: alive })))
     }
 
@@ -99,8 +99,8 @@ mod tests {
             std::fs::write(folder.path().join(name), "Some words.").unwrap();
         }
         for files in [2, 0] {
-            let library = Library::of_folder("notes", folder.path(), &data.path().join("index.db")).unwrap();
-            assert_eq!(library.status().unwrap().wait_for(|status| status.is_ready).await.unwrap().read, files);
+            let documents = Documents::of_folder("notes", folder.path(), &data.path().join("index.db")).unwrap();
+            assert_eq!(documents.status().unwrap().wait_for(|status| status.is_ready).await.unwrap().read, files);
         }
     }
 }

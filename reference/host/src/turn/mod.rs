@@ -1,11 +1,17 @@
-//! What an engine is given, and what it gives back.
+//! What a turn is: what an engine is given, and what it gives back. The other modules all use these types.
+
+mod activity;
+mod history;
 
 use std::collections::BTreeMap;
 
-use agentwire_spec::openbot::{Approval, Proposal};
+pub use activity::Activity;
+use agentwire_spec::openbot::{Approval, Effort, Proposal};
+pub use history::History;
 use serde_json::Value;
 
-use crate::Settings;
+/// The name of the built-in engine that plays `#script` lines.
+pub const SCRIPTED: &str = "scripted";
 
 /// One piece of work.
 #[derive(Clone, Debug)]
@@ -70,6 +76,19 @@ impl Origin {
     pub(crate) fn sees_history(&self) -> bool {
         !matches!(self, Origin::Task(TaskOptions { include_history: false, .. }))
     }
+}
+
+/// What an agent runs on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Settings {
+    /// The provider's id.
+    pub provider: String,
+    /// The model's id.
+    pub model: String,
+    /// How hard it reasons.
+    pub effort: Effort,
+    /// The account, or `None` for the provider's own sign-in.
+    pub account: Option<String>,
 }
 
 /// What a WinClaw task asks of its engine.
@@ -144,4 +163,18 @@ pub struct Exchange {
     pub input: String,
     /// What it answered.
     pub answer: String,
+}
+
+/// All that a turn has put out, as it is stored.
+#[derive(Default)]
+pub struct Record {
+    pub answer: String,
+    pub activity: Activity,
+}
+
+/// How a task has ended. It becomes the last event of the task's stream.
+#[derive(Debug, PartialEq)]
+pub enum TaskEnd {
+    Done { message_id: String, answer: String },
+    Error { code: &'static str, message: String },
 }

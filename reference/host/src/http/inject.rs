@@ -23,7 +23,7 @@ const PAUSE: Duration = Duration::from_millis(1);
 pub struct Broken;
 
 pub fn refusal(status: u16) -> Refusal {
-    let status = StatusCode::from_u16(status).expect("a trap has a real status");
+    let status = StatusCode::from_u16(status).expect("a planned fault has a real status");
     Refusal::new(status, host::ANSWERS, "This refusal is an injected fault.")
 }
 

@@ -18,8 +18,8 @@ const EXTENSIONS: [&str; 7] = ["md", "markdown", "mdx", "txt", "text", "rst", "a
 const FILE_BYTES: u64 = 16 << 20;
 
 /// It rests this long between looks, or so many times as long as a look takes if that is longer.
-const REST: Duration = Duration::from_secs(1);
-const REST_PER_LOOK: u32 = 30;
+const PAUSE: Duration = Duration::from_secs(1);
+const PAUSE_PER_SCAN: u32 = 30;
 
 /// Searches wait while one batch is written.
 const BATCH_BYTES: usize = 256 << 10;
@@ -43,7 +43,7 @@ impl Status {
     }
 }
 
-pub struct Follower {
+pub struct Indexer {
     pub id: String,
     pub folder: PathBuf,
     pub database: PathBuf,
@@ -54,7 +54,7 @@ pub struct Follower {
 
 /// What one look finds, by file name.
 #[derive(Default)]
-struct Look {
+struct Scan {
     files: HashMap<String, (PathBuf, String)>,
     skipped: BTreeMap<String, String>,
 }
@@ -62,13 +62,13 @@ struct Look {
 /// The stamp that a file had when it could not be read, and the reason. It is tried again once it changes.
 type Unreadable = HashMap<String, (String, String)>;
 
-impl Follower {
+impl Indexer {
     pub fn run(self) {
         let (mut unreadable, mut next_erasure) = (Unreadable::new(), Instant::now());
         loop {
             let started = Instant::now();
             let mut look = self.look();
-            let rest = REST.max(started.elapsed() * REST_PER_LOOK);
+            let rest = PAUSE.max(started.elapsed() * PAUSE_PER_SCAN);
             unreadable.retain(|name, (stamp, _)| look.files.get(name).is_some_and(|(_, now)| now == stamp));
             let failure = self.catch_up(&look, &mut unreadable).err().map(|error| error.to_string());
             look.skipped.extend(unreadable.iter().map(|(name, (_, why))| (name.clone(), why.clone())));
@@ -79,7 +79,7 @@ impl Follower {
                 if let Err(error) = erase_deleted(&self.database) {
                     tracing::warn!(knowledge = self.id, "cannot erase deleted documents from the index: {error}");
                 }
-                next_erasure = started + started.elapsed() * REST_PER_LOOK;
+                next_erasure = started + started.elapsed() * PAUSE_PER_SCAN;
             }
             if self.ended.recv_timeout(rest) == Err(RecvTimeoutError::Disconnected) {
                 return;
@@ -91,8 +91,8 @@ impl Follower {
         self.index.lock().expect("nothing panics under this lock")
     }
 
-    fn look(&self) -> Look {
-        let mut look = Look::default();
+    fn look(&self) -> Scan {
+        let mut look = Scan::default();
         let name_of = |path: &Path| match path.strip_prefix(&self.folder) {
             Ok(inside) if inside != "" => inside.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
             _ => path.display().to_string(),
@@ -116,7 +116,7 @@ impl Follower {
         look
     }
 
-    fn catch_up(&self, look: &Look, unreadable: &mut Unreadable) -> rusqlite::Result<()> {
+    fn catch_up(&self, look: &Scan, unreadable: &mut Unreadable) -> rusqlite::Result<()> {
         let indexed = self.index().stamps();
         let is_gone = |name: &&String| !look.files.contains_key(*name) || unreadable.contains_key(*name);
         let mut gone: Vec<_> = indexed.keys().filter(is_gone).cloned().collect();
