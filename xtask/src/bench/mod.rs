@@ -42,7 +42,9 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let bench = Bench { other_host: options.other_host.clone() };
     let wanted = |name: &str| options.only.is_empty() || options.only.iter().any(|only| only == name);
     // The build comes before the table, and before the load is read.
-    program(PROGRAMS[0])?;
+    if options.only != ["first_command"] {
+        program(PROGRAMS[0])?;
+    }
     println!("{}\n\n{}", machine()?, Figure::HEADER);
     let mut missed = Vec::new();
     for row in rows::ALL.iter().filter(|row| wanted(row.name)) {

@@ -15,6 +15,7 @@ macro_rules! rows {
 }
 
 mod cases;
+mod first_command;
 mod growth;
 mod knowledge;
 mod memory;
@@ -38,6 +39,7 @@ rows! {
     million: "Memory over a million messages, and the start with them stored",
     knowledge: "Indexing and searching 10,000 documents",
     growth: "Each command and control action, on the usual input and on ten times as much",
+    first_command: "From a fresh clone to a host, and to a verdict",
 }
 
 const OTHER_HOST: &str = "other host";
