@@ -1,5 +1,6 @@
 //! From the bytes of a body to a request, or to the reason why not.
 
+use agentwire_support::json::{has_lone_surrogate, has_more_values};
 use http::StatusCode;
 use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind as Kind;
@@ -9,7 +10,7 @@ use serde_json::Value;
 use crate::field::{LengthLimit, NOT_BLANK};
 use crate::limits::TASK_BODY_VALUES;
 use crate::requirements::{openbot, winclaw};
-use crate::{Api, Refusal, Requirement, Route, Schema, Wire, characters, has_more_values, surrogates};
+use crate::{Api, Refusal, Requirement, Route, Schema, Wire, characters};
 
 /// The media type of every request body.
 pub const JSON: &str = "application/json";
@@ -80,7 +81,7 @@ fn parse(api: Api, body: &[u8]) -> Result<Value, String> {
     match serde_json::from_str(text) {
         Ok(object @ Value::Object(_)) => Ok(object),
         Ok(_) => Err("The body must be a JSON object.".into()),
-        Err(_) if surrogates::lone(text).next().is_some() => {
+        Err(_) if has_lone_surrogate(text) => {
             Err("The body holds a lone surrogate escape: the text was cut in the middle of an emoji.".into())
         }
         Err(error) => Err(format!("The body is not JSON: {error}.")),

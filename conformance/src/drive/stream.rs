@@ -3,8 +3,11 @@
 use std::rc::Rc;
 
 use agentwire_spec::Requirement;
+use agentwire_spec::limits::EVENT_LINE_BYTES;
 use agentwire_spec::requirements::winclaw::{event, stream};
-use agentwire_spec::winclaw::{self, EVENTS, Event, LINE_SEPARATORS, Lines, Mender, ReadError, TaskEvent};
+use agentwire_spec::winclaw::{EVENTS, Event, LINE_SEPARATORS, TaskEvent};
+use agentwire_support::json::Mender;
+use agentwire_support::lines::{LineError, Lines, data_of};
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::Instant;
@@ -41,7 +44,7 @@ impl Stream {
             cx: cx.clone(),
             exchange,
             response,
-            lines: Lines::default(),
+            lines: Lines::new(EVENT_LINE_BYTES),
             mender: Mender::default(),
             bytes: 0,
             last_bytes: Instant::now(),
@@ -109,7 +112,7 @@ impl Stream {
             match self.lines.next_line().map(|line| line.map(str::to_owned)) {
                 Ok(Some(line)) => self.take_line(&line)?,
                 Ok(None) => return Ok(()),
-                Err(ReadError::NotUtf8) => return Err(cx.under(stream::ENCODING).miss("UTF-8", "other bytes")),
+                Err(LineError::NotUtf8) => return Err(cx.under(stream::ENCODING).miss("UTF-8", "other bytes")),
                 Err(error) => return Err(cx.under(stream::DATA_LINES).miss("lines", error.to_string())),
             }
         }
@@ -117,7 +120,7 @@ impl Stream {
 
     fn take_line(&mut self, line: &str) -> Checked {
         let cx = self.cx.clone();
-        let Some(data) = winclaw::data_of(line) else {
+        let Some(data) = data_of(line) else {
             self.after_data &= !line.is_empty();
             return Ok(());
         };

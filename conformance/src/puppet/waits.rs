@@ -2,7 +2,8 @@
 
 use agentwire_spec::JSON;
 use agentwire_spec::script::Await;
-use agentwire_spec::winclaw::{EVENT_STREAM, data_of};
+use agentwire_spec::winclaw::EVENT_STREAM;
+use agentwire_support::lines::data_of;
 use anyhow::{Context, Result};
 use bytes::Bytes;
 use http::header::{ACCEPT, CONTENT_TYPE, HOST};

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use agentwire_spec::has_more_values;
+use agentwire_support::json::has_more_values;
 use anyhow::ensure;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use agentwire_spec::Route;
 use agentwire_spec::openbot::routes::{ChangeSettings, ListAgents, ReadDelivery};
-use agentwire_spec::winclaw::data_of;
+use agentwire_support::lines::data_of;
 use serde_json::Value;
 
 use super::names::{Names, kind_of};

@@ -6,8 +6,9 @@ use std::ops::Deref;
 use std::time::Duration;
 
 use agentwire_spec::limits::EVENT_LINE_BYTES;
-use agentwire_spec::winclaw::{Mender, data_of};
 use agentwire_spec::{Api, JSON, Route};
+use agentwire_support::json::Mender;
+use agentwire_support::lines::data_of;
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Client, ClientBuilder, RequestBuilder, Response, Url, redirect};
 use serde::Serialize;

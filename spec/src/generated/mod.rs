@@ -4,13 +4,10 @@ mod example;
 mod openapi;
 
 pub use example::Example;
-use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::control::{Action, AgentHistory, AgentStatus, ConversationHistory, JournalEntry, ReadyLine, Target};
 use crate::openbot::ErrorReply;
-use crate::script::Step;
-use crate::{Api, Party, ReplyKind, Requirement, Schema, Wire, limits, winclaw};
+use crate::{Api, ReplyKind, Requirement, Schema, Wire, limits, testing, winclaw};
 
 /// The file of [`Requirement::all`].
 pub const REQUIREMENTS: &str = "requirements.json";
@@ -61,18 +58,9 @@ pub fn schemas(api: Api) -> Vec<&'static Schema> {
 
 /// Every generated file. The OpenAPI documents show `examples`; the fixtures crate has ours.
 pub fn files(examples: &[Example]) -> Vec<File> {
-    let mut files = vec![
-        File::json(REQUIREMENTS, &Requirement::all().collect::<Vec<_>>()),
-        File::json(LIMITS, &limits::ALL),
-        testing_schema::<Step>(Party::Client),
-        testing_schema::<Action>(Party::Client),
-        testing_schema::<ReadyLine>(Party::Host),
-        testing_schema::<Target>(Party::Host),
-        testing_schema::<AgentHistory>(Party::Host),
-        testing_schema::<ConversationHistory>(Party::Host),
-        testing_schema::<AgentStatus>(Party::Host),
-        testing_schema::<JournalEntry>(Party::Host),
-    ];
+    let mut files =
+        vec![File::json(REQUIREMENTS, &Requirement::all().collect::<Vec<_>>()), File::json(LIMITS, &limits::ALL)];
+    files.extend(testing::schemas().map(|(name, schema)| File::json(format!("{TESTING}/{name}.schema.json"), &schema)));
     for api in Api::ALL {
         files.push(File::json(openapi_path(api), &openapi::document(api, examples)));
         for schema in schemas(api) {
@@ -80,10 +68,4 @@ pub fn files(examples: &[Example]) -> Vec<File> {
         }
     }
     files
-}
-
-fn testing_schema<T: JsonSchema>(sender: Party) -> File {
-    let mut schema = schemars::schema_for!(T);
-    schema.insert("x-sent-by".into(), sender.as_str().into());
-    File::json(format!("{TESTING}/{}.schema.json", T::schema_name()), &schema)
 }

@@ -6,10 +6,8 @@ pub mod routes;
 mod tasks;
 
 pub use events::*;
-pub use reader::{EventReader, Lines, ReadError, data_of};
+pub use reader::{EventReader, ReadError};
 pub use tasks::*;
-
-pub use crate::surrogates::Mender;
 
 /// The port of 127.0.0.1 that a host listens on unless told otherwise.
 pub const DEFAULT_PORT: u16 = 9199;

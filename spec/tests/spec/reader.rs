@@ -1,7 +1,9 @@
 //! The event reader on the streams that break clients in the field.
 
 use agentwire_spec::limits::EVENT_LINE_BYTES;
-use agentwire_spec::winclaw::{ContentEvent, Event, EventReader, Mender, ReadError};
+use agentwire_spec::winclaw::{ContentEvent, Event, EventReader, ReadError};
+use agentwire_support::json::Mender;
+use agentwire_support::lines::LineError;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
@@ -87,12 +89,12 @@ fn a_long_line_is_read_whole_up_to_the_limit() {
     let text = "x".repeat(1 << 20);
     assert!(read(line(&text).as_bytes().chunks(100)).unwrap() == [content(&text)]);
     let endless = std::iter::repeat_n(text.as_bytes(), EVENT_LINE_BYTES / text.len() + 1);
-    assert!(matches!(read(endless), Err(ReadError::LineTooLong)));
+    assert!(matches!(read(endless), Err(ReadError::Line(LineError::TooLong(EVENT_LINE_BYTES)))));
 }
 
 #[test]
 fn a_broken_line_is_an_error() {
-    assert!(matches!(read([&b"data: \"\xce\xd2\"\n"[..]]), Err(ReadError::NotUtf8)));
+    assert!(matches!(read([&b"data: \"\xce\xd2\"\n"[..]]), Err(ReadError::Line(LineError::NotUtf8))));
     for data in ["data: [DONE]", "data: {}", r#"data: {"type": "done", "conte"#] {
         assert!(matches!(read([data.as_bytes()]), Err(ReadError::NotAnEvent(_))), "{data}");
     }

@@ -3,7 +3,9 @@
 use std::io::{self, Write};
 
 use agentwire_spec::JSON;
-use agentwire_spec::winclaw::{LINE_SEPARATORS, Lines, data_of};
+use agentwire_spec::limits::EVENT_LINE_BYTES;
+use agentwire_spec::winclaw::LINE_SEPARATORS;
+use agentwire_support::lines::{Lines, data_of};
 use bytes::Bytes;
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -115,7 +117,7 @@ impl Reply {
 
     /// Replaces each event of a stream, and the lines around it, by the text that `write` gives for it.
     pub fn edit_events(&mut self, mut write: impl FnMut(Value) -> String + Send + 'static) {
-        let mut lines = Lines::default();
+        let mut lines = Lines::new(EVENT_LINE_BYTES);
         let rewrite = move |bytes: Bytes| {
             lines.push(&bytes);
             let mut text = String::new();

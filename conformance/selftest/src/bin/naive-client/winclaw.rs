@@ -1,8 +1,9 @@
 use std::time::Duration;
 
 use agentwire_spec::Route;
+use agentwire_spec::winclaw::BASE_URL_VARIABLE;
 use agentwire_spec::winclaw::routes::StreamTask;
-use agentwire_spec::winclaw::{BASE_URL_VARIABLE, Mender};
+use agentwire_support::json::Mender;
 use anyhow::{Result, bail, ensure};
 use reqwest::Response;
 use serde_json::{Value, json};

@@ -7,8 +7,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use agent_client_protocol_schema::v1::CLIENT_METHOD_NAMES as CLIENT;
-use agentwire_spec::has_more_values;
-use agentwire_spec::winclaw::Mender;
+use agentwire_support::json::{Mender, has_more_values};
 use agentwire_support::jsonrpc::{Error, Message};
 use agentwire_support::process::Output;
 use agentwire_support::secrets::KnownSecrets;

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use agentwire_spec::has_more_values;
-use agentwire_spec::winclaw::{Lines, Mender, data_of};
+use agentwire_support::json::{Mender, has_more_values};
+use agentwire_support::lines::{Lines, data_of};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use serde_json::Value;
@@ -30,6 +30,7 @@ const DELTA_FIELDS: [&str; 9] = [
     "index",
 ];
 
+const LINE_BYTES: usize = 64 << 20;
 const CHUNK_VALUES: usize = 100_000;
 
 /// How long to wait for the end of a stream once the answer is finished.
@@ -111,7 +112,7 @@ impl<'a, 'b> Reply<'a, 'b> {
     }
 
     async fn read(&mut self, mut body: Incoming, longest_silence: Duration) -> Result<(), Halt> {
-        let (mut lines, mut is_open) = (Lines::default(), true);
+        let (mut lines, mut is_open) = (Lines::new(LINE_BYTES), true);
         while is_open {
             let span = if self.finish_reason.is_some() { LAST_CHUNKS.min(longest_silence) } else { longest_silence };
             let frame = match span.checked_sub(self.last_progress.elapsed()) {

@@ -12,7 +12,7 @@ fn escape_at(json: &str, at: usize) -> Option<u16> {
 }
 
 /// The offset and value of each surrogate escape that lacks its other half.
-pub(crate) fn lone(json: &str) -> impl Iterator<Item = (usize, u16)> {
+fn lone(json: &str) -> impl Iterator<Item = (usize, u16)> {
     let mut from = 0;
     std::iter::from_fn(move || {
         loop {
@@ -27,6 +27,11 @@ pub(crate) fn lone(json: &str) -> impl Iterator<Item = (usize, u16)> {
             }
         }
     })
+}
+
+/// Whether `json` has a surrogate escape that lacks its other half.
+pub fn has_lone_surrogate(json: &str) -> bool {
+    lone(json).next().is_some()
 }
 
 /// Rejoins a character whose two escapes fall into two events.
