@@ -26,7 +26,7 @@ impl Group {
         #[cfg(windows)]
         command.wrap(process_wrap::tokio::JobObject);
         let leader = command.spawn()?;
-        watchdog.started(leader.id());
+        watchdog.started(leader.id(), true);
         Ok(Self { leader, watchdog: Some(watchdog) })
     }
 

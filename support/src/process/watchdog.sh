@@ -2,7 +2,8 @@
 # Ends a command and all that it has started, when told to or when standard input closes. It closes however our
 # parent ends.
 #
-# $1 is the name of a variable that only those processes have. $2, if given, is a folder that goes with our parent.
+# $1 is the name of a variable that only those processes have. On Linux, the number at its end is one of their limits.
+# $2, if given, is a folder that goes with our parent.
 # Standard input has the command's process group, or an empty line. A second line, `all` or `spare-daemons`, means that
 # our parent lives on, and that the processes may have half a second to end by themselves.
 
@@ -10,7 +11,7 @@ mark=$1
 read -r group
 read -r order
 if [ -d /proc/self ]; then
-    marked() { grep -lsF "$mark=1" /proc/[0-9]*/environ | cut -d/ -f3; }
+    marked() { grep -lsE "$mark=1| ${mark##*_} " /proc/[0-9]*/environ /proc/[0-9]*/limits | cut -d/ -f3 | sort -u; }
     children() { grep -ls "^PPid:.$1\$" /proc/[0-9]*/status | cut -d/ -f3; }
     session() { sed 's/.*) //' "/proc/$1/stat" | cut -d' ' -f4; }
     is_daemon() { [ "$(session "$1")" != "$(session $$)" ]; }

@@ -32,18 +32,25 @@ impl KnownSecrets {
     /// Adds a key, unless it is a word such as `ollama`. People give those to servers that want no key, and to mask
     /// one would change ordinary answers.
     pub fn add_key(&self, key: &str) {
-        if key.len() >= 12 || key.len() >= 8 && key.contains(|c: char| c.is_ascii_digit()) {
+        let has = |kind: fn(char) -> bool| key.contains(kind);
+        if key.len() >= 12
+            || has(|c| c.is_ascii_digit()) && (key.len() >= 8 || key.len() >= 6 && has(char::is_alphabetic))
+        {
             self.add(key);
         }
     }
 
-    /// Adds the value of an environment variable, if its name says that it is secret.
+    /// Adds the value of an environment variable if its name says that it is secret, and else the secrets inside it,
+    /// such as the password in a URL.
     pub fn add_variable(&self, name: &str, value: &str) {
         let name = name.to_ascii_uppercase();
-        let is_secret = ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD"].iter().any(|end| name.ends_with(end));
-        if is_secret && !std::path::Path::new(value).is_absolute() {
-            self.add_key(value);
+        let ends =
+            ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "_PASS", "_PWD", "KEY_BASE", "CREDENTIALS"];
+        if ends.iter().any(|end| name.ends_with(end)) && !std::path::Path::new(value).is_absolute() {
+            // A key of several lines may be printed a line at a time.
+            value.lines().filter(|line| !line.starts_with("-----")).for_each(|line| self.add_key(line));
         }
+        shapes::find(value).for_each(|secret| self.add_key(secret));
     }
 
     /// `text` with each of these secrets masked, and otherwise as it is.
@@ -132,6 +139,17 @@ mod tests {
             );
             let near_miss = "asks 我 sk-sk-0123 sk-012345678";
             assert_eq!(streamed(near_miss, size), near_miss);
+        }
+    }
+
+    #[test]
+    fn a_variable_is_secret_by_its_name_or_by_what_is_in_it() {
+        for (name, frame) in
+            [("DB_PASS", "@"), ("SECRET_KEY_BASE", "@"), ("DATABASE_URL", "pg://me:@@db"), ("SSH_KEY", "a\n@\nb")]
+        {
+            let secrets = KnownSecrets::default();
+            secrets.add_variable(name, &frame.replacen('@', "hunter2", 1));
+            assert_eq!(secrets.mask("it is hunter2"), "it is [redacted]", "{name}");
         }
     }
 

@@ -20,7 +20,7 @@ pub struct Figure {
 
 impl Figure {
     pub const HEADER: &str =
-        "| measure | ours | beside | ratio | target | holds |\n| --- | --- | --- | --- | --- | --- |";
+        "| measure | ours | compared with | ratio | target | met |\n| --- | --- | --- | --- | --- | --- |";
 
     pub fn new(what: impl Into<String>, ours: f64, unit: &'static str) -> Self {
         Self { what: what.into(), ours, unit, peer: None, target: None }

@@ -83,11 +83,12 @@ impl Controls {
             Action::Conversations => self.core.read(|store| Ok(json!(store.conversations()?))).await,
             Action::ConversationHistory { conversation } => self.conversation_history(conversation).await,
             Action::Prune { older_than } => {
+                self.interceptor.journal.clear(older_than.into());
                 self.core.erase(move |rules| rules.prune(older_than.into())).await.map(|()| done())
             }
             Action::Journal { last } => Ok(json!(self.interceptor.journal.latest(last.unwrap_or(usize::MAX)))),
             Action::ClearJournal => {
-                self.interceptor.journal.clear();
+                self.interceptor.journal.clear(Duration::ZERO);
                 Ok(done())
             }
             Action::Console => Ok(json!(self.console.issue(Instant::now()))),
@@ -121,7 +122,7 @@ impl Controls {
     async fn reset(&self) -> Reply {
         self.core.erase(|rules| rules.reset()).await?;
         self.interceptor.faults.clear();
-        self.interceptor.journal.clear();
+        self.interceptor.journal.clear(Duration::ZERO);
         self.follow_agents().await
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use agentwire_spec::control::{Fault, JournalEntry, Millis, Refused};
 use agentwire_spec::openbot::routes::AnswerPrompt;
@@ -33,13 +33,13 @@ pub struct Exchange<'a> {
 
 #[derive(Default)]
 pub struct Journal {
-    entries: Mutex<Entries>,
+    log: Mutex<Log>,
     /// The host's tokens, which are masked wherever a client puts one.
     pub tokens: KnownSecrets,
 }
 
 #[derive(Default)]
-struct Entries {
+struct Log {
     /// Each is finished when someone reads: its texts are masked and cut, and its `refusal` is worded.
     entries: VecDeque<(JournalEntry, Option<Refusal>)>,
     last_number: u64,
@@ -47,22 +47,22 @@ struct Entries {
 }
 
 impl Journal {
-    fn entries(&self) -> MutexGuard<'_, Entries> {
-        self.entries.lock().expect("nothing panics under this lock")
+    fn log(&self) -> MutexGuard<'_, Log> {
+        self.log.lock().expect("nothing panics under this lock")
     }
 
     pub fn record(&self, exchange: &Exchange<'_>) {
-        let at = Millis::from(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()).0;
-        let mut entries = self.entries();
-        entries.revision += 1;
-        if let Some(entry) = entries.like(exchange) {
+        let at = now();
+        let mut log = self.log();
+        log.revision += 1;
+        if let Some(entry) = log.like(exchange) {
             (entry.at, entry.times) = (at, entry.times + 1);
             return;
         }
-        entries.last_number += 1;
+        log.last_number += 1;
         let has_body = !exchange.body.is_empty() && !exchange.may_hold_secret_answer();
         let entry = JournalEntry {
-            number: entries.last_number,
+            number: log.last_number,
             at,
             times: 1,
             api: exchange.api,
@@ -73,15 +73,15 @@ impl Journal {
             refusal: None,
             fault: exchange.fault,
         };
-        if entries.entries.len() == ENTRIES {
-            entries.entries.pop_front();
+        if log.entries.len() == ENTRIES {
+            log.entries.pop_front();
         }
-        entries.entries.push_back((entry, exchange.refusal.cloned()));
+        log.entries.push_back((entry, exchange.refusal.cloned()));
     }
 
     /// The `most` latest entries, oldest first.
     pub fn latest(&self, most: usize) -> Vec<JournalEntry> {
-        let latest: Vec<_> = self.entries().entries.iter().rev().take(most).cloned().collect();
+        let latest: Vec<_> = self.log().entries.iter().rev().take(most).cloned().collect();
         let finish = |(mut entry, refusal): (JournalEntry, Option<Refusal>)| {
             entry.body = entry.body.map(|body| self.tokens.mask_log(&body, BODY_BYTES));
             [entry.method, entry.path] =
@@ -98,17 +98,19 @@ impl Journal {
 
     /// Changes whenever the entries do.
     pub fn revision(&self) -> u64 {
-        self.entries().revision
+        self.log().revision
     }
 
-    pub fn clear(&self) {
-        let mut entries = self.entries();
-        entries.revision += 1;
-        entries.entries.clear();
+    /// Drops the entries that are at least this old.
+    pub fn clear(&self, age: Duration) {
+        let mut log = self.log();
+        log.revision += 1;
+        let newest = now().saturating_sub(Millis::from(age).0);
+        log.entries.retain(|(entry, _)| !age.is_zero() && entry.at > newest);
     }
 }
 
-impl Entries {
+impl Log {
     /// The entry of an earlier read that went just as this one, with nothing but plain reads since.
     fn like(&mut self, exchange: &Exchange<'_>) -> Option<&mut JournalEntry> {
         if exchange.method != Method::GET || exchange.fault.is_some() || !exchange.body.is_empty() {
@@ -123,6 +125,10 @@ impl Entries {
         });
         like.map(|(entry, _)| entry)
     }
+}
+
+fn now() -> u64 {
+    Millis::from(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()).0
 }
 
 fn start_of(bytes: &[u8], shown: usize) -> String {

@@ -123,6 +123,9 @@ async fn each_failure_of_a_provider_ends_one_turn_with_its_reason() {
             bare(&[json!({ "delta": { "content": "<think>hm" }, "finish_reason": "stop" })]),
             "middle of its reasoning",
         ),
+        ("s1", stream("data: {\"detail\":\"boom\"}\n\ndata: [DONE]\n\n"), "mid-answer: boom"),
+        ("s2", stream("data: {\"trouble\":7}\n\ndata: [DONE]\n\n"), "does not understand"),
+        ("s3", chunk(json!({ "finish_reason": "stop", "native_finish_reason": "MAX_TOKENS" })), "limit"),
         ("r1", bare(&[json!({ "delta": { "content": "" } })]), "no text"),
         ("r2", bare(&[json!({ "text": "elsewhere", "finish_reason": "stop" })]), "no text"),
         ("q9", refusal(429, "insufficient_quota").insert_header("x-ratelimit-reset-tokens", "1s"), "credit"),
@@ -201,7 +204,8 @@ async fn thoughts_in_the_content_are_reasoning_and_an_unknown_field_is_told() {
         json!({ "content": "nk>hm</think>\nY" }),
         json!({ "content": parts, "audio": "…" }),
     ];
-    rig.reply_with(bare(&deltas.map(|delta| json!({ "delta": delta })))).await;
+    let choices = deltas.map(|delta| json!({ "delta": delta }));
+    rig.reply_with(bare(&[&choices[..], &[json!({ "finish_reason": "stop" })]].concat())).await;
     let events = rig.client.whole_task(json!({ "prompt": "hi" })).await;
     assert_eq!(text_of(&events, "done"), "Yes");
     assert_has(&text_of(&events, "reasoning"), &["hm", "!", "`audio`"]);
@@ -235,6 +239,8 @@ async fn the_reset_of_the_quota_that_ran_out_counts() {
         (limited("slow down"), "20s"),
         (limited("slow down").insert_header("x-ratelimit-remaining-requests", "0"), "7h"),
         (limited("Limit on tokens per min").insert_header("x-ratelimit-remaining-requests", "9"), "20s"),
+        (refusal(429, "Please retry in 36.2s."), "37s"),
+        (limited("Try again in 1m5s"), "1m 5s"),
         (limited("Limit on requests per day"), "7h"),
         (limited("slow down").insert_header("retry-after-ms", "30000"), "30s"),
     ] {

@@ -109,7 +109,7 @@ async fn what_is_pruned_or_reset_is_gone_from_the_files_which_shrink() {
             .unwrap();
         assert!(is_stored(folder.path(), "PRIVATE"));
         act(&host, action).await.unwrap();
-        assert!(!is_stored(folder.path(), "PRIVATE"));
+        assert!(!is_stored(folder.path(), "PRIVATE") && journal(&host).await.is_empty());
         let size = |file| fs::metadata(folder.path().join(file)).unwrap().len();
         assert!(size("agentwire.db") + size("agentwire.db-wal") < 200_000);
     }

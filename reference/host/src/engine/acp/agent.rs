@@ -27,6 +27,15 @@ const LAST_OUTPUT: Duration = Duration::from_millis(500);
 /// How much of an error, and of the agent's last output, a failure quotes.
 const QUOTED_BYTES: usize = 1500;
 
+/// Agents send text just after they have said that they are done. It is over once they have been quiet this long.
+pub const QUIET: Duration = Duration::from_millis(200);
+
+/// The longest that such late output may last.
+pub const LATE_OUTPUT: Duration = Duration::from_secs(5);
+
+/// How long an agent has to obey a cancel before its process is ended. It leaves the runner time for that.
+pub const WIND_DOWN: Duration = Duration::from_millis(1800);
+
 pub struct Agent {
     /// How messages to the user begin. Its arguments may hold a key.
     name: String,
@@ -100,6 +109,11 @@ impl Agent {
         self.pipes.send(&Message::Request { id: self.requests.into(), method: method.into(), params });
     }
 
+    /// Sends a request whose response is passed over. It may come while another request is open.
+    pub fn request_aside(&self, method: &str, params: Value) {
+        self.pipes.send(&Message::Request { id: crate::ids::fresh().into(), method: method.into(), params });
+    }
+
     pub fn notify(&self, method: &str, params: Value) {
         self.pipes.send(&Message::Notification { method: method.into(), params });
     }
@@ -130,6 +144,17 @@ impl Agent {
                 Some(Ok(message)) => return Ok(message),
                 Some(Err(fault)) => return Err(self.failure_with_output(&fault)),
                 None => return Err(self.explain_exit().await),
+            }
+        }
+    }
+
+    /// Passes over all that it still says about what is over, so that none of it reaches the next turn.
+    pub async fn wind_down(&mut self) {
+        loop {
+            let wait = if self.is_ready() { QUIET } else { WIND_DOWN };
+            match timeout(wait, self.receive()).await {
+                Ok(Ok(message)) => self.dismiss(message),
+                _ => return,
             }
         }
     }

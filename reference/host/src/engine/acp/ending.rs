@@ -17,6 +17,8 @@ pub struct Events {
     pub was_declined: bool,
     /// It has given its own sign of a failure.
     pub has_failed: bool,
+    /// It has dropped a message of which a part was out already. It does not say whether the next try was whole.
+    pub has_started_over: bool,
     /// It still had text to send long after it had ended the turn.
     pub was_cut_off: bool,
     /// The start of its last message.
@@ -37,6 +39,9 @@ pub fn judge(
     let fail = |what: &str| Err(agent.failure(what));
     match response["stopReason"].as_str() {
         _ if events.has_failed => fail(&format!("reported an error: {}", events.last_message.trim())),
+        _ if events.has_started_over => {
+            fail("lost its model in mid-answer and started over, so the answer may be cut or doubled.")
+        }
         _ if events.was_cut_off => fail("went on with its answer long after it had ended its turn."),
         Some("end_turn") if events.has_acted => Ok(None),
         Some("end_turn") if agent.last_output().is_empty() => Ok(Some("The agent ended its turn with no answer.")),

@@ -19,6 +19,10 @@ pub struct Known {
     own_tool: Option<(&'static str, &'static str)>,
     /// Where in an update, and by what value, it tells that a turn has failed which it then ends as if it had not.
     failure_sign: Option<(&'static str, &'static str)>,
+    /// Where in an update it tells that it drops its message so far, and asks its model again.
+    retry_sign: Option<&'static str>,
+    /// Whether a new message id only means that its model has gone on after a limit of tokens.
+    continues_under_new_id: bool,
     /// Where in an update of a tool call it puts the next piece of a command's output.
     output_piece: Option<&'static str>,
     /// Where in a field of a form it marks a secret.
@@ -36,6 +40,8 @@ const PLAIN: Known = Known {
     key_sign_in: None,
     own_tool: None,
     failure_sign: None,
+    retry_sign: None,
+    continues_under_new_id: false,
     output_piece: None,
     secret_sign: None,
     has_no_model: false,
@@ -46,6 +52,7 @@ const AGENTS: &[Known] = &[
         name: "claude-agent-acp",
         asks_in: &["default", "plan"],
         acts_in: &["auto", "acceptEdits", "bypassPermissions"],
+        continues_under_new_id: true,
         own_tool: Some(("/name", "mcp__openbot__")),
         ..PLAIN
     },
@@ -65,12 +72,14 @@ const AGENTS: &[Known] = &[
         acts_in: &["autoEdit", "yolo"],
         trusts_with: Some(("GEMINI_CLI_TRUST_WORKSPACE", "true")),
         key_sign_in: Some(("gemini-api-key", &["GEMINI_API_KEY"])),
+        retry_sign: Some("/_meta/retry"),
         own_tool: Some(("/toolCallId", "mcp_openbot_")),
         ..PLAIN
     },
     Known {
         name: "opencode",
-        asks_with: Some(("OPENCODE_PERMISSION", r#"{"*": "ask", "openbot_*": "allow"}"#)),
+        // It does not pass on the requests of a sub-agent, which would wait for ever.
+        asks_with: Some(("OPENCODE_PERMISSION", r#"{"*": "ask", "task": "deny", "openbot_*": "allow"}"#)),
         ..PLAIN
     },
     Known { name: "agentwire-puppet", has_no_model: true, ..PLAIN },
@@ -137,6 +146,14 @@ pub fn is_failure_sign(update: &Value) -> bool {
         .iter()
         .filter_map(|known| known.failure_sign)
         .any(|(place, sign)| update.pointer(place).is_some_and(|it| it == sign))
+}
+
+pub fn is_retry_sign(update: &Value) -> bool {
+    AGENTS.iter().filter_map(|known| known.retry_sign).any(|place| update.pointer(place).is_some_and(|it| it == true))
+}
+
+pub fn continues_under_new_id(name: &str) -> bool {
+    named(name).is_some_and(|known| known.continues_under_new_id)
 }
 
 pub fn is_marked_secret(field: &Value) -> bool {

@@ -107,7 +107,7 @@ impl Acp {
         let _bound = session.grant.as_ref().map(|grant| grant.bind(context));
         let id =
             session.prepare(turn, config, &mut Setup { agent, context, environment, timeout: config.timeout }).await?;
-        let asker = Asker { turn, context, config, workspace: &session.workspace, agent_name: session.agent_name() };
+        let asker = Asker { turn, context, config, session };
         Prompt::new(&id, asker, &agent.secrets().clone(), slot).run(agent, environment).await
     }
 

@@ -74,7 +74,7 @@ impl Pipes {
 
     pub async fn read(self: Arc<Self>, stdout: ChildStdout, inbox: mpsc::Sender<Received>) {
         let mut lines =
-            FramedRead::new(stdout, AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), MESSAGE_BYTES));
+            FramedRead::new(stdout, AnyDelimiterCodec::new_with_max_length(b"\r\n".into(), Vec::new(), MESSAGE_BYTES));
         let (mut mender, mut has_warned) = (Mender::default(), false);
         let fault = loop {
             let message = match lines.next().await {
@@ -121,6 +121,9 @@ impl Pipes {
             {
                 return Ok(Some(message));
             }
+        }
+        if names_version && !line.starts_with(b"{") && memchr::memmem::find(line, b"agent_message_chunk").is_some() {
+            tracing::warn!("an agent has printed a piece of an answer inside a line of its log, so it is left out");
         }
         if !line.is_empty() {
             self.printed.push(&[line, b"\n"].concat());

@@ -1,7 +1,5 @@
 //! One prompt, from its sending to the agent's last message.
 
-use std::time::Duration;
-
 use agent_client_protocol_schema::v1::{
     AGENT_METHOD_NAMES as AGENT, CLIENT_METHOD_NAMES as CLIENT, PROTOCOL_LEVEL_METHOD_NAMES as PROTOCOL,
     RequestPermissionRequest,
@@ -13,22 +11,13 @@ use serde_json::{Value, json};
 use tokio::sync::SemaphorePermit;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::agent::Agent;
+use super::agent::{Agent, LATE_OUTPUT, QUIET, WIND_DOWN};
 use super::ending;
 use super::environment::Environment;
 use super::pipes::{unanswered, update_kind};
 use super::requests::{Asker, OpenRequests};
 use super::updates::Updates;
 use crate::engine::{Halt, Origin};
-
-/// Agents send text just after they have said that they are done. It is over once they have been quiet this long.
-const QUIET: Duration = Duration::from_millis(200);
-
-/// The longest that such late output may last.
-pub const LATE_OUTPUT: Duration = Duration::from_secs(5);
-
-/// How long an agent has to obey a cancel before its process is ended. It leaves the runner time for that.
-const WIND_DOWN: Duration = Duration::from_millis(1800);
 
 pub struct Prompt<'a> {
     session: &'a str,
@@ -41,7 +30,7 @@ pub struct Prompt<'a> {
 
 impl<'a> Prompt<'a> {
     pub fn new(session: &'a str, asker: Asker<'a>, secrets: &'a KnownSecrets, slot: SemaphorePermit<'a>) -> Self {
-        let updates = Updates::new(asker.context, secrets);
+        let updates = Updates::new(asker.context, secrets, asker.session.agent_name());
         Self { session, asker, updates, requests: OpenRequests::default(), slot: Some(slot) }
     }
 
@@ -59,7 +48,7 @@ impl<'a> Prompt<'a> {
             // Whatever the agent then gives as its reason, the turn has ended for the host's.
             Err(halt) => {
                 let _ = self.updates.relay.flush().await;
-                let _ = timeout(WIND_DOWN, wind_down(agent)).await;
+                let _ = timeout(WIND_DOWN, agent.wind_down()).await;
                 return Err(halt);
             }
         };
@@ -137,6 +126,11 @@ impl<'a> Prompt<'a> {
                 .await
                 .map(|()| false);
         }
+        if let Some((method, request)) = self.asker.session.undo_mode_change(&params["update"], self.asker.config) {
+            self.updates.relay.count(request.to_string().len())?;
+            agent.request_aside(method, request);
+            self.updates.relay.warn("The agent left the mode in which it asks, and was told to go back.").await?;
+        }
         self.updates.take(params["update"].take(), agent).await
     }
 
@@ -170,16 +164,5 @@ impl<'a> Prompt<'a> {
         self.requests.check_count(agent)?;
         self.updates.relay.count(bytes)?;
         self.updates.emit(announced).await.map(|()| true)
-    }
-}
-
-/// Passes over all that the agent still says of what is over, so that none of it reaches the next turn.
-pub async fn wind_down(agent: &mut Agent) {
-    loop {
-        let wait = if agent.is_ready() { QUIET } else { WIND_DOWN };
-        match timeout(wait, agent.receive()).await {
-            Ok(Ok(message)) => agent.dismiss(message),
-            _ => return,
-        }
     }
 }

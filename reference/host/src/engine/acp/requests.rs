@@ -1,7 +1,5 @@
 //! An agent's requests for permission or for answers, while they wait for a person.
 
-use std::path::Path;
-
 use agent_client_protocol_schema::v1::{PermissionOption, PermissionOptionKind, ToolCall, ToolKind};
 use agentwire_spec::openbot::Decision;
 use agentwire_support::secrets::KnownSecrets;
@@ -11,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::agent::Agent;
 use super::pipes::unanswered;
+use super::session::Session;
 use super::{calls, forms, known, tools};
 use crate::engine::relay::mask_json;
 use crate::engine::{BoxFuture, Context, Halt, Origin, Turn};
@@ -31,8 +30,7 @@ pub struct Asker<'a> {
     pub turn: &'a Turn,
     pub context: &'a Context,
     pub config: &'a AcpConfig,
-    pub workspace: &'a Path,
-    pub agent_name: &'a str,
+    pub session: &'a Session,
 }
 
 impl<'a> Asker<'a> {
@@ -68,12 +66,13 @@ impl<'a> Asker<'a> {
 
     async fn decide(self, call: ToolCall, secrets: &KnownSecrets) -> Result<Decision, Halt> {
         let (mut json, rules) = (json!(call), &self.config.tasks);
-        let is_own = call.kind != ToolKind::Execute && known::own_tool(self.agent_name, &json).is_some_and(tools::has);
+        let is_own =
+            call.kind != ToolKind::Execute && known::own_tool(self.session.agent_name(), &json).is_some_and(tools::has);
         let is_allowed = serde_json::from_value(json!(call.kind)).is_ok_and(|kind| rules.allow.contains(&kind));
         mask_json(&mut json, secrets);
         let masked =
             serde_json::from_value(json).map_err(|_| Halt::Failed("A tool call holds a secret in its name.".into()))?;
-        let proposal = calls::proposal(masked, self.workspace);
+        let proposal = calls::proposal(masked, &self.session.workspace);
         match self.turn.origin {
             Origin::Agent { .. } if is_own => Ok(Decision::Accept),
             Origin::Agent { .. } => self.context.approve(proposal).await,

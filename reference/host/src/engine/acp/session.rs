@@ -6,10 +6,10 @@ use agent_client_protocol_schema::v1::AGENT_METHOD_NAMES as METHOD;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
+use super::agent::LATE_OUTPUT;
 use super::known;
 use super::mcp::Grant;
 use super::options::{Options, Select};
-use super::prompt::{LATE_OUTPUT, wind_down};
 use super::setup::Setup;
 use crate::engine::{Halt, Origin, Turn};
 use crate::world::{AcpConfig, DEFAULT_MODEL};
@@ -115,7 +115,7 @@ impl Session {
             if let Ok(loaded) = loaded? {
                 self.begin(&loaded);
                 // Some agents are still replaying a session's history after they have said that it is loaded.
-                let _ = timeout(LATE_OUTPUT, wind_down(setup.agent)).await;
+                let _ = timeout(LATE_OUTPUT, setup.agent.wind_down()).await;
                 return Ok(id.clone());
             }
         }
@@ -181,6 +181,16 @@ impl Session {
         chosen
             .map(Some)
             .ok_or_else(|| format!("{fault}. In the config, set its engine's `mode` to one of: {}.", select.listing()))
+    }
+
+    /// The request that undoes a change of mode which the agent has announced, unless the new mode is a right one too.
+    pub fn undo_mode_change(&self, update: &Value, config: &AcpConfig) -> Option<(&'static str, Value)> {
+        let announced =
+            update["currentModeId"].as_str().map(str::to_owned).or_else(|| Some(Options::new(update).mode?.current))?;
+        let select =
+            self.options.mode.as_ref().filter(|select| select.current != announced && config.mode.is_none())?;
+        let asks = known::asking_mode(self.agent_name(), &announced, &select.values()) == Some(&announced);
+        (!asks).then_some(select.request(self.id.as_ref()?, &select.current))
     }
 
     async fn set(

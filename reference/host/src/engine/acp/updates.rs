@@ -37,23 +37,26 @@ pub struct Updates<'a> {
     pub events: Events,
     /// The id of the message in progress, which may be null. A tool call ends the message.
     message: Option<Value>,
+    uses_message_ids: bool,
 }
 
 impl<'a> Updates<'a> {
-    pub fn new(context: &'a Context, secrets: &'a KnownSecrets) -> Self {
+    pub fn new(context: &'a Context, secrets: &'a KnownSecrets, agent_name: &str) -> Self {
+        let uses_message_ids = !known::continues_under_new_id(agent_name);
         let (calls, events) = Default::default();
-        Self { context, relay: Relay::new(context, secrets), calls, events, message: None }
+        Self { context, relay: Relay::new(context, secrets), calls, events, message: None, uses_message_ids }
     }
 
     /// Returns whether the turn has made progress.
     pub async fn take(&mut self, update: Value, agent: &Agent) -> Result<bool, Halt> {
         self.events.has_failed |= known::is_failure_sign(&update);
+        self.events.has_started_over |= self.message.is_some() && known::is_retry_sign(&update);
         let kind = update["sessionUpdate"].as_str().unwrap_or_default();
         let call = match kind {
             "agent_message_chunk" => {
                 let text = text_of(&update["content"]);
                 let text = text.ok_or_else(|| agent.failure("sent a part of its answer that cannot be read."))?;
-                return self.say(text, &update["messageId"]).await;
+                return self.say(text, if self.uses_message_ids { &update["messageId"] } else { &Value::Null }).await;
             }
             "agent_thought_chunk" if let Some(text) = text_of(&update["content"]) => {
                 let is_progress = !text.is_empty();

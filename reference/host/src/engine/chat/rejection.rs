@@ -1,11 +1,13 @@
 //! Why a provider did not answer, and what may help.
 
+use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 
 use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
 use hyper::header::RETRY_AFTER;
 use hyper::{HeaderMap, Response, StatusCode};
+use regex::Regex;
 use serde_json::Value;
 
 const BODY_BYTES: usize = 1 << 20;
@@ -24,6 +26,12 @@ const TOO_LONG: [&str; 7] =
 /// The account is out of money, which no wait will change.
 const OUT_OF_CREDIT: [&str; 4] =
     ["insufficient_quota", "insufficient_balance", "insufficient balance", "billing_hard_limit"];
+
+/// Some providers give the time only in their message.
+static RETRY_IN: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r#"(?:(?:retry|try again) (?:in|after) |"retrydelay": ?")((?:[0-9.]+ ?(?:ms|h|m|s)[a-z]*)+)"#;
+    Regex::new(pattern).expect("the pattern is valid")
+});
 
 pub struct Rejection {
     /// It follows the endpoint's name in a sentence. It is not yet masked or cut.
@@ -101,6 +109,7 @@ fn resets_in(headers: &HeaderMap, body: &str) -> Option<Duration> {
     };
     let used_up = resets(&|quota| text(&format!("x-ratelimit-remaining-{quota}")) == Some("0")).into_iter().max();
     let named = resets(&|quota| body.contains(&format!("{quota} per")) || body.contains(&format!(r#""{quota}""#)));
-    let span = stated.or(used_up).or(named.into_iter().min()).or(resets(&|_| true).into_iter().min());
+    let in_words = || span(RETRY_IN.captures(body)?.get(1)?.as_str());
+    let span = stated.or(used_up).or_else(in_words).or(named.into_iter().min()).or(resets(&|_| true).into_iter().min());
     span.map(|span| span.min(LONGEST_HOLD))
 }

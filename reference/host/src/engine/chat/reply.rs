@@ -17,6 +17,9 @@ use crate::engine::{Halt, Output};
 /// The words with which providers say that a model has said all that it had to say.
 const FINISHED: [&str; 8] = ["stop", "end_turn", "stop_sequence", "eos", "eos_token", "end", "complete", "normal"];
 
+/// The words with which they say that it has reached a limit of tokens.
+const CUT: [&str; 3] = ["length", "max_tokens", "max_output_tokens"];
+
 /// The fields of a delta that are read, and those that only repeat or label them.
 const DELTA_FIELDS: [&str; 9] = [
     "role",
@@ -95,13 +98,16 @@ impl<'a, 'b> Reply<'a, 'b> {
         let is_own_limit = self.max_tokens.is_some_and(|most| self.tokens.is_none_or(|used| used + 1 >= most.into()));
         match self.finish_reason.as_deref() {
             _ if self.has_refused => fail("refused to answer."),
-            Some("length" | "max_tokens") if is_own_limit => Ok(()),
-            Some("length" | "max_tokens") => {
+            Some(reason) if CUT.contains(&reason) && is_own_limit => Ok(()),
+            Some(reason) if CUT.contains(&reason) => {
                 fail("cut the answer at the model's limit. Ask for less, or start a new chat.")
             }
             Some(reason) if !FINISHED.contains(&reason) => fail(format!("ended the answer with `{reason}`.")),
             None if !self.has_begun => fail("sent no stream of chat completions. Check the URL."),
             None if !self.is_done => fail("cut its stream before the answer was whole. Try again."),
+            None if self.has_unknown_field => {
+                fail("sent what agentwire does not understand, and did not finish its answer.")
+            }
             _ if self.think.is_in_thought() => fail("ended in the middle of its reasoning."),
             // A model may choose to say nothing, but only a clean `stop` shows that it has.
             reason if !self.relay.has_answered && (reason.is_none() || self.has_unknown_field) => {
@@ -169,6 +175,10 @@ impl<'a, 'b> Reply<'a, 'b> {
         }
         let fields = delta.as_object().into_iter().flatten().filter(|(name, _)| !DELTA_FIELDS.contains(&name.as_str()));
         let others = ["message", "text"].map(|name| (name, &choice[name])).into_iter().filter(|_| delta.is_null());
+        // A chunk with neither a choice nor a count of tokens can only be something that we do not know.
+        let is_strange = chunk["choices"].as_array().is_none() && chunk["usage"].is_null();
+        let all = chunk.as_object().into_iter().flatten().filter(|_| is_strange);
+        let others = others.chain(all.map(|(name, value)| (name.as_str(), value)));
         let unknown =
             fields.map(|(name, value)| (name.as_str(), value)).chain(others).find(|(_, value)| !is_empty(value));
         if let Some((name, _)) = unknown {
@@ -205,7 +215,11 @@ impl<'a, 'b> Reply<'a, 'b> {
         if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !matches!(*reason, "" | "null"))
             && self.finish_reason.is_none()
         {
-            (self.finish_reason, self.last_progress) = (Some(reason.to_lowercase()), Instant::now());
+            // A gateway may say `stop` of an answer that its provider has cut.
+            let native = choice["native_finish_reason"].as_str().map(str::to_lowercase);
+            let reason =
+                native.filter(|native| CUT.contains(&native.as_str())).unwrap_or_else(|| reason.to_lowercase());
+            (self.finish_reason, self.last_progress) = (Some(reason), Instant::now());
         }
         Ok(())
     }
@@ -224,6 +238,8 @@ fn is_error(chunk: &Value) -> bool {
         || !is_empty(&chunk["choices"][0]["error"])
         || chunk["object"] == "error"
         || chunk["type"] == "error"
+        || !is_empty(&chunk["detail"])
+        || chunk["base_resp"]["status_code"].as_u64().is_some_and(|code| code != 0)
 }
 
 fn is_empty(value: &Value) -> bool {

@@ -55,7 +55,7 @@ pub async fn run(mut command: Command, Signals(mut signals): Signals, folder: &P
     }
     let mut watchdog = Watchdog::start(&mut command, Some(folder))?;
     let mut child = command.spawn()?;
-    watchdog.started(child.id().filter(|_| has_group));
+    watchdog.started(child.id(), has_group);
     let pid = Pid::from_raw(child.id().expect("it has not been waited for").cast_signed());
     let status = loop {
         tokio::select! {

@@ -75,11 +75,11 @@ async fn an_idle_process_ends_unless_its_agent_waits_for_a_job() {
 
 #[cfg(target_os = "linux")]
 #[tokio::test]
-async fn a_command_that_has_left_the_agents_group_ends_with_the_host_however_that_ends() {
-    for signal in ["KILL", "TERM", "HUP"] {
+async fn a_command_that_has_left_its_group_and_cleared_its_environment_still_ends_with_its_agent() {
+    for (signal, habit) in [("KILL", ""), ("TERM", ""), ("HUP", ""), ("0", "exits")] {
         let folder = tempdir().unwrap();
         let options = ["--acp", &fake::command(), "--workspace", folder.path().to_str().unwrap()];
-        let (child, client) = serve_with(folder.path(), &options, &[(fake::VARIABLE, "")]).await;
+        let (child, client) = serve_with(folder.path(), &options, &[(fake::VARIABLE, habit)]).await;
         client.send("detach", "1").await;
         eventually(async || fs::read_to_string(folder.path().join("job")).ok().filter(|pid| !pid.is_empty())).await;
         crate::command::send_signal(&child, signal).await;

@@ -15,6 +15,7 @@ async fn a_turn_that_is_not_whole_fails_and_keeps_its_text() {
     let system_error = json!({ "_meta": { "codex": { "threadStatus": { "type": "systemError" } } } });
     for (step, reason) in [
         (json!(["session_info_update", system_error]), "reported an error: half"),
+        (json!(["agent_thought_chunk", { "_meta": { "retry": true } }]), "started over"),
         (json!(["stop", "max_tokens"]), "limit of tokens"),
         (json!(["stop", "error"]), r#"a reason that ACP does not have: "error""#),
         (json!(["stop", null]), "a reason that ACP does not have: null"),
@@ -110,4 +111,19 @@ async fn a_call_is_shown_with_its_whole_input_and_with_output_that_came_in_piece
     ]);
     let events = client.whole_task(json!({ "prompt": steps.to_string() })).await;
     assert_eq!([&events[2]["arguments"]["command"], &events[3]["output"]], ["ls", "ab"]);
+}
+
+#[tokio::test]
+async fn no_part_of_a_message_is_lost_to_a_progress_line_or_to_claudes_new_id() {
+    let part = |id: &str| json!({ "messageId": id, "content": { "type": "text", "text": id } });
+    let message =
+        json!({ "sessionUpdate": "agent_message_chunk", "messageId": "b", "content": { "type": "text", "text": "c" } });
+    for (name, answer) in [("claude-agent-acp", "abc"), ("other", "bc")] {
+        let folder = tempdir().unwrap();
+        let (_host, client) = faked(&folder, "", &format!("env.FAKE_NAME = '{name}'")).await;
+        let params = json!({ "sessionId": client.turn("session").await.answer, "update": message });
+        let line = format!("50%\r{}", json!({ "jsonrpc": "2.0", "method": "session/update", "params": params }));
+        let steps = json!([["agent_message_chunk", part("a")], ["agent_message_chunk", part("b")], ["line", line]]);
+        assert_eq!(client.turn(&steps.to_string()).await.answer.unwrap(), answer);
+    }
 }

@@ -205,12 +205,12 @@ impl Fake {
                 job.args(["--exact", "acp::fake::job", "--ignored"]).env(VARIABLE, "job");
                 #[cfg(unix)]
                 if prompt == "detach" {
-                    std::os::unix::process::CommandExt::process_group(&mut job, 0);
+                    std::os::unix::process::CommandExt::process_group(&mut job, 0).env_clear().env(VARIABLE, "job");
                 }
                 #[allow(clippy::zombie_processes)]
                 fs::write("job", job.spawn().unwrap().id().to_string()).unwrap();
                 eprintln!("out of luck");
-                if prompt == "crash" {
+                if prompt == "crash" || prompt == "detach" && self.habit == "exits" {
                     process::exit(3);
                 }
                 self::job();
@@ -234,6 +234,10 @@ impl Fake {
                 io::stdout().write_all(std::mem::take(&mut self.unsent).as_bytes()).unwrap();
             },
             "wait" => drop(self.read()),
+            "repeat" => {
+                let message = self.read();
+                self.say(&message["params"]);
+            }
             "send" => self.send(value),
             "current_mode_update" => {
                 self.mode = text.into();

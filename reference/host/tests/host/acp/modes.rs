@@ -110,3 +110,13 @@ async fn gemini_trusts_only_a_folder_that_the_host_has_made_and_otherwise_the_us
         assert!(is_trusted || is_stored(data.path(), "does not trust its workspace"));
     }
 }
+
+#[tokio::test]
+async fn an_agent_that_leaves_its_mode_in_mid_turn_is_sent_back_at_once() {
+    let folder = tempdir().unwrap();
+    let (_host, client) = faked(&folder, "modes auto default plan", "").await;
+    let steps = json!([["current_mode_update", "plan"], ["current_mode_update", "auto"], ["repeat"]]);
+    let events = client.whole_task(json!({ "prompt": steps.to_string() })).await;
+    assert_has(&text_of(&events, "done"), &[r#""configId":"mode","value":"default""#]);
+    assert_has(&text_of(&events, "reasoning"), &["told to go back"]);
+}
