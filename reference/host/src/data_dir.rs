@@ -1,4 +1,4 @@
-//! The folder in which one host keeps all that it has.
+//! The folder in which a host keeps all of its data.
 
 use std::fs::{self, File, TryLockError};
 use std::io;
@@ -12,14 +12,14 @@ use crate::platform;
 /// The file that tells `agentwire ctl` where the control API is.
 pub const CONTROL_FILE: &str = "control.json";
 
-/// A data folder that this host alone may use, for as long as the value lives.
+/// A data folder that is locked for this host until the value is dropped.
 pub struct DataDir {
     path: PathBuf,
     lock: File,
 }
 
 impl DataDir {
-    /// The system releases the lock when a process dies, so a killed host never blocks the next.
+    /// Locks the folder. The OS releases the lock when a process dies, so a killed host never blocks the next one.
     pub fn claim(path: &Path) -> Result<Self, StartError> {
         let path = std::path::absolute(path).map_err(StartError::folder(path))?;
         let lock = platform::create_private_folder(&path)
@@ -45,7 +45,7 @@ impl DataDir {
     }
 
     pub fn publish_control(&self, control: &Control) -> io::Result<()> {
-        // A temporary file is born private.
+        // A temporary file is created with permissions for its owner only.
         let draft = tempfile::NamedTempFile::new_in(&self.path)?;
         fs::write(&draft, serde_json::to_vec(control)?)?;
         draft.persist(self.path.join(CONTROL_FILE))?;
@@ -59,7 +59,7 @@ impl DataDir {
 
 impl Drop for DataDir {
     fn drop(&mut self) {
-        // Closing is not enough: a child that another thread is just starting shares the lock for a moment.
+        // Closing the file is not enough: a child process that another thread is spawning briefly shares the lock.
         let _ = self.lock.unlock();
     }
 }

@@ -38,7 +38,7 @@ impl StartError {
     }
 }
 
-/// The refusal of a request that the host cannot serve just now.
+/// The refusal of a request that the host temporarily cannot serve.
 pub fn unavailable(message: impl Into<String>) -> Refusal {
     Refusal::new(StatusCode::SERVICE_UNAVAILABLE, host::ANSWERS, message)
 }

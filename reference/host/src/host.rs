@@ -1,4 +1,4 @@
-//! A running host: its parts, put together and taken apart.
+//! A running host. This module starts and stops all of its parts.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -30,19 +30,20 @@ const LAST_REPLIES: Duration = Duration::from_millis(500);
 /// How to start a host. Begin with [`Options::new`].
 #[derive(Clone)]
 pub struct Options {
-    /// Where it keeps its database and files. One host at a time may use a folder.
+    /// The folder for the host's database and files. Only one host at a time may use a folder.
     pub data_dir: PathBuf,
-    /// Its agents, models and knowledge bases.
+    /// The host's agents, models and knowledge bases.
     pub world: World,
     /// The port of WinClaw's API; 0 picks a free one.
     pub winclaw_port: u16,
     /// Where OpenBot's three files go, if not in `automation` under the data folder.
     pub automation_dir: Option<PathBuf>,
-    /// The messages and runs that an agent accepts in an hour, if not as many as the world says.
+    /// How many messages and runs an agent accepts in an hour. This overrides the world's limit.
     pub hourly_limit: Option<usize>,
     /// Engines that the world may name, besides the scripted one.
     pub engines: HashMap<String, Arc<dyn Engine>>,
-    /// The `agentwire` command, through which an ACP agent that has no MCP over HTTP gets the wait tools.
+    /// The path of the `agentwire` command. An ACP agent that does not support MCP over HTTP runs it to get the wait
+    /// tools.
     pub program: Option<PathBuf>,
 }
 
@@ -68,7 +69,8 @@ impl Options {
 
 /// A host of both APIs, on the tokio runtime that started it.
 ///
-/// Dropping it is as abrupt as a kill: streams break off, the files stay, and the data folder is free at once.
+/// Dropping the host is like killing its process: streams are cut, the files remain, and the data folder is unlocked
+/// immediately.
 pub struct Host {
     _cut: DropGuard,
     listeners: [Listener; 3],
@@ -83,7 +85,7 @@ pub struct Host {
 }
 
 impl Host {
-    /// Starts a host. Its ports answer by the time that this returns.
+    /// Starts a host. Its ports accept requests by the time this returns.
     pub async fn start(options: Options) -> Result<Self, StartError> {
         let Options { data_dir, mut world, winclaw_port, automation_dir, hourly_limit, engines, program } = options;
         world.hourly_limit = hourly_limit.unwrap_or(world.hourly_limit);
@@ -140,7 +142,7 @@ impl Host {
         })
     }
 
-    /// Where the host is, and what a test cannot learn through its APIs.
+    /// The host's addresses, and the facts that a test cannot learn through its APIs.
     pub fn ready(&self) -> ReadyLine {
         let core = &self.controls.core;
         let off_agent = core.state().agents.iter().position(|agent| !agent.local_scripts);
@@ -152,7 +154,7 @@ impl Host {
         }
     }
 
-    /// A link that opens the console in a browser. Unless the host is scripted, it does so once.
+    /// A link that opens the console in a browser. Unless the host is scripted, the link works only once.
     pub fn console_link(&self) -> String {
         self.controls.console.issue(Instant::now())
     }
@@ -162,10 +164,10 @@ impl Host {
         self.controls.perform(action).await
     }
 
-    /// Stops cleanly: each stream gets an `error` event, the engines wind down, and the files are removed.
+    /// Stops cleanly: each stream gets an `error` event, the engines shut down, and the discovery files are removed.
     pub async fn stop(mut self) {
         self.listeners.iter().for_each(Listener::close);
-        // If this cannot be stored, the next start settles the open work as after a kill.
+        // If this cannot be stored, the next start recovers the unfinished work as it does after a kill.
         let _ = self.controls.core.write(|rules| rules.shut_down()).await;
         for result in [self.controls.endpoint.close().await, self.data_dir.withdraw_control()] {
             if let Err(error) = result {
@@ -181,7 +183,8 @@ impl Host {
 
 impl Drop for Host {
     fn drop(&mut self) {
-        // The writer ends before the connections are cut, so that it cannot take their end for a cancel.
+        // Stop the writer before cutting the connections. Otherwise it would record their tasks as cancelled by the
+        // client.
         self.writer.halt();
         self.controls.endpoint.abandon();
     }

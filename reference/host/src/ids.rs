@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 
-/// A new id. Ids grow with time, so the indexes on them grow at one end.
+/// A new id. Ids increase with time, so database indexes on them are only appended to.
 pub fn fresh() -> String {
     uuid::Uuid::now_v7().to_string()
 }

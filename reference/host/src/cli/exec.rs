@@ -13,13 +13,13 @@ use super::serve::environment;
 use crate::host::Host;
 use crate::platform::child::{self, Signals};
 
-// As `env` and `timeout` do, so that our failure cannot be taken for a failed test.
+// The same exit codes as `env` and `timeout`, so that a failure of the host is not mistaken for a failed test.
 const HOST_FAILED: u8 = 125;
 const CANNOT_RUN: u8 = 126;
 const NOT_FOUND: u8 = 127;
 
 #[derive(clap::Args)]
-// Standard error is the command's.
+// Log less by default, because the command shares standard error with the host.
 #[command(mut_arg("log", |log| log.default_value("warn")))]
 pub struct Exec {
     #[command(flatten)]
@@ -39,7 +39,7 @@ impl Exec {
 
     async fn run_with_host(self) -> Result<ExitCode> {
         let _log = self.host.start_logging()?;
-        // From here on no signal but a kill ends this process before it has cleaned up.
+        // From here on, only SIGKILL can end this process before it has cleaned up.
         let signals = Signals::catch().context("cannot catch signals")?;
         let folder = tempfile::tempdir().context("cannot create a temporary folder")?;
         let data_dir = folder.path().join("agentwire");

@@ -19,10 +19,10 @@ pub struct HostArgs {
     /// A built-in world
     #[arg(long, value_enum, ignore_case = true, default_value_t)]
     world: BuiltIn,
-    /// The messages and runs that an agent accepts in an hour
+    /// How many messages and runs an agent accepts in an hour
     #[arg(long, value_name = "N")]
     hourly_limit: Option<NonZeroUsize>,
-    /// What to log to standard error: off, error, warn, info, or debug, which adds each refusal
+    /// What to log to standard error: off, error, warn, info, or debug, which also logs each refused request
     #[arg(long, env = "AGENTWIRE_LOG", value_name = "LEVEL", default_value = "info")]
     log: LevelFilter,
     #[command(flatten)]
@@ -31,7 +31,7 @@ pub struct HostArgs {
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 enum BuiltIn {
-    /// Three agents, to try things out on
+    /// Three agents, for trying the APIs
     #[default]
     Demo,
     /// Enough for every check of the conformance suite

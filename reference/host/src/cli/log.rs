@@ -1,4 +1,4 @@
-//! The log, on standard error. It never holds up the host: a program that starts one may well not read it.
+//! Logging to standard error. It never blocks the host, because the parent process may not read that stream.
 
 use std::io::{self, Write};
 use std::sync::{Arc, mpsc};
@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use tracing::level_filters::LevelFilter;
 
-/// Lines past this many unwritten ones are dropped.
+/// When this many lines are waiting to be written, new lines are dropped.
 const BACKLOG: usize = 1024;
 
-/// How long an ending process waits for its last lines to be written.
+/// How long the process waits at exit for the last lines to be written.
 const LAST_LINES: Duration = Duration::from_millis(200);
 
-/// Keep it until the process ends.
+/// A guard that flushes the log when dropped. Keep it until the process ends.
 pub struct Log {
     /// An empty line ends the writing thread.
     lines: mpsc::SyncSender<Vec<u8>>,

@@ -22,9 +22,9 @@ use clap::Parser;
 enum Command {
     /// Runs a host until it is told to stop.
     Serve(serve::Serve),
-    /// Runs a command against a host of its own, which is thrown away afterwards.
+    /// Runs a command with a temporary host, which is deleted afterwards.
     Exec(exec::Exec),
-    /// Does to a running host what a person does in the app.
+    /// Controls a running host, as a person does in the app.
     Ctl(ctl::Ctl),
     #[cfg(feature = "engines")]
     #[command(name = crate::engine::acp::mcp::RELAY, hide = true)]
@@ -40,7 +40,7 @@ pub fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Result<ExitCode> {
-    // One thread carries more over loopback than several that wake each other. The store has a thread of its own.
+    // On loopback, one thread has more throughput than several that wake each other. The store has its own thread.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(async {
         match command {

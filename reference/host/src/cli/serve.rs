@@ -20,7 +20,7 @@ use crate::host::Host;
 use crate::host::Options;
 use crate::platform::Shell;
 
-/// The name that the vendor's examples give to the automation folder.
+/// The variable that holds the automation folder in the vendor's examples.
 const EXAMPLE_VARIABLE: &str = "OPENBOT_AUTOMATION";
 
 #[derive(clap::Args)]
@@ -35,7 +35,7 @@ pub struct Serve {
     /// Where OpenBot's three files go [default: `automation` in the data folder]
     #[arg(long, value_name = "DIR")]
     automation_dir: Option<PathBuf>,
-    /// Print one line of JSON when the ports answer, and nothing else
+    /// Print only one line of JSON, when the ports are ready
     #[arg(long)]
     json: bool,
 }

@@ -1,4 +1,4 @@
-//! The page, as it is embedded. It holds no data, so it needs no key.
+//! The embedded files of the page. They contain no data, so they are served without the key.
 
 use axum::Router;
 use axum::response::Response;
@@ -27,7 +27,8 @@ const FILES: &[(&str, &str, &str)] = &[
     ("/sidebar.js", SCRIPT, include_str!("page/sidebar.js")),
 ];
 
-/// No other page may frame this one or keep a handle on it, and in it no string can become markup.
+/// These headers stop other pages from framing this page or keeping a reference to its window. They also stop strings
+/// from being inserted as HTML.
 const HEADERS: &[(&str, &str)] = &[
     (
         "content-security-policy",

@@ -1,7 +1,7 @@
-//! The console: a page on which a person watches the host and does what only the app can.
+//! The console: a web page on which a person watches the host and does what is otherwise done in the vendor's app.
 //!
-//! It has a port of its own, since the control API refuses every page, and a key of its own, which opens only what the
-//! page offers.
+//! The console has its own port, because the control API refuses requests from web pages. It also has its own key,
+//! which allows only the actions that the page offers.
 
 mod files;
 mod view;

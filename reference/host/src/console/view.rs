@@ -1,4 +1,4 @@
-//! All that the page shows. It asks several times a second, so what it has seen already is left out.
+//! The data that the page shows. The page polls several times a second, so data that it already has is left out.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use crate::control::Controls;
 use crate::platform::Shell;
 use crate::store::Thread;
 
-/// A browser is slow to lay out more. `ctl` shows all of a text.
+/// Longer texts are truncated, because a browser is slow to lay them out. `ctl` shows the full text.
 const TEXT_BYTES: usize = 32 << 10;
 
 const SAMPLE_RUN: &str = r#"{"payload":"The job has ended."}"#;
@@ -20,9 +20,9 @@ const SAMPLE_RUN: &str = r#"{"payload":"The job has ended."}"#;
 pub struct Query {
     subject: Option<Subject>,
     most: Lengths,
-    /// Of the history that the page has.
+    /// The version of the history that the page already has.
     epoch: Option<u64>,
-    /// Of the journal that the page has.
+    /// The version of the journal that the page already has.
     revision: Option<u64>,
 }
 
@@ -46,7 +46,7 @@ pub async fn view(controls: Arc<Controls>, Query { subject, most, epoch, revisio
         Subject::Agent(id) => Thread::of_agent(&id),
         Subject::Conversation(id) => Thread::of_conversation(&id),
     });
-    // Each mark is read before what it marks, so that a change in between is sent again rather than never.
+    // Read each version number before its data, so that a change in between is sent twice instead of being lost.
     let (new_epoch, new_revision) = (core.epoch(), journal.revision());
     let state = core.state();
     let progress =
@@ -72,7 +72,7 @@ pub async fn view(controls: Arc<Controls>, Query { subject, most, epoch, revisio
 
 fn routines(controls: &Controls, agent: &str) -> Vec<Value> {
     let world = &controls.core.world;
-    let routines = world.agent_index(agent).into_iter().flat_map(|place| &world.agents[place].routines);
+    let routines = world.agent_index(agent).into_iter().flat_map(|index| &world.agents[index].routines);
     let described = routines.map(|routine| {
         let path = RunRoutine::INFO.path_to(&[agent, &routine.id]);
         let command = |shell: Shell| shell.openbot_post(controls.endpoint.folder(), &path, SAMPLE_RUN);

@@ -29,7 +29,7 @@ pub struct Controls {
 type Reply = Result<Value, Refusal>;
 
 impl Controls {
-    /// The names of the actions on offer.
+    /// The names of the actions that this host supports.
     pub fn offered(&self) -> impl Iterator<Item = &'static str> {
         Action::NAMES.iter().copied().filter(|name| !Action::needs_scripted_host(name) || self.core.world.is_scripted())
     }
@@ -115,7 +115,7 @@ impl Controls {
     async fn restart(&self) -> Reply {
         let closed = self.endpoint.close().await.map_err(|error| unavailable(error.to_string()));
         let restarted = self.apply(|rules| rules.restart()).await;
-        // The endpoint opens again whatever has failed.
+        // Reopen the endpoint even if an earlier step failed.
         closed.and(restarted).and(self.follow_agents().await)
     }
 
@@ -130,7 +130,7 @@ impl Controls {
         self.endpoint.follow_agents().await.map(|()| done()).map_err(|error| unavailable(error.to_string()))
     }
 
-    /// A person knows an agent by its name too, and in any case. An exact id wins.
+    /// Finds an agent by id or name, ignoring case. An exact match of the id has priority.
     fn find(&self, wanted: &str) -> Result<usize, Refusal> {
         let (world, lower_case) = (&self.core.world, wanted.trim().to_lowercase());
         find_agent(world, wanted).or_else(|unknown| {
@@ -140,7 +140,7 @@ impl Controls {
                 });
             match Vec::from_iter(named)[..] {
                 [] => Err(unknown),
-                [(_, place)] => Ok(place),
+                [(_, index)] => Ok(index),
                 [(first, _), (second, _), ..] => {
                     let message =
                         format!("Several agents have that name. Use an id, such as {} or {}.", first.id, second.id);

@@ -1,7 +1,8 @@
-//! The links to the console, and how a page comes by the key.
+//! The links to the console, and how the page gets the key.
 //!
-//! A link gets into logs, browser histories and a browser's arguments, and the key can approve commands. So where
-//! agents are real, a link holds only a ticket, which buys the key once and for a short time.
+//! A link ends up in logs, browser histories and a browser's command line, and the key can approve commands. So on a
+//! host with real engines, a link contains only a ticket. The ticket can be exchanged for the key once, and expires
+//! soon.
 
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
@@ -18,7 +19,7 @@ pub struct Links {
     url: String,
     pub key: String,
     is_scripted: bool,
-    /// Each with the time of its issue.
+    /// Each ticket, with the time when it was issued.
     tickets: Mutex<Vec<(String, Instant)>>,
 }
 
@@ -27,7 +28,7 @@ impl Links {
         Self { url, key: ids::token(), is_scripted, tickets: Mutex::default() }
     }
 
-    /// A browser sends a fragment to no server, and leaves it out of `Referer`.
+    /// Creates a link. The secret is in the URL fragment, which a browser never sends to a server, even in `Referer`.
     pub fn issue(&self, now: Instant) -> String {
         let link = |secret: &str| format!("{}/#key={secret}", self.url);
         if self.is_scripted {
@@ -38,11 +39,11 @@ impl Links {
         link(&ticket)
     }
 
-    /// The key, for what a link holds.
+    /// Exchanges the secret in a link (a ticket, or the key itself) for the key.
     pub fn redeem(&self, ticket: &str, now: Instant) -> Result<&str, Refusal> {
-        let fits = |known: &str| bool::from(known.as_bytes().ct_eq(ticket.as_bytes()));
-        let was_issued = self.live_tickets(now).extract_if(.., |(issued, _)| fits(issued)).next().is_some();
-        if was_issued || fits(&self.key) { Ok(&self.key) } else { Err(guard::wrong_token()) }
+        let equals_ticket = |known: &str| bool::from(known.as_bytes().ct_eq(ticket.as_bytes()));
+        let was_issued = self.live_tickets(now).extract_if(.., |(issued, _)| equals_ticket(issued)).next().is_some();
+        if was_issued || equals_ticket(&self.key) { Ok(&self.key) } else { Err(guard::wrong_token()) }
     }
 
     fn live_tickets(&self, now: Instant) -> MutexGuard<'_, Vec<(String, Instant)>> {

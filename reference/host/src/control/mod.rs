@@ -1,4 +1,4 @@
-//! The control API: what a person does in the vendors' apps, on a port and under a token of its own.
+//! The control API, which does what a person does in the vendors' apps. It has its own port and token.
 
 mod actions;
 mod links;
@@ -52,7 +52,7 @@ impl HttpApi for ControlApi {
     }
 }
 
-/// Replies to a POST of JSON with what `handle` makes of it.
+/// Parses the JSON body of a POST, passes it to `handle`, and replies with the result.
 pub async fn answer<T: DeserializeOwned, F: Future<Output = Result<Value, Refusal>>>(
     call: Call,
     handle: impl FnOnce(T) -> F,
@@ -63,14 +63,15 @@ pub async fn answer<T: DeserializeOwned, F: Future<Output = Result<Value, Refusa
     };
     match serde_json::from_slice(body).map(handle) {
         Ok(handling) => match handling.await {
-            // A history may be long enough to hold up every other request.
+            // Serialize on another thread, because a long history would block every other request.
             Ok(reply) => {
                 http::json(StatusCode::OK, spawn_blocking(move || to_json(&reply)).await.expect("it does not panic"))
             }
             Err(refusal) => http::refuse(refusal),
         },
         Err(error) => {
-            // The parser may quote a secret answer. The caller may read that, but a refusal must be safe to log.
+            // The parser's error may quote a secret answer. So only the caller gets that error, and the logged refusal
+            // does not include it.
             let refusal = Refusal::new(StatusCode::BAD_REQUEST, status::BAD_REQUEST, "The body is not an action");
             let reply = http::refuse(Refusal { message: format!("{refusal}: {error}."), ..refusal.clone() });
             http::caused_by(refusal, reply)

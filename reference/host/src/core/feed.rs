@@ -1,4 +1,4 @@
-//! What a turn puts out, on its way from the engine to the history and, for a task, to the socket.
+//! A buffer that carries a turn's output from the engine to the history and, for a task, to the socket.
 
 use std::mem;
 use std::sync::{Mutex, MutexGuard};
@@ -9,10 +9,11 @@ use tokio_util::sync::CancellationToken;
 use crate::excerpt::excerpt;
 use crate::turn::{Activity, Output, Record, TaskEnd};
 
-/// How far an engine may run ahead of its reader. It is also the size of a write when the engine is the faster.
+/// How much unread output makes the engine wait. When the engine is faster than the reader, this is also the size of
+/// each write.
 const UNREAD_BYTES: usize = 64 << 10;
 
-/// Output that the reader has yet to take.
+/// Output that the reader has not taken yet.
 #[derive(Debug, Default)]
 pub struct Batch {
     pub outputs: Vec<Output>,
@@ -27,18 +28,18 @@ struct Text {
     activity: Activity,
     /// `None` if the turn has no reader.
     unread: Option<Batch>,
-    /// While a commit that would end the turn is under way, the engine waits. So the history gets exactly what the
-    /// reader gets.
+    /// True during a commit that would end the turn. The engine waits, so that the history and the reader get exactly
+    /// the same output.
     is_paused: bool,
 }
 
 #[derive(Default)]
 pub struct Feed {
     text: Mutex<Text>,
-    /// Once it fires, the feed takes no more.
+    /// Once this token is cancelled, the feed accepts no more output.
     pub stopped: CancellationToken,
     filled: Notify,
-    may_go_on: Notify,
+    can_write: Notify,
 }
 
 impl Feed {
@@ -50,36 +51,36 @@ impl Feed {
         self.text.lock().expect("nothing panics under this lock")
     }
 
-    /// Adds output, then waits while the reader is too far behind. False if the turn has been stopped.
+    /// Adds output, then waits while the reader is too far behind. Returns false if the turn has been stopped.
     pub async fn put(&self, output: Output) -> bool {
-        let Some(unread) = self.once(|text| !text.is_paused).await.map(|text| self.append(text, output)) else {
+        let Some(unread) = self.wait_until(|text| !text.is_paused).await.map(|text| self.append(text, output)) else {
             return false;
         };
         if unread >= UNREAD_BYTES {
             return self
-                .once(|text| text.unread.as_ref().is_none_or(|batch| batch.bytes < UNREAD_BYTES))
+                .wait_until(|text| text.unread.as_ref().is_none_or(|batch| batch.bytes < UNREAD_BYTES))
                 .await
                 .is_some();
         }
         true
     }
 
-    /// Waits until `is_met`. `None` if the turn is stopped first.
-    async fn once(&self, is_met: impl Fn(&Text) -> bool) -> Option<MutexGuard<'_, Text>> {
+    /// Waits until `is_met` is true. Returns `None` if the turn is stopped first.
+    async fn wait_until(&self, is_met: impl Fn(&Text) -> bool) -> Option<MutexGuard<'_, Text>> {
         loop {
             let changed = {
                 let text = self.text();
                 match (self.stopped.is_cancelled(), is_met(&text)) {
                     (true, _) => return None,
                     (_, true) => return Some(text),
-                    _ => self.may_go_on.notified(),
+                    _ => self.can_write.notified(),
                 }
             };
             self.stopped.run_until_cancelled(changed).await;
         }
     }
 
-    /// Returns the bytes that are now unread.
+    /// Returns the number of bytes that are now unread.
     fn append(&self, mut text: MutexGuard<'_, Text>, output: Output) -> usize {
         match &output {
             Output::Content(content) => text.said.push_str(content),
@@ -103,7 +104,7 @@ impl Feed {
         self.text().activity.clone()
     }
 
-    /// The start of all that has been said so far.
+    /// The first `bytes` bytes of the turn's text so far.
     pub fn excerpt(&self, bytes: usize) -> String {
         excerpt(&self.text().said, bytes)
     }
@@ -112,18 +113,18 @@ impl Feed {
         self.text().said[offset..].to_owned()
     }
 
-    /// Takes no output until [`Self::resume`], and returns all that it has.
+    /// Blocks new output until [`Self::resume`], and returns the output so far.
     pub(super) fn pause(&self) -> Record {
         let mut text = self.text();
         text.is_paused = true;
-        // A reader has seen all that was said, so for a task all of it is the answer.
+        // A task's reader has received all of the text, so the answer of a task is all of the text.
         let start = if text.unread.is_some() { 0 } else { text.answer_start };
         Record { answer: text.said[start..].to_owned(), activity: text.activity.clone() }
     }
 
     pub(super) fn resume(&self) {
         self.text().is_paused = false;
-        self.may_go_on.notify_waiters();
+        self.can_write.notify_waiters();
     }
 
     pub(super) fn close(&self, end: Option<TaskEnd>) {
@@ -134,12 +135,12 @@ impl Feed {
         self.filled.notify_one();
     }
 
-    /// Waits for output, and takes all that there is.
+    /// Waits for output, and takes all that is buffered.
     pub async fn take(&self) -> Batch {
         loop {
             let batch = self.text().unread.as_mut().map(mem::take).unwrap_or_default();
             if !batch.outputs.is_empty() || batch.end.is_some() {
-                self.may_go_on.notify_waiters();
+                self.can_write.notify_waiters();
                 return batch;
             }
             self.filled.notified().await;

@@ -1,4 +1,5 @@
-//! The channels of the turns that have not ended. The rules know a turn by its id alone, and their effects land here.
+//! The channels of the turns that have not ended. The rules refer to turns only by id, and this module applies their
+//! effects to the channels.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -10,7 +11,7 @@ use super::Feed;
 use crate::rules::{Effect, Job, Response, TurnOutputs};
 use crate::turn::Record;
 
-/// A turn that is to be given to its engine.
+/// A turn that is ready for its engine.
 pub type StartedTurn = (Arc<Job>, Arc<Feed>);
 
 #[derive(Default)]
@@ -26,7 +27,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl LiveTurns {
-    /// Makes the feed of a task, which its reader needs before the turn starts.
+    /// Creates the feed of a task. The reader needs the feed before the turn starts.
     pub fn add_reader(&self, turn_id: String) -> Arc<Feed> {
         Arc::clone(lock(&self.feeds).entry(turn_id).or_insert_with(|| Arc::new(Feed::with_reader())))
     }
@@ -46,7 +47,7 @@ impl LiveTurns {
         response
     }
 
-    /// False if the response has been given already.
+    /// Returns false if the response has already been sent.
     pub fn stop_expecting(&self, request_id: &str) -> bool {
         lock(&self.waiting).remove(request_id).is_some()
     }
@@ -56,7 +57,7 @@ impl LiveTurns {
     }
 }
 
-/// The live turns, as one transaction sees them. If it is dropped without [`Self::apply`], they go on as before.
+/// The live turns during one transaction. If this is dropped without [`Self::apply`], the turns continue unchanged.
 pub struct Transaction<'a> {
     live: &'a LiveTurns,
     paused: RefCell<Vec<Arc<Feed>>>,

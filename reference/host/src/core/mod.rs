@@ -1,4 +1,4 @@
-//! The way to the rules and to what they have committed.
+//! Runs the rules, and gives access to the state that they have committed.
 
 mod feed;
 mod live;
@@ -33,14 +33,14 @@ pub struct Core {
     /// `None` tells the writer to end.
     commands: mpsc::Sender<Option<Box<dyn Command>>>,
     committed: RwLock<Arc<State>>,
-    /// Goes up as a transaction begins and again once it is over, so it is even while the store stands still.
+    /// Incremented before and after each transaction, so the value is even while the store is not changing.
     epoch: AtomicU64,
     database: Box<Path>,
     /// `None` once the host has ended.
     reader: Mutex<Option<Reader>>,
 }
 
-/// Dropping it ends the writer after the transaction in hand, and closes the database.
+/// Dropping this stops the writer after its current transaction, and closes the database.
 pub struct Running {
     core: Arc<Core>,
     writer: Option<JoinHandle<()>>,
@@ -50,7 +50,7 @@ pub struct Running {
 pub type Jobs = UnboundedReceiver<StartedTurn>;
 
 impl Core {
-    /// Opens the database and takes up the work that it holds. It blocks.
+    /// Opens the database and resumes the unfinished work in it. This function blocks.
     pub fn start(world: World, path: &Path) -> Result<(Arc<Self>, Jobs, Running), StartError> {
         let unusable = |cause: String| StartError::Database { path: path.into(), cause };
         let store = Store::open(path).map_err(|error| unusable(error.to_string()))?;
@@ -80,7 +80,7 @@ impl Core {
         Ok((core, jobs, running))
     }
 
-    /// Applies a rule, and resolves once its transaction is on disk. The rule is applied even if no one waits.
+    /// Applies a rule, and resolves once its transaction is on disk. The rule is applied even if the future is dropped.
     pub fn write<T, F>(&self, rule: F) -> impl Future<Output = Result<T, Refusal>> + use<T, F>
     where
         T: Send + 'static,
@@ -89,7 +89,7 @@ impl Core {
         self.submit(rule, |_| Ok(()))
     }
 
-    /// Applies a rule that deletes, and resolves once no file holds what it has deleted.
+    /// Applies a rule that deletes data, and resolves once that data is erased from the database files.
     pub async fn erase(
         &self,
         rule: impl FnOnce(&mut Rules<'_>) -> rules::Result + Send + 'static,
@@ -107,7 +107,7 @@ impl Core {
         async { result.await.unwrap_or_else(|_| Err(stopped())) }
     }
 
-    /// Applies a rule that no one waits for.
+    /// Applies a rule without waiting for the result.
     pub fn tell(&self, rule: impl FnOnce(&mut Rules<'_>) -> rules::Result + Send + 'static) {
         drop(self.write(rule));
     }
@@ -125,7 +125,8 @@ impl Drop for Running {
 
 impl Running {
     pub fn halt(&mut self) {
-        // The reader goes first: the last connection to close folds the log into the database, if it may write.
+        // Close the reader first. The last connection to close checkpoints the write-ahead log, but only if it can
+        // write.
         self.core.close_reader();
         let _ = self.core.commands.send(None);
         let _ = self.writer.take().map(JoinHandle::join);

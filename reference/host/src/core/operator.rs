@@ -1,4 +1,4 @@
-//! WinClaw's API has no way to approve, so a task's requests go to whoever holds the control API.
+//! The pending approvals of WinClaw tasks. That API has no way to approve, so they are decided through the control API.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard};
@@ -15,14 +15,14 @@ type Requests = BTreeMap<String, (Approval, oneshot::Sender<Decision>)>;
 pub struct Operator(Mutex<Requests>);
 
 impl Operator {
-    /// A turn withdraws a request by no longer waiting for it.
+    /// Returns the requests that are still open. A turn withdraws a request by dropping its receiver.
     fn open(&self) -> MutexGuard<'_, Requests> {
         let mut requests = self.0.lock().expect("nothing panics under this lock");
         requests.retain(|_, (_, turn)| !turn.is_closed());
         requests
     }
 
-    /// Lists a request until its receiver is dropped.
+    /// Adds a request, which stays open until it is decided or the returned receiver is dropped.
     pub fn ask(&self, approval: Approval) -> oneshot::Receiver<Decision> {
         let (respond, response) = oneshot::channel();
         self.open().insert(approval.request_id.clone(), (approval, respond));

@@ -17,7 +17,7 @@ const POLLED_ENTRY_BYTES: usize = 4096;
 
 pub struct Reader {
     store: Store,
-    /// The JSON of deliveries that were read in `epoch`. Clients poll, so most reads find nothing changed.
+    /// A cache of the JSON of the deliveries that were read in `epoch`. Clients poll, so most reads find no change.
     polled: HashMap<String, (Thread, Bytes)>,
     epoch: u64,
 }
@@ -37,7 +37,7 @@ impl Core {
         self.reader().take();
     }
 
-    /// Changes whenever the store may have.
+    /// A version number that changes whenever the store may have changed.
     pub fn epoch(&self) -> u64 {
         self.epoch.load(SeqCst)
     }
@@ -61,7 +61,7 @@ impl Core {
         Ok(json)
     }
 
-    /// Runs a query of any length on a connection of its own, so that it holds up no poll.
+    /// Runs a query on its own thread and connection, so that a slow query does not block polling.
     pub async fn read<T: Send + 'static>(
         &self,
         query: impl FnOnce(&Store) -> rusqlite::Result<T> + Send + 'static,

@@ -1,4 +1,4 @@
-//! The one thread that writes. It applies every waiting command, commits once, and only then lets anyone know.
+//! The only thread that writes to the store. It applies all waiting commands, commits once, and only then replies.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
@@ -17,10 +17,10 @@ use crate::store::{Store, Time};
 
 const LARGEST_BATCH: usize = 1024;
 
-/// How long what is due waits after a failed commit.
+/// How long to wait before retrying scheduled work after a failed commit.
 const RETRY: Duration = Duration::from_secs(1);
 
-/// The longest sleep while something is due, since a timer stands still while the machine sleeps.
+/// The longest sleep while work is scheduled. There is a limit because timers pause while the machine is suspended.
 const LONGEST_SLEEP: Duration = Duration::from_secs(30);
 
 pub trait Command: Send {
@@ -102,7 +102,7 @@ impl Writer {
         let (state, effects) = outcome?;
         *core.committed.write().expect("nothing panics under this lock") = Arc::new(state);
         for job in live.apply(effects) {
-            // No one listens once the host is ending.
+            // The receiver is gone if the host is stopping.
             let _ = self.started.send(job);
         }
         Ok(())

@@ -16,7 +16,7 @@ use crate::rules::Job;
 use crate::world::World;
 use crate::world::{Declared, Knowledge};
 
-/// The folder, in the data folder, of the indexes of knowledge bases.
+/// The subfolder of the data folder that holds the indexes of knowledge bases.
 const INDEXES: &str = "knowledge";
 
 /// What engines need to know of their host's files.
@@ -32,7 +32,7 @@ pub struct HostFiles {
 }
 
 impl HostFiles {
-    /// The place in the data folder of whatever has this id, be the id what it may.
+    /// The path for `id` in a subfolder of the data folder. The id is percent-encoded, so any id is safe.
     pub(super) fn path(&self, folder: impl AsRef<Path>, id: &str) -> PathBuf {
         const UNSAFE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
         self.data_dir.join(folder).join(utf8_percent_encode(id, UNSAFE).to_string())
@@ -80,7 +80,7 @@ impl Engines {
             let model = (name != SCRIPTED).then(|| Arc::clone(&named[name]));
             let documents = match folder {
                 Some(folder) => Documents::of_folder(id, folder, &files.index(id))?,
-                // An embedder's engine has documents of its own.
+                // A custom engine, from a program that embeds the host, does its own search.
                 None if model.is_some() && !world.engines.contains_key(name) => continue,
                 None => Documents::handbook(),
             };
@@ -103,7 +103,7 @@ impl Engines {
     }
 }
 
-/// None of them starts a process, opens a port or loads a certificate before its first turn.
+/// No engine starts a process, opens a port or loads a certificate before its first turn.
 #[cfg(feature = "engines")]
 fn build(declared: &Declared, world: &World, files: &HostFiles) -> Result<Arc<dyn Engine>, StartError> {
     Ok(match declared {

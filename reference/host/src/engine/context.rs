@@ -16,7 +16,7 @@ use crate::ids;
 use crate::rules::{Ask, Job, Response, find_agent, redact_proposal};
 use crate::turn::History;
 
-/// The host, as one turn sees it. Questions, approvals, takeovers and new waits are for OpenBot's agents only.
+/// A turn's interface to the host. Only OpenBot's agents can use questions, approvals, takeovers and new waits.
 #[derive(Clone)]
 pub struct Context {
     pub(super) core: Arc<Core>,
@@ -25,28 +25,28 @@ pub struct Context {
 }
 
 impl Context {
-    /// Fires when the turn has ended, or is to end now.
+    /// A token that is cancelled when the turn has ended or must stop.
     pub fn cancelled(&self) -> CancellationToken {
         self.feed.stopped.child_token()
     }
 
-    /// Puts something out. It waits while the reader of a task is too far behind.
+    /// Emits output. For a task, this waits while the reader is too far behind.
     pub async fn emit(&self, output: Output) -> Result<(), Halt> {
         self.feed.put(output).await.then_some(()).ok_or(Halt::Cancelled)
     }
 
-    /// Tells the user something about the turn that is no part of its answer.
+    /// Shows the user a note about the turn. The note is emitted as reasoning, so it is not part of the answer.
     pub async fn remark(&self, text: &str) -> Result<(), Halt> {
         self.emit(Output::Reasoning(format!("[agentwire] {text}\n"))).await
     }
 
-    /// The same for what has gone wrong. It goes to the log too, since OpenBot's API shows no reasoning.
+    /// Like [`Self::remark`], for a problem. The warning is also logged, because OpenBot's API shows no reasoning.
     pub async fn warn(&self, text: &str) -> Result<(), Halt> {
         tracing::warn!(turn = self.job.turn.id, "{}", text.replace(char::is_control, " "));
         self.remark(text).await
     }
 
-    /// Begins a new message. An OpenBot delivery's answer is the last one.
+    /// Begins a new message. The answer of an OpenBot delivery is the turn's last message.
     pub fn begin_message(&self) {
         self.feed.begin_answer();
     }
@@ -59,7 +59,7 @@ impl Context {
         }
     }
 
-    /// Asks a person for consent. Dropping the future withdraws the request.
+    /// Asks a person for approval. Dropping the future withdraws the request.
     pub async fn approve(&self, proposal: Proposal) -> Result<Decision, Halt> {
         match self.request(Ask::Decision(proposal)).await? {
             Response::Decided(decision) => Ok(decision),
@@ -67,7 +67,8 @@ impl Context {
         }
     }
 
-    /// Asks the operator for consent to what a task would do. With no decision `within` that time, it is declined.
+    /// Asks the operator to approve a task's tool call. The call is declined if there is no decision `within` that
+    /// time.
     pub async fn ask_operator(&self, mut proposal: Proposal, within: Duration) -> Result<Decision, Halt> {
         let id = ids::fresh();
         redact_proposal(&mut proposal);
@@ -138,7 +139,8 @@ impl Context {
         self.core.write(move |rules| rules.close_wait(agent, &wait)).await
     }
 
-    /// The latest completed turns that this one may see, oldest first, in `bytes` at most. A very long one is shortened.
+    /// The latest completed turns that this turn may see, oldest first, in at most `bytes` bytes. A very long turn is
+    /// shortened.
     pub async fn history(&self, bytes: usize) -> Result<Vec<Exchange>, Refusal> {
         Ok(self.read_history(bytes).await?.exchanges.into())
     }

@@ -22,14 +22,14 @@ pub use futures_util::future::BoxFuture;
 
 pub use crate::turn::{Answers, Exchange, Origin, Output, SCRIPTED, TaskOptions, ToolCall, ToolResult, Turn};
 
-/// What stands behind an agent or a task.
+/// An engine performs the turns of agents and tasks.
 pub trait Engine: Send + Sync {
     /// Performs one turn. The turns of one [`Turn::thread`] never overlap.
     ///
-    /// Once [`Context::cancelled`] fires, the result no longer counts, and the future is dropped after a few seconds.
+    /// Once [`Context::cancelled`] fires, the result is ignored, and the future is dropped after a few seconds.
     fn perform<'a>(&'a self, turn: &'a Turn, context: &'a Context) -> BoxFuture<'a, Result<(), Halt>>;
 
-    /// Ends whatever outlives a turn, such as child processes. A host that is dropped does not call it.
+    /// Releases resources that outlive a turn, such as child processes. This is not called if the host is dropped.
     fn shut_down(&self) -> BoxFuture<'_, ()> {
         Box::pin(async {})
     }
@@ -38,16 +38,16 @@ pub trait Engine: Send + Sync {
 /// Why a turn did not complete.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Halt {
-    /// It failed, for a reason that the user can act on.
+    /// The turn failed, for a reason that the user can act on.
     Failed(String),
     /// The account is at its usage limit. An agent's work goes back to its queue; a task fails.
     Held {
         /// How long until the limit resets.
         resets_in: Duration,
-        /// The provider's words.
+        /// The provider's error message.
         reason: String,
     },
-    /// It was stopped.
+    /// The turn was stopped.
     Cancelled,
 }
 

@@ -1,4 +1,4 @@
-//! Passes on the output of another program: within a limit, and without the secrets that it was given.
+//! Forwards the output of another program, with a size limit and with secrets masked.
 
 use std::collections::HashSet;
 
@@ -7,10 +7,10 @@ use serde_json::Value;
 
 use super::{Context, Halt, Output};
 
-/// The host keeps what a turn says, so a program that never stops would fill its memory.
+/// The host keeps a turn's output in memory, so without a limit a program that never stops would exhaust it.
 const TURN_BYTES: usize = 64 << 20;
 
-const MOST_WARNINGS: usize = 16;
+const MAX_WARNINGS: usize = 16;
 const WARNING_BYTES: usize = 2000;
 
 pub struct Relay<'a> {
@@ -20,7 +20,7 @@ pub struct Relay<'a> {
     reasoning: StreamMask,
     bytes: usize,
     warnings: HashSet<String>,
-    /// Whether it has said anything, or used a tool.
+    /// Whether the program has sent any text or used a tool.
     pub has_answered: bool,
 }
 
@@ -50,10 +50,10 @@ impl<'a> Relay<'a> {
                 Output::ToolResult(result)
             }
         };
-        self.pass_on(masked).await
+        self.forward(masked).await
     }
 
-    /// Counts what the program makes the host hold.
+    /// Counts memory that the host uses for this turn, and fails if the total is over the limit.
     pub fn count(&mut self, bytes: usize) -> Result<(), Halt> {
         self.bytes += bytes;
         match self.bytes > TURN_BYTES {
@@ -62,17 +62,17 @@ impl<'a> Relay<'a> {
         }
     }
 
-    /// Passes on the text that was held back because it might have become a secret.
+    /// Emits the text that was buffered because it might have been the start of a secret.
     pub async fn flush(&mut self) -> Result<(), Halt> {
         for rest in [Output::Reasoning(self.reasoning.finish()), Output::Content(self.content.finish())] {
-            self.pass_on(rest).await?;
+            self.forward(rest).await?;
         }
         Ok(())
     }
 
-    /// Gives each warning once, and no more than a few.
+    /// Emits a warning, unless it is a duplicate or there have been too many.
     pub async fn warn(&mut self, text: &str) -> Result<(), Halt> {
-        if self.warnings.len() < MOST_WARNINGS {
+        if self.warnings.len() < MAX_WARNINGS {
             let text = self.secrets.mask_log(text, WARNING_BYTES);
             if self.warnings.insert(text.clone()) {
                 self.context.warn(&text).await?;
@@ -81,7 +81,7 @@ impl<'a> Relay<'a> {
         Ok(())
     }
 
-    async fn pass_on(&self, output: Output) -> Result<(), Halt> {
+    async fn forward(&self, output: Output) -> Result<(), Halt> {
         match &output {
             Output::Content(text) | Output::Reasoning(text) if text.is_empty() => Ok(()),
             _ => self.context.emit(output).await,

@@ -1,4 +1,4 @@
-//! Hands the turns that the rules start to their engines, and their endings back to the rules.
+//! Runs each started turn on its engine, and reports the result to the rules.
 
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
@@ -18,18 +18,19 @@ use crate::core::{Core, Jobs, StartedTurn};
 use crate::rules::Ending;
 use crate::store::Thread;
 
-/// How long an engine has to wind down a turn that was stopped.
+/// How long an engine has to clean up after its turn is stopped.
 pub const GRACE: Duration = Duration::from_secs(3);
 
-/// How much of a running turn's text a kill can lose.
+/// How often a running turn's text is saved. If the host is killed, only the text since the last save is lost.
 const DRAFT_INTERVAL: Duration = Duration::from_millis(200);
 
 const RETRY: Duration = Duration::from_millis(500);
 
-/// Runs turns until `stopping` fires and the last one is over. Dropping the future drops them all.
+/// Runs turns until `stopping` fires and the last turn has ended. Dropping the future drops all turns.
 pub async fn run(core: Arc<Core>, engines: Engines, mut jobs: Jobs, stopping: CancellationToken) {
     let mut turns = JoinSet::new();
-    // The rules start a thread's next turn as soon as one is stopped. It waits here until the engine has let go.
+    // The rules start a thread's next turn as soon as the previous one is stopped. The new turn waits here until the
+    // engine has finished with the previous one.
     let mut busy = HashMap::<Thread, VecDeque<StartedTurn>>::new();
     loop {
         let next = tokio::select! {
@@ -69,8 +70,8 @@ async fn run_to_end(engine: Arc<dyn Engine>, context: Context, stopping: Cancell
         Err(Halt::Held { resets_in, reason }) => Ending::Held { resets_in, reason },
         Err(Halt::Cancelled) => Ending::Stopped,
     };
-    // No client would try this again, and until it is stored the thread can take no other turn.
-    // What a stopping host leaves open, the next start settles.
+    // Retry until the ending is stored: no client will retry this, and the thread cannot start another turn before
+    // then. If the host stops first, the next start recovers the turn.
     while !stopping.is_cancelled() {
         let (job, ending) = (Arc::clone(&context.job), ending.clone());
         if context.core.write(move |rules| rules.end_turn(&job, &ending)).await.is_ok() {
@@ -99,9 +100,10 @@ async fn perform(engine: &dyn Engine, context: &Context, stopping: &Cancellation
     }
 }
 
-/// It begins once the engine first waits, so a turn that ends at once costs one commit and not two.
+/// Saves the turn's status and text while it runs. This starts only when the engine first waits, so a turn that ends
+/// immediately needs one commit instead of two.
 async fn record_progress(context: &Context) -> Infallible {
-    // Only an agent's delivery shows its status, and a task's row may be megabytes to rewrite.
+    // Skip this for tasks. Clients cannot see a task's status, and rewriting its row may cost megabytes.
     if context.job.thread.agent().is_some() {
         let job = Arc::clone(&context.job);
         context.core.tell(move |rules| rules.mark_running(&job));
@@ -109,9 +111,9 @@ async fn record_progress(context: &Context) -> Infallible {
     let mut saved = 0;
     loop {
         sleep(DRAFT_INTERVAL).await;
-        let (job, news) = (Arc::clone(&context.job), context.feed.said_since(saved));
-        let length = news.len();
-        if length > 0 && context.core.write(move |rules| rules.extend_draft(&job, &news)).await.is_ok() {
+        let (job, new_text) = (Arc::clone(&context.job), context.feed.said_since(saved));
+        let length = new_text.len();
+        if length > 0 && context.core.write(move |rules| rules.extend_draft(&job, &new_text)).await.is_ok() {
             saved += length;
         }
     }

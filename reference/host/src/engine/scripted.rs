@@ -11,7 +11,7 @@ use crate::world::Reply;
 const FALLBACK: &str =
     "I am a scripted agent, so no model has read this. A line that begins with `#script` tells me what to do.";
 
-/// A script may never wait for anything, so it makes way for other tasks this often.
+/// A script might never wait, so the engine yields to other async tasks after this many effects.
 const EFFECTS_PER_SLICE: usize = 1024;
 
 pub struct Scripted {
@@ -39,7 +39,7 @@ impl Engine for Scripted {
 }
 
 impl Scripted {
-    /// Whether it has been told what to do in this turn.
+    /// Whether this turn has steps to play: from a test, from a `#script` line, or from a reply in the config.
     pub fn is_directed(&self, context: &Context) -> bool {
         let request = context.job.turn.request();
         context.job.plan.is_some()

@@ -1,4 +1,5 @@
-//! How many connections, streams and bytes of uploads a host takes on at once, and who makes way when it is full.
+//! Limits on connections, streams and upload bytes. When all connection slots are in use, the connection that has been
+//! idle longest is evicted.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -11,24 +12,24 @@ use tokio_util::sync::CancellationToken;
 
 use crate::error::unavailable;
 
-const MOST_CONNECTIONS: u64 = 4096;
+const MAX_CONNECTIONS: u64 = 4096;
 
-/// What all unfinished bodies together may hold, not counting the small ones.
+/// The limit on the total size of all unfinished request bodies, not counting small ones.
 const UPLOAD_BYTES: usize = 128 << 20;
 const SMALL_BODY_BYTES: usize = 32 << 10;
 
-/// How long a connection that has been told to make way is given before the next is.
+/// How long to wait for an evicted connection to close before evicting the next one.
 const CLOSING_TIME: Duration = Duration::from_millis(50);
 
 pub struct Capacity {
     slots: Arc<Semaphore>,
     streams: Arc<Semaphore>,
-    most_streams: usize,
+    max_streams: usize,
     uploads: Semaphore,
     idle_connections: Mutex<IdleConnections>,
 }
 
-/// The connections on which the host waits for the client, by the order in which they began to.
+/// The connections that are waiting for data from the client, in the order in which they became idle.
 #[derive(Default)]
 struct IdleConnections {
     queue: BTreeMap<u64, CancellationToken>,
@@ -38,14 +39,15 @@ struct IdleConnections {
 impl Default for Capacity {
     /// Raises the process's limit of open files as far as is needed and allowed.
     fn default() -> Self {
-        let files = rlimit::increase_nofile_limit(2 * MOST_CONNECTIONS).unwrap_or(u64::MAX);
-        // A quarter of the files is left for the database and the engines, and of the slots for short requests.
-        let slots = (files / 4 * 3).min(MOST_CONNECTIONS) as usize;
-        let most_streams = slots / 4 * 3;
+        let files = rlimit::increase_nofile_limit(2 * MAX_CONNECTIONS).unwrap_or(u64::MAX);
+        // Reserve a quarter of the file descriptors for the database and the engines, and a quarter of the slots for
+        // short requests.
+        let slots = (files / 4 * 3).min(MAX_CONNECTIONS) as usize;
+        let max_streams = slots / 4 * 3;
         Self {
             slots: Arc::new(Semaphore::new(slots)),
-            streams: Arc::new(Semaphore::new(most_streams)),
-            most_streams,
+            streams: Arc::new(Semaphore::new(max_streams)),
+            max_streams,
             uploads: Semaphore::new(UPLOAD_BYTES),
             idle_connections: Mutex::default(),
         }
@@ -57,7 +59,8 @@ impl Capacity {
         self.idle_connections.lock().expect("nothing panics under this lock")
     }
 
-    /// Seats a connection that firing `cut` closes.
+    /// Gets a slot for a new connection, evicting an idle one if needed. Cancelling `cut` must close the new
+    /// connection.
     pub async fn slot(self: &Arc<Self>, cut: CancellationToken) -> Slot {
         let permit = loop {
             if self.slots.available_permits() == 0 {
@@ -72,7 +75,7 @@ impl Capacity {
         slot
     }
 
-    /// Closes the connection that has kept the host waiting longest.
+    /// Closes the connection that has been idle longest.
     pub fn close_longest_idle(&self) {
         if let Some((_, cut)) = self.idle_connections().queue.pop_first() {
             cut.cancel();
@@ -80,7 +83,7 @@ impl Capacity {
     }
 }
 
-/// The right of one connection to be served.
+/// A permit for one open connection.
 pub struct Slot {
     capacity: Arc<Capacity>,
     cut: CancellationToken,
@@ -95,7 +98,7 @@ enum State {
 }
 
 impl Slot {
-    /// From now on it is the client's turn, and the connection may have to make way.
+    /// Marks the connection as waiting for the client, so that it can be evicted.
     pub fn idle(&self) {
         let mut idle_connections = self.capacity.idle_connections();
         idle_connections.last_ticket += 1;
@@ -105,18 +108,18 @@ impl Slot {
         self.enter(State::Idle { ticket });
     }
 
-    /// A whole request has come, so the connection keeps its slot until the reply is out.
+    /// Marks the connection as busy with a complete request. It cannot be evicted until the reply is sent.
     pub fn answer(&self, is_stream: bool) -> Result<(), Refusal> {
-        let Capacity { streams, most_streams, .. } = &*self.capacity;
-        let crowded = |_| unavailable(format!("The host has its limit of {most_streams} tasks open. Try again later."));
+        let Capacity { streams, max_streams, .. } = &*self.capacity;
+        let too_many = |_| unavailable(format!("The host has its limit of {max_streams} tasks open. Try again later."));
         self.enter(match is_stream {
-            true => State::Streaming { _permit: Arc::clone(streams).try_acquire_owned().map_err(crowded)? },
+            true => State::Streaming { _permit: Arc::clone(streams).try_acquire_owned().map_err(too_many)? },
             false => State::Answering,
         });
         Ok(())
     }
 
-    /// Takes capacity for the `bytes` that have just made a body `length` long.
+    /// Reserves upload capacity for `bytes` new bytes of a body, whose total size is now `length`.
     pub fn upload(&self, bytes: usize, length: usize) -> Result<SemaphorePermit<'_>, Refusal> {
         let counted = bytes.min(length.saturating_sub(SMALL_BODY_BYTES));
         self.capacity.uploads.try_acquire_many(counted as u32).map_err(|_| {

@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use super::capacity::Slot;
 use super::{HttpApi, Interceptor, exchange};
 
-/// How long a connection may idle, or take to send a request's headers.
+/// How long a connection may be idle, or take to send a request's headers.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
 
 const HEADER_BYTES: usize = 64 << 10;
@@ -31,7 +31,7 @@ pub async fn serve<F: HttpApi>(
     interceptor: Arc<Interceptor>,
     closed: CancellationToken,
 ) {
-    // Without it, a small event can wait 40 ms for the acknowledgement of the one before.
+    // With Nagle's algorithm, a small event can wait 40 ms for the acknowledgement of the previous one.
     let _ = stream.set_nodelay(true);
     let Ok(peer) = stream.peer_addr().map(super::Peer) else { return };
     let slot = Arc::new(slot);
@@ -39,7 +39,8 @@ pub async fn serve<F: HttpApi>(
         let service = service_fn(|mut request: hyper::Request<_>| {
             request.extensions_mut().insert(peer);
             let until_sent = IdleOnDrop(Arc::clone(&slot));
-            // The closure lives as long as the body. Unlike other adapters, this one keeps the body's length.
+            // The closure keeps `until_sent` alive until the body is dropped. Unlike other adapters, `map_err`
+            // preserves the body's length.
             exchange::respond(&*api, &interceptor, &slot, request)
                 .map_ok(|response| response.map(|body| body.map_err(move |error| (&until_sent, error).1)))
         });
@@ -51,7 +52,8 @@ pub async fn serve<F: HttpApi>(
                 .half_close(!F::ENDS_AT_EOF)
                 .serve_connection(TokioIo::new(&mut stream), service)
         );
-        // An error here is an injected fault, or the client's: it went away, stalled, or spoke no HTTP.
+        // Errors are ignored. They come from an injected fault, or from a client that disconnected, stalled or sent
+        // invalid HTTP.
         if closed.run_until_cancelled(connection.as_mut()).await.is_none() {
             connection.as_mut().graceful_shutdown();
             let _ = connection.await;
@@ -68,7 +70,8 @@ impl Drop for IdleOnDrop {
     }
 }
 
-/// Reads on for a while. Closing with a refused body unread would reset the connection, and lose the refusal.
+/// Reads and discards input for a while. Closing with an unread body would reset the connection, and the client would
+/// lose the refusal.
 async fn linger(mut stream: TcpStream) {
     let _ = stream.shutdown().await;
     let _ = tokio::time::timeout(LINGER_TIME, io::copy(&mut stream.take(LINGER_BYTES), &mut io::sink())).await;

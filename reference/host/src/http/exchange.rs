@@ -31,7 +31,8 @@ pub struct Call {
     body: Result<Bytes, TooLarge>,
 }
 
-/// A body over this limit, which was not kept. A handler refuses it after the faults that come before size.
+/// Marks a body that was over this limit and was discarded. The handler refuses it later, because some other errors
+/// take priority.
 #[derive(Clone, Copy)]
 struct TooLarge(usize);
 
@@ -62,7 +63,7 @@ impl<S: Sync> FromRequest<S> for Call {
     }
 }
 
-/// Where a host watches the requests of scripts, and meddles with them.
+/// Records clients' requests in the journal, and injects faults into them.
 #[derive(Default)]
 pub struct Interceptor {
     pub journal: Journal,
@@ -84,13 +85,13 @@ pub async fn respond<F: HttpApi>(
     };
     let admitted = admitted.and_then(|body| slot.answer(api.is_stream(&head)).map(|()| body));
     let whole = admitted.as_ref().ok().cloned().flatten();
-    // Only what has passed the guards, so that no web page can use up a fault.
+    // Inject faults only into requests that passed the guards, so that a web page cannot use up a fault.
     let fault = if F::VENDOR_API.is_some() && admitted.is_ok() { interceptor.faults.take_for(&head) } else { None };
     let mut response = match (admitted, fault) {
         (Err(refusal), _) => api.refuse(&head, refusal),
         (Ok(_), Some(Fault::Status(status))) => {
             let mut response = api.refuse(&head, inject::refusal(status));
-            // No requirement stands behind it.
+            // Remove the attached refusal, because no requirement caused it.
             response.extensions_mut().clear();
             response
         }
@@ -115,13 +116,13 @@ pub async fn respond<F: HttpApi>(
         interceptor.journal.record(&Exchange { api, method: &method, path, body, status, refusal, fault });
     }
     match fault {
-        // Boxed, so that other requests do not carry its timer.
+        // Boxed, so that the timer does not make every request's future larger.
         Some(fault) => Box::pin(inject::reply(fault, response)).await,
         None => Ok(response),
     }
 }
 
-/// `None` if the body is over the limit.
+/// Reads the body. Returns `None` if it is over the limit.
 async fn read<F: HttpApi>(mut body: Incoming, slot: &Slot) -> Result<Option<Bytes>, Refusal> {
     if body.size_hint().lower() > F::BODY_BYTES as u64 {
         return Ok(None);
@@ -129,7 +130,7 @@ async fn read<F: HttpApi>(mut body: Incoming, slot: &Slot) -> Result<Option<Byte
     let framing = if F::VENDOR_API == Some(Api::WinClaw) { winclaw::request::FRAMING } else { openbot::http::FRAMING };
     let broken = |_| Refusal::new(StatusCode::BAD_REQUEST, framing, "The body is cut short or badly chunked.");
     let reading = async {
-        // Pieces are copied, since each one that was kept would hold on to a whole buffer of the connection.
+        // Copy each chunk, because keeping a chunk would keep the connection's whole read buffer alive.
         let (mut whole, mut capacity) = (Vec::new(), slot.upload(0, 0)?);
         while let Some(frame) = body.frame().await {
             let piece = frame.map_err(broken)?.into_data().unwrap_or_default();

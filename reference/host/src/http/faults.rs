@@ -1,4 +1,4 @@
-//! The faults that wait for a request.
+//! The faults that are waiting to be injected into a matching request.
 
 use std::num::NonZeroU32;
 use std::sync::atomic::AtomicBool;
@@ -13,7 +13,7 @@ use axum::http::request::Parts;
 use hyper::StatusCode;
 use wildmatch::WildMatch;
 
-const MOST_WAITING: usize = 100;
+const MAX_WAITING: usize = 100;
 
 pub struct PlannedFault {
     fault: Fault,
@@ -24,7 +24,7 @@ pub struct PlannedFault {
 
 #[derive(Default)]
 pub struct Faults {
-    /// Spares requests the lock while no fault is planned.
+    /// Lets requests skip the lock while no fault is planned.
     is_armed: AtomicBool,
     waiting: Mutex<Vec<PlannedFault>>,
 }
@@ -32,18 +32,18 @@ pub struct Faults {
 impl PlannedFault {
     pub fn new(fault: Fault, method: Option<String>, path: &str, times: NonZeroU32) -> Result<Self, Refusal> {
         let planned = Self { fault, method, path: WildMatch::new(path), times: times.get() };
-        let flaw = match fault {
+        let problem = match fault {
             Fault::Status(status) if !(400..600).contains(&status) => "The status must be from 400 to 599.",
             _ if !path.starts_with(['/', '*']) => "The path must begin with `/` or `*`.",
-            Fault::Cut(_) if !planned.catches(StreamTask::INFO.method.as_str(), StreamTask::INFO.path) => {
+            Fault::Cut(_) if !planned.matches(StreamTask::INFO.method.as_str(), StreamTask::INFO.path) => {
                 "Only a task's stream has events. Cut another reply with `cut-bytes`."
             }
             _ => return Ok(planned),
         };
-        Err(Refusal::new(StatusCode::BAD_REQUEST, BAD_REQUEST, flaw))
+        Err(Refusal::new(StatusCode::BAD_REQUEST, BAD_REQUEST, problem))
     }
 
-    fn catches(&self, method: &str, path: &str) -> bool {
+    fn matches(&self, method: &str, path: &str) -> bool {
         self.method.as_ref().is_none_or(|wanted| wanted.eq_ignore_ascii_case(method))
             && self.path.matches(path)
             && (!matches!(self.fault, Fault::Cut(_)) || path == StreamTask::INFO.path)
@@ -57,8 +57,8 @@ impl Faults {
 
     pub fn set(&self, planned: PlannedFault) -> Result<(), Refusal> {
         let mut waiting = self.waiting();
-        if waiting.len() >= MOST_WAITING {
-            let message = format!("{MOST_WAITING} faults are waiting already.");
+        if waiting.len() >= MAX_WAITING {
+            let message = format!("{MAX_WAITING} faults are waiting already.");
             return Err(Refusal::new(StatusCode::CONFLICT, CONFLICT, message));
         }
         waiting.push(planned);
@@ -70,14 +70,14 @@ impl Faults {
         self.waiting().clear();
     }
 
-    /// The oldest planned fault that matches this request.
+    /// Takes the oldest planned fault that matches this request.
     pub fn take_for(&self, head: &Parts) -> Option<Fault> {
         if !self.is_armed.load(SeqCst) {
             return None;
         }
         let mut waiting = self.waiting();
         let fault =
-            waiting.iter_mut().find(|planned| planned.catches(head.method.as_str(), head.uri.path())).map(|planned| {
+            waiting.iter_mut().find(|planned| planned.matches(head.method.as_str(), head.uri.path())).map(|planned| {
                 planned.times -= 1;
                 planned.fault
             });

@@ -17,10 +17,10 @@ pub fn no_origin(head: &Parts, requirement: Requirement) -> Result<(), Refusal> 
     }
 }
 
-/// For a port that serves a page: that page may call, and no other.
+/// For a port that serves a web page: allows requests from that page, and refuses those from other origins.
 pub fn own_origin(head: &Parts, requirement: Requirement) -> Result<(), Refusal> {
-    let origin = sole(head, ORIGIN).and_then(|origin| origin.strip_prefix("http://"));
-    match !head.headers.contains_key(ORIGIN) || origin.is_some_and(|origin| Some(origin) == sole(head, HOST)) {
+    let origin = single_header(head, ORIGIN).and_then(|origin| origin.strip_prefix("http://"));
+    match !head.headers.contains_key(ORIGIN) || origin.is_some_and(|origin| Some(origin) == single_header(head, HOST)) {
         true => Ok(()),
         false => Err(Refusal::new(StatusCode::FORBIDDEN, requirement, "A request from another page is refused.")),
     }
@@ -43,7 +43,7 @@ pub fn loopback_host(head: &Parts, requirement: Requirement) -> Result<(), Refus
 }
 
 pub fn bearer(head: &Parts, token: &str) -> Result<(), Refusal> {
-    let given = sole(head, AUTHORIZATION).and_then(|value| value.split_once(' '));
+    let given = single_header(head, AUTHORIZATION).and_then(|value| value.split_once(' '));
     let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim_start());
     match given.is_some_and(|given| given.as_bytes().ct_eq(token.as_bytes()).into()) {
         true => Ok(()),
@@ -55,9 +55,9 @@ pub fn wrong_token() -> Refusal {
     Refusal::new(StatusCode::UNAUTHORIZED, TOKEN, "The bearer token is absent or wrong.")
 }
 
-/// A request line may name a host too.
+/// Checks `Host`, and also the host in the request line if there is one.
 fn is_addressed(head: &Parts, is_ours: impl Fn(&str) -> bool) -> bool {
-    sole(head, HOST).is_some_and(&is_ours) && head.uri.authority().is_none_or(|host| is_ours(host.as_str()))
+    single_header(head, HOST).is_some_and(&is_ours) && head.uri.authority().is_none_or(|host| is_ours(host.as_str()))
 }
 
 pub fn is_loopback(authority: &str) -> bool {
@@ -68,8 +68,8 @@ pub fn is_loopback(authority: &str) -> bool {
     is_local && !authority.contains('@')
 }
 
-/// A header that stands twice could mean either value, and counts as absent.
-fn sole(head: &Parts, name: HeaderName) -> Option<&str> {
+/// Returns the header's value. A repeated header is ambiguous, so it is treated as absent.
+fn single_header(head: &Parts, name: HeaderName) -> Option<&str> {
     let mut values = head.headers.get_all(name).into_iter();
     values.next().filter(|_| values.next().is_none())?.to_str().ok()
 }

@@ -14,10 +14,10 @@ use hyper::StatusCode;
 use memchr::memmem;
 use tokio::time::sleep;
 
-/// A body that pauses is flushed, and a client most often gets to read what came before on its own.
+/// A pause in a body makes the server flush, so the client usually receives the earlier bytes in a separate read.
 const PAUSE: Duration = Duration::from_millis(1);
 
-/// Makes the server close the connection where it stands.
+/// An error that makes the server close the connection immediately.
 #[derive(Debug, thiserror::Error)]
 #[error("an injected fault broke the connection")]
 pub struct Broken;
@@ -41,14 +41,14 @@ pub async fn reply(fault: Fault, response: Response) -> Result<Response, Broken>
     }
 }
 
-/// Passes chunks on until `place` says where in one to break off, and never lets the body end well.
-fn cut(body: Body, place: impl FnMut(&[u8]) -> Option<usize> + Send + 'static) -> Body {
-    let kept = stream::unfold((Some(body.into_data_stream()), place), async |(chunks, mut place)| {
+/// Forwards chunks until `find_cut` returns an offset at which to cut. The body always ends with an error.
+fn cut(body: Body, find_cut: impl FnMut(&[u8]) -> Option<usize> + Send + 'static) -> Body {
+    let kept = stream::unfold((Some(body.into_data_stream()), find_cut), async |(chunks, mut find_cut)| {
         let mut chunks = chunks?;
         let chunk = chunks.next().await?.ok()?;
-        Some(match place(&chunk) {
-            Some(end) => (Ok(chunk.slice(..end)), (None, place)),
-            None => (Ok(chunk), (Some(chunks), place)),
+        Some(match find_cut(&chunk) {
+            Some(end) => (Ok(chunk.slice(..end)), (None, find_cut)),
+            None => (Ok(chunk), (Some(chunks), find_cut)),
         })
     });
     Body::from_stream(kept.chain(stream::once(async {

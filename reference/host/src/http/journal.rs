@@ -14,13 +14,13 @@ const ENTRIES: usize = 1000;
 const BODY_BYTES: usize = 2048;
 const PATH_BYTES: usize = 512;
 
-/// How far back a read looks for its like. A client polls a few paths by turns.
+/// How many recent entries are searched for an identical GET to merge with. A client may poll several paths in turn.
 const FOLDED_READS: usize = 16;
 
-/// How much is kept past the end of what is shown, so that a secret across that end can still be recognised.
+/// Extra bytes kept after the truncation point, so that a secret that crosses that point can still be masked.
 const MARGIN: usize = 512;
 
-/// A request and its outcome, borrowed, since most are repeats of which nothing is kept.
+/// A request and its outcome. The fields are borrowed, because most requests are repeats and need no copy.
 pub struct Exchange<'a> {
     pub api: Api,
     pub method: &'a Method,
@@ -40,7 +40,7 @@ pub struct Journal {
 
 #[derive(Default)]
 struct Log {
-    /// Each is finished when someone reads: its texts are masked and cut, and its `refusal` is worded.
+    /// The raw entries. Masking, truncation and formatting of `refusal` are delayed until the journal is read.
     entries: VecDeque<(JournalEntry, Option<Refusal>)>,
     last_number: u64,
     revision: u64,
@@ -55,7 +55,7 @@ impl Journal {
         let at = now();
         let mut log = self.log();
         log.revision += 1;
-        if let Some(entry) = log.like(exchange) {
+        if let Some(entry) = log.find_duplicate(exchange) {
             (entry.at, entry.times) = (at, entry.times + 1);
             return;
         }
@@ -96,7 +96,7 @@ impl Journal {
         latest.into_iter().rev().map(finish).collect()
     }
 
-    /// Changes whenever the entries do.
+    /// A version number that changes whenever the entries change.
     pub fn revision(&self) -> u64 {
         self.log().revision
     }
@@ -111,8 +111,8 @@ impl Journal {
 }
 
 impl Log {
-    /// The entry of an earlier read that went just as this one, with nothing but plain reads since.
-    fn like(&mut self, exchange: &Exchange<'_>) -> Option<&mut JournalEntry> {
+    /// Finds the entry of an identical earlier GET with the same result, if only plain GETs have come since.
+    fn find_duplicate(&mut self, exchange: &Exchange<'_>) -> Option<&mut JournalEntry> {
         if exchange.method != Method::GET || exchange.fault.is_some() || !exchange.body.is_empty() {
             return None;
         }
@@ -120,10 +120,10 @@ impl Log {
         let mut reads = recent.take_while(|(entry, _)| {
             entry.method == Method::GET.as_str() && entry.fault.is_none() && entry.body.is_none()
         });
-        let like = reads.find(|(entry, refusal)| {
+        let duplicate = reads.find(|(entry, refusal)| {
             (entry.api, &*entry.path, refusal.as_ref()) == (exchange.api, exchange.path, exchange.refusal)
         });
-        like.map(|(entry, _)| entry)
+        duplicate.map(|(entry, _)| entry)
     }
 }
 
@@ -136,7 +136,7 @@ fn start_of(bytes: &[u8], shown: usize) -> String {
 }
 
 impl Exchange<'_> {
-    /// The API accepts no answer to a secret question, but a script may try one, and on a path that is a little off.
+    /// The API refuses answers to secret questions. But a client may still send one, possibly to a slightly wrong path.
     fn may_hold_secret_answer(&self) -> bool {
         let mut marks = AnswerPrompt::INFO.path.rsplit('/').filter(|segment| !segment.starts_with('{')).take(2);
         let start = || String::from_utf8_lossy(&self.body[..self.body.len().min(BODY_BYTES)]);

@@ -16,16 +16,16 @@ use crate::error::StartError;
 
 const BACKLOG: u32 = 4096;
 
-/// Left to itself, the system buffers megabytes for each reader that has stalled.
+/// Without a limit, the OS buffers megabytes for each reader that has stalled.
 const SEND_BUFFER_BYTES: u32 = 256 << 10;
 
-/// The pause after a failed accept. Most often something else in the process has used up its files.
+/// The pause after a failed accept. The usual cause is that the process has run out of file descriptors.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
 /// The connections of all a host's listeners.
 #[derive(Clone, Default)]
 pub struct Traffic {
-    /// Cuts them all, mid-reply or not.
+    /// Cancelling this closes all connections, even in the middle of a reply.
     pub cut: CancellationToken,
     pub connections: TaskTracker,
     pub interceptor: Arc<Interceptor>,
@@ -39,11 +39,12 @@ pub struct Port {
 }
 
 impl Port {
-    /// 0 picks a free one.
+    /// Binds a port. 0 picks a free one.
     pub fn bind(port: u16) -> Result<Self, StartError> {
         let bind = || {
             let socket = TcpSocket::new_v4()?;
-            // On Unix this only lets a restart take its port back. On Windows it would let a port be stolen.
+            // On Unix this only lets a restarted host reuse its port. On Windows it would let another process steal the
+            // port.
             socket.set_reuseaddr(cfg!(unix) && port != 0)?;
             socket.set_send_buffer_size(SEND_BUFFER_BYTES)?;
             socket.bind((Ipv4Addr::LOCALHOST, port).into())?;
@@ -65,10 +66,10 @@ impl Port {
     }
 }
 
-/// Shared with the accepting task, so that the port is free the moment that it is closed, not when that task next runs.
+/// Shared with the accepting task, so that `close` frees the port immediately, without waiting for that task to run.
 type Socket = Arc<Mutex<Option<TcpListener>>>;
 
-/// A port that is being served. Dropping it closes the port, and each connection once its reply is out.
+/// A port that is being served. Dropping this closes the port, and closes each connection once its reply is sent.
 pub struct Listener {
     socket: Socket,
     closed: CancellationToken,

@@ -1,4 +1,4 @@
-//! HTTP, as far as all the APIs share it.
+//! The HTTP code that all the APIs share.
 
 mod capacity;
 mod connection;
@@ -24,32 +24,32 @@ use hyper::{Method, StatusCode};
 pub use listener::{Listener, Port, Traffic};
 use serde::Serialize;
 
-/// One API on one port. A request passes its guards, has its body read, and only then meets its router.
+/// One API on one port. For each request the guards run first, then the body is read, and then the router is called.
 pub trait HttpApi: Send + Sync + 'static {
-    /// The vendor's API that it is, if it is one. Only those requests enter the journal and meet injected faults.
+    /// Which vendor's API this is, if any. The journal and injected faults apply only to the vendors' APIs.
     const VENDOR_API: Option<Api> = None;
 
     const BODY_BYTES: usize;
 
-    /// Whether a client that closes its sending side has gone away, rather than finished its request.
+    /// Whether a client that closes its sending side is treated as disconnected. If false, it still gets its reply.
     const ENDS_AT_EOF: bool = false;
 
     fn guard(&self, head: &Parts) -> Result<(), Refusal>;
 
     fn router(&self) -> &Router;
 
-    /// Whether the reply to a request goes on for as long as its work does.
+    /// Whether the reply to this request is a stream that lasts until the work ends.
     fn is_stream(&self, _head: &Parts) -> bool {
         false
     }
 
-    /// Words a refusal that comes before the router.
+    /// Builds the response for a request that is refused before it reaches the router.
     fn refuse(&self, _head: &Parts, refusal: Refusal) -> Response {
         refuse(refusal)
     }
 }
 
-/// The other end of a request's connection, among its extensions.
+/// The client's socket address, stored in the request's extensions.
 #[derive(Clone, Copy)]
 pub struct Peer(pub std::net::SocketAddr);
 
@@ -76,7 +76,7 @@ pub fn refuse(refusal: Refusal) -> Response {
     caused_by(refusal, response)
 }
 
-/// Attaches the refusal behind a reply, for whoever watches the listener's exchanges.
+/// Attaches a refusal to its response, so that the log and the journal can show the cause.
 pub fn caused_by(refusal: Refusal, mut response: Response) -> Response {
     response.extensions_mut().insert(refusal);
     response
@@ -93,7 +93,7 @@ pub fn check_method(head: &Parts, allowed: &Method) -> Result<(), Refusal> {
     }
 }
 
-/// Adds the header that HTTP asks of a 405.
+/// Adds the `Allow` header, which HTTP requires in a 405.
 pub fn allowing(route: &'static RouteInfo, mut response: Response) -> Response {
     if response.status() == StatusCode::METHOD_NOT_ALLOWED {
         response.headers_mut().insert(ALLOW, HeaderValue::from_static(route.method.as_str()));

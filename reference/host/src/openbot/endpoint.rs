@@ -1,4 +1,4 @@
-//! The listener and its three files. They are there while an agent allows local scripts.
+//! OpenBot's listener and its three discovery files. They exist only while some agent has Local scripts on.
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
@@ -61,18 +61,18 @@ impl OpenBotEndpoint {
 
     /// Closes the port and leaves the files, as a kill does.
     pub fn abandon(&self) {
-        // Whoever holds the lock is a connection that is about to be cut, and the port goes with it.
+        // If the lock is held, its holder is a connection that is about to be cut, and the port is closed then.
         drop(self.listener.try_lock().map(|mut listener| listener.take()));
     }
 
     async fn open(&self, last_port: u16) -> Result<Listener, StartError> {
         let mut port = Port::bind(0)?;
         if port.address.port() == last_port {
-            // The first is still held while the second is chosen.
+            // The first port is still bound during this call, so the OS has to pick a different one.
             port = Port::bind(0)?;
         }
         let number = port.address.port();
-        // If this cannot be stored, reads are still worth serving.
+        // Ignore a failure to store the port, because the host can still serve reads.
         let _ = self.core.write(move |rules| rules.note_openbot_port(number)).await;
         let discovery = Discovery { url: port.url(), token: ids::token() };
         self.traffic.interceptor.journal.tokens.add(&discovery.token);

@@ -29,14 +29,14 @@ trait Handle: Route + 'static {
 pub fn router(core: &Arc<Core>) -> Router {
     let routes = each_openbot_route!(route);
     let router = routes.into_iter().fold(Router::new(), |router, route| route(router, Arc::clone(core)));
-    // Giving the state builds each handler once, instead of for each request.
+    // `with_state` makes axum build each handler once, instead of for each request.
     router.fallback(async || http::refuse(http::no_such_path())).with_state(())
 }
 
 fn route<R: Handle>(router: Router, core: Arc<Core>) -> Router {
     let handler = move |ids: Result<RawPathParams, RawPathParamsRejection>, call: Call| async move {
         let reply = async {
-            // An id that is not UTF-8 names nothing.
+            // An id that is not valid UTF-8 cannot match anything.
             let request = Request { core, ids: ids.map_err(|_| http::no_such_path())?, call };
             if request.call.head.method != R::INFO.method && R::INFO.parameters().next().is_some() {
                 request.agent()?;
@@ -56,8 +56,8 @@ struct Request {
 }
 
 impl Request {
-    fn id(&self, place: usize) -> &str {
-        self.ids.iter().nth(place).expect("the route has this parameter").1
+    fn id(&self, index: usize) -> &str {
+        self.ids.iter().nth(index).expect("the route has this parameter").1
     }
 
     fn agent(&self) -> Result<usize, Refusal> {
@@ -97,7 +97,7 @@ impl Handle for ListAgents {
 
 impl Handle for RunRoutine {
     async fn handle(request: Request) -> Reply {
-        // This route alone reads its body before it looks for the agent.
+        // Only this route validates its body before it looks up the agent.
         let (body, routine) = (request.call.decode::<Self>()?, request.id(1).to_owned());
         let receipt = request.write(move |rules, agent| rules.run_routine(agent, &routine, &body)).await?;
         tracing::info!(agent = request.id(0), routine = request.id(1), "run accepted");

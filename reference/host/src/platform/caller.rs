@@ -1,8 +1,9 @@
-//! Which OS user owns a loopback socket. Only Linux tells a program without privileges.
+//! Finds the OS user that owns a loopback socket. Only Linux gives this information to an unprivileged program.
 
 use std::net::SocketAddr;
 
-/// The user whose live socket is bound to `local` and connected to `remote`, or listens if there is no `remote`.
+/// Returns the owner of the open socket that is bound to `local` and connected to `remote`. With no `remote`, looks for
+/// a listening socket.
 #[cfg(target_os = "linux")]
 pub fn socket_owner(local: SocketAddr, remote: Option<SocketAddr>) -> Option<u32> {
     use rustix::net::{AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType, netlink, recv, send, socket_with};
@@ -30,7 +31,8 @@ pub fn socket_owner(local: SocketAddr, remote: Option<SocketAddr>) -> Option<u32
     let mut reply = [0; 512];
     recv(&kernel, &mut reply[..], RecvFlags::DONTWAIT).ok()?;
     let word = |at: usize| u32::from_ne_bytes([reply[at], reply[at + 1], reply[at + 2], reply[at + 3]]);
-    // A socket that has been closed has no inode and reads as root's. For one that is gone, a listener may be found.
+    // A closed socket has no inode and appears to belong to root. If the socket no longer exists, the kernel may return
+    // a listener instead. Reject both cases.
     let is_it = reply[kind..].starts_with(&BY_FAMILY.to_ne_bytes())
         && word(inode) != 0
         && (reply[state] == LISTENING) == remote.is_none();

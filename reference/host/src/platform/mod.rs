@@ -14,7 +14,8 @@ use agentwire_spec::openbot::Discovery;
 pub use caller::socket_owner;
 pub use shell::Shell;
 
-/// Creates a folder, if need be, that only this OS user can enter. On Windows it inherits the profile's rights.
+/// Creates a folder, if it is missing, that only this OS user can access. On Windows it inherits the permissions of the
+/// user's profile.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
@@ -22,7 +23,7 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
     builder.recursive(true).create(path)
 }
 
-/// Opens a file, creating it, if need be, so that only this OS user can read it.
+/// Opens a file. If it is missing, creates it so that only this OS user can read it.
 pub fn open_private_file(path: &Path) -> io::Result<File> {
     let mut options = File::options();
     #[cfg(unix)]
@@ -30,7 +31,7 @@ pub fn open_private_file(path: &Path) -> io::Result<File> {
     options.write(true).create(true).truncate(false).open(path)
 }
 
-/// Text that changes whenever a file's content or rights do.
+/// A string that changes whenever a file's content or permissions change.
 pub fn file_stamp(file: &std::fs::Metadata) -> String {
     #[cfg(unix)]
     let changed = (std::os::unix::fs::MetadataExt::ctime(file), std::os::unix::fs::MetadataExt::ctime_nsec(file));

@@ -1,7 +1,7 @@
 //! Commands for a person or an agent to run.
 //!
-//! Those that call OpenBot read its files when they run, so they outlast a restart. They keep the token out of
-//! arguments and away from proxies.
+//! The commands that call OpenBot read its discovery files when they run, so they still work after a restart. They keep
+//! the token out of command-line arguments, and bypass proxies.
 
 use std::path::Path;
 
@@ -28,7 +28,7 @@ impl Shell {
         }
     }
 
-    /// Reads `path` of the OpenBot host whose folder is in `variable`.
+    /// A command that GETs `path` from the OpenBot host whose automation folder is in `variable`.
     #[cfg(feature = "cli")]
     pub fn openbot_get(self, variable: &str, path: &str) -> String {
         match self {
@@ -41,18 +41,20 @@ impl Shell {
         }
     }
 
-    /// Posts `json` to `path`, which is percent-encoded, of the OpenBot host whose files are in `folder`.
+    /// A command that POSTs `json` to the OpenBot host whose automation folder is `folder`. `path` must be
+    /// percent-encoded.
     pub fn openbot_post(self, folder: &Path, path: &str, json: &str) -> String {
         let file = |file: DiscoveryFile| self.quote(&folder.join(file.as_str()).display().to_string());
         let json = self.quote(json);
         match self {
-            // Within double quotes, an interactive shell would expand a `!` of the folder's name.
+            // No double quotes here: inside them, an interactive shell would expand a `!` in the folder's name.
             Self::Posix => format!(
                 "curl -sS --noproxy '*' -X POST $(cat {}){path} -H @{} -H 'Content-Type: {JSON}' -d {json}",
                 file(Url),
                 file(Headers)
             ),
-            // Windows PowerShell has no `-NoProxy` and needs none, and it does not send a string as UTF-8.
+            // Windows PowerShell has no `-NoProxy` and does not need it, so the option is set as a default. The body is
+            // bytes, because that shell does not send a string as UTF-8.
             Self::PowerShell => {
                 let [url, token] =
                     [Url, Token].map(|name| format!("(Get-Content -Raw -LiteralPath {}).Trim()", file(name)));
@@ -67,10 +69,10 @@ impl Shell {
 
     fn quote(self, text: &str) -> String {
         match self {
-            // `shell_words::quote` would leave a `!` bare.
+            // `shell_words::quote` would leave a `!` unquoted.
             Self::Posix if text.chars().all(|c| c.is_ascii_alphanumeric() || "/:._-".contains(c)) => text.into(),
             Self::Posix => format!("'{}'", text.replace('\'', r"'\''")),
-            // It takes the typographic single quotes for quotes too.
+            // PowerShell also treats curly single quotes as quotes.
             Self::PowerShell => {
                 let copies =
                     |c| std::iter::repeat_n(c, if matches!(c, '\'' | '\u{2018}'..='\u{201b}') { 2 } else { 1 });

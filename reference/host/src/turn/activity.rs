@@ -43,7 +43,7 @@ impl Activity {
 
     pub fn note(&mut self, output: &Output) {
         let Self { steps, bytes } = self;
-        let room = TURN_BYTES.saturating_sub(*bytes);
+        let remaining = TURN_BYTES.saturating_sub(*bytes);
         let mut keep = |text: &str, most: usize| {
             let kept = excerpt(text, most);
             *bytes += kept.len();
@@ -51,9 +51,9 @@ impl Activity {
         };
         let step = match (output, steps.last_mut()) {
             (Output::Content(_), _) | (_, Some(Step::More)) => return,
-            _ if room == 0 => Step::More,
-            (Output::Reasoning(news), Some(Step::Reasoning { text })) => return text.push_str(&keep(news, room)),
-            (Output::Reasoning(news), _) => Step::Reasoning { text: keep(news, room) },
+            _ if remaining == 0 => Step::More,
+            (Output::Reasoning(new_text), Some(Step::Reasoning { text })) => return text.push_str(&keep(new_text, remaining)),
+            (Output::Reasoning(new_text), _) => Step::Reasoning { text: keep(new_text, remaining) },
             (Output::ToolCall(call), _) => Step::Tool {
                 id: keep(&call.id, PIECE_BYTES),
                 name: keep(&call.name, PIECE_BYTES),

@@ -30,7 +30,7 @@ export function showHeading(agent, conversation, act) {
 
 /**
  * @param {Turn[]} turns
- * @param {Progress[]} progress Of those that have not ended.
+ * @param {Progress[]} progress The progress of the turns that have not ended.
  * @param {Agent | undefined} agent
  * @param {Act} act
  */

@@ -1,9 +1,9 @@
-// The only way onto the page. A string becomes a text node, so nothing that an agent or script says is ever markup.
+// All changes to the DOM go through here. Strings become text nodes, so text from an agent or client is never HTML.
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
- * @param {Record<string, string | boolean | ((event: Event) => unknown)>} attributes A function listens for that event.
+ * @param {Record<string, string | boolean | ((event: Event) => unknown)>} attributes A function is an event listener.
  * @param {...(Node | string | false | null | undefined)} children
  */
 export function h(tag, attributes, ...children) {
@@ -25,7 +25,7 @@ export function byId(id) {
 const drawn = new WeakMap();
 
 /**
- * Makes `parent` show `items`. What has not changed is not touched, so typing and selections survive an update.
+ * Makes `parent` show `items`. Unchanged elements are kept, so typing and selections survive an update.
  * @template {{ id: unknown }} Item
  * @param {HTMLElement} parent
  * @param {Item[]} items
@@ -39,7 +39,7 @@ export function sync(parent, items, draw) {
     const json = JSON.stringify(item);
     const old = next && drawn.get(next)?.id === item.id ? next : null;
     if (old) next = old.nextElementSibling;
-    // An element that is replaced under a pressed button would lose its click.
+    // Replacing an element while the mouse button is down on it would lose the click.
     if (old && (drawn.get(old)?.json === json || old.matches(":active"))) continue;
     const element = draw(item);
     drawn.set(element, { id: item.id, json });
@@ -51,7 +51,7 @@ export function sync(parent, items, draw) {
 }
 
 /**
- * Carries over which parts are unfolded, and which has the keyboard.
+ * Replaces an element, and preserves its open `details` and the keyboard focus.
  * @param {Element} old
  * @param {Element} fresh
  */

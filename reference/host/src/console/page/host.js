@@ -1,15 +1,15 @@
-// The way to the host.
+// Requests to the host.
 
 const KEY = "key";
 
 /**
- * Trades what the link holds for the key. Unlike a cookie, session storage is closed to other ports.
+ * Exchanges the link's ticket for the key. The key goes in session storage, because other ports could read a cookie.
  */
 export async function enter() {
   const ticket = new URLSearchParams(location.hash.slice(1)).get(KEY);
   if (!ticket) return;
   history.replaceState(null, "", location.pathname);
-  // After a refusal the tab may still have the key. If not, the next request says what to do.
+  // If the ticket is refused, the tab may still have the key. If not, the next request shows a helpful error.
   const key = await post("enter", { ticket }).catch(() => null);
   if (key) sessionStorage.setItem(KEY, String(key));
 }
@@ -17,7 +17,7 @@ export async function enter() {
 /**
  * @param {string} path
  * @param {object} body
- * @returns {Promise<unknown>} The reply. An error's message is fit to show.
+ * @returns {Promise<unknown>} The reply. The message of an error can be shown to the user.
  */
 export async function post(path, body) {
   const headers = { authorization: `Bearer ${sessionStorage.getItem(KEY)}`, "content-type": "application/json" };

@@ -1,4 +1,4 @@
-// The requests of scripts, newest first.
+// The journal of clients' requests, newest first.
 
 /** @import { Entry } from "./types.js" */
 import { byId, h, sync } from "./dom.js";
@@ -28,7 +28,7 @@ export function showJournal(entries) {
   });
 }
 
-/** @param {string} sentence It marks code with backticks. */
+/** @param {string} sentence Text in which backticks mark code. */
 function prose(sentence) {
   return sentence.split("`").map((part, place) => (place % 2 ? h("code", {}, part) : part));
 }

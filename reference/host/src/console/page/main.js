@@ -1,4 +1,4 @@
-// Asks the host what has changed, over and over, and shows it.
+// Polls the host for changes, and shows them.
 
 /** @import { Act, Subject, View } from "./types.js" */
 import { showHeading, showTurns } from "./conversation.js";
@@ -18,9 +18,9 @@ const composer = /** @type {HTMLFormElement} */ (byId("composer"));
 
 /** How many of each list to show. */
 const most = { turns: PAGE, conversations: PAGE, entries: PAGE };
-/** What the host leaves out of a view until it changes. @type {Pick<View, "history" | "journal">} */
+/** Cached parts of the view, which the host omits until they change. @type {Pick<View, "history" | "journal">} */
 const seen = {};
-/** Counts the changes on this side, each of which outdates a view that is on its way. */
+/** Counts local changes. A view that was requested before the latest change is stale. */
 let changes = 0;
 let wake = () => {};
 
@@ -119,7 +119,7 @@ composer.addEventListener("submit", async (event) => {
   if (!(await act({ action: "send-message", ...subject(), text: draft }))) text.value = draft + text.value;
 });
 text.addEventListener("keydown", (event) => {
-  // While an input method composes, Enter picks a character.
+  // While an input method (IME) is composing, Enter picks a character and must not submit.
   if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
   event.preventDefault();
   composer.requestSubmit();

@@ -1,4 +1,4 @@
-// What an agent needs a person for.
+// An agent's pending requests: questions, approvals and takeovers.
 
 /** @import { Act, Agent, Approval, Prompt, Question, Takeover } from "./types.js" */
 /** @typedef {(action: string, fields?: object) => Promise<void>} Settle */
@@ -12,7 +12,7 @@ export function showRequests(agent, act) {
   sync(byId("requests"), agent?.requests ?? [], (request) => {
     /** @type {Settle} */
     const settle = async (action, fields) => {
-      // The card is about to go, and would take the keyboard's place with it.
+      // The card is about to be removed, so move the keyboard focus out of it.
       if (await act({ action, agent: agent?.id, request: request.id, ...fields })) byId("scroller").focus();
     };
     if (request.kind === "question") return prompt(request, settle);
@@ -88,7 +88,7 @@ function approval({ details: { kind, ...details } }, settle) {
 }
 
 /**
- * Spells out the characters that could hide or reorder a part of what is being approved.
+ * Escapes invisible characters, which could hide or reorder part of the text that is being approved.
  * @param {string} text
  */
 function unveil(text) {

@@ -47,7 +47,7 @@
  *
  * @typedef {{ agent: string } | { conversation: string }} Subject
  *
- * @typedef {object} View `history` and `journal` are absent if the page has seen them as they are.
+ * @typedef {object} View `history` and `journal` are absent if the page already has their latest version.
  * @property {Agent[]} agents
  * @property {Routine[]} routines
  * @property {Progress[]} progress

@@ -1,4 +1,4 @@
-//! An agent's process. It is asked one thing at a time.
+//! An agent's process. The host sends it one request at a time.
 
 use std::path::Path;
 use std::process::Stdio;
@@ -24,28 +24,29 @@ use crate::world::AcpConfig;
 /// How long to wait for the exit status and the last output of a process that is ending.
 const LAST_OUTPUT: Duration = Duration::from_millis(500);
 
-/// How much of an error, and of the agent's last output, a failure quotes.
+/// How much of the agent's error, and of its last output, is quoted in a failure message.
 const QUOTED_BYTES: usize = 1500;
 
-/// Agents send text just after they have said that they are done. It is over once they have been quiet this long.
+/// Some agents send text just after they report that they are done. The output is complete after this much silence.
 pub const QUIET: Duration = Duration::from_millis(200);
 
-/// The longest that such late output may last.
+/// The time limit for that late output.
 pub const LATE_OUTPUT: Duration = Duration::from_secs(5);
 
-/// How long an agent has to obey a cancel before its process is ended. It leaves the runner time for that.
-pub const WIND_DOWN: Duration = Duration::from_millis(1800);
+/// How long an agent has to obey a cancel before its process is ended. This is shorter than the runner's grace period,
+/// to leave time for ending the process.
+pub const CANCEL_TIMEOUT: Duration = Duration::from_millis(1800);
 
 pub struct Agent {
-    /// How messages to the user begin. Its arguments may hold a key.
+    /// The agent's name in messages to the user. It omits the command's arguments, which may contain a key.
     name: String,
     group: Group,
     inbox: mpsc::Receiver<Received>,
     pipes: Arc<Pipes>,
     requests: u64,
-    /// Whether it has yet to answer the last request.
+    /// Whether the last request is still unanswered.
     is_busy: bool,
-    /// `None` in its first turn, to which all that it has printed belongs.
+    /// `None` in the agent's first turn, because everything printed since launch belongs to that turn.
     turn_began: Option<Instant>,
     stderr: AbortOnDropHandle<()>,
     pipe_tasks: [AbortOnDropHandle<()>; 2],
@@ -60,7 +61,7 @@ impl Agent {
     ) -> Result<Self, Halt> {
         let (program, arguments) = config.command.0.split_first().expect("a command is not empty");
         let name = format!("The agent `{program}`");
-        // The search also finds the `.cmd` file that npm installs on Windows.
+        // `which` also finds the `.cmd` file that npm installs on Windows.
         let found = which::which(program).map_err(|_| {
             Halt::Failed(format!("{name} was not found, or cannot be run. Install it, or give its whole path."))
         })?;
@@ -80,17 +81,17 @@ impl Agent {
         Ok(Self { name, group, inbox, pipes, requests: 0, is_busy: false, turn_began: None, stderr, pipe_tasks })
     }
 
-    /// What it must not repeat.
+    /// The secrets to mask in the agent's output.
     pub fn secrets(&self) -> &KnownSecrets {
         &self.pipes.secrets
     }
 
-    /// Whether it can take another turn: it lives, and has answered all that it was asked.
+    /// Whether the agent can take another turn: its process is running, and it has answered the last request.
     pub fn is_ready(&mut self) -> bool {
         !self.is_busy && !self.inbox.is_closed() && matches!(self.group.try_wait(), Ok(None))
     }
 
-    /// Starts or stops listening. What it says between turns belongs to none.
+    /// Starts or stops passing the agent's messages to a turn. Messages between turns are discarded.
     pub fn set_in_turn(&mut self, is_in_turn: bool) {
         while let Ok(Ok(message)) = self.inbox.try_recv() {
             self.dismiss(message);
@@ -99,7 +100,7 @@ impl Agent {
         self.turn_began = (self.requests > 0).then(Instant::now);
     }
 
-    /// Whether it has announced a change of its options since this was last asked.
+    /// Whether the agent has announced a change of its options since the last call. This clears the flag.
     pub fn has_changed_options(&self) -> bool {
         self.pipes.has_changed_options.swap(false, SeqCst)
     }
@@ -109,8 +110,8 @@ impl Agent {
         self.pipes.send(&Message::Request { id: self.requests.into(), method: method.into(), params });
     }
 
-    /// Sends a request whose response is passed over. It may come while another request is open.
-    pub fn request_aside(&self, method: &str, params: Value) {
+    /// Sends a request and ignores the response. This may be called while another request is open.
+    pub fn request_without_waiting(&self, method: &str, params: Value) {
         self.pipes.send(&Message::Request { id: crate::ids::fresh().into(), method: method.into(), params });
     }
 
@@ -126,13 +127,13 @@ impl Agent {
         self.pipes.dismiss(message);
     }
 
-    /// The next message. A response is the one to the last request.
+    /// Returns the next message. Responses are skipped, except the response to the last request.
     pub async fn receive(&mut self) -> Result<Message, Halt> {
         loop {
             let received = tokio::select! {
                 biased;
                 received = self.inbox.recv() => received,
-                // What it has started may hold its pipes open.
+                // The agent's child processes may keep its pipes open after it exits.
                 _ = self.group.wait() => timeout(LAST_OUTPUT, self.inbox.recv()).await.ok().flatten(),
             };
             match received {
@@ -148,10 +149,10 @@ impl Agent {
         }
     }
 
-    /// Passes over all that it still says about what is over, so that none of it reaches the next turn.
-    pub async fn wind_down(&mut self) {
+    /// Discards messages until the agent is quiet, so that late output does not reach the next turn.
+    pub async fn drain(&mut self) {
         loop {
-            let wait = if self.is_ready() { QUIET } else { WIND_DOWN };
+            let wait = if self.is_ready() { QUIET } else { CANCEL_TIMEOUT };
             match timeout(wait, self.receive()).await {
                 Ok(Ok(message)) => self.dismiss(message),
                 _ => return,
@@ -170,13 +171,13 @@ impl Agent {
         self.failure_with_output(&what)
     }
 
-    /// The end of what it has printed in this turn, besides messages.
+    /// The end of the agent's log output in this turn, which is everything that it printed except protocol messages.
     pub fn last_output(&self) -> String {
         let text = self.secrets().mask_log(self.pipes.printed.text(self.turn_began).trim(), usize::MAX);
         text[text.ceil_char_boundary(text.len().saturating_sub(QUOTED_BYTES))..].into()
     }
 
-    /// A failure that what it has printed may explain.
+    /// A failure whose message includes the agent's last log output, which may explain the cause.
     pub fn failure_with_output(&self, what: &str) -> Halt {
         match &*self.last_output() {
             "" => self.failure(&format!("{what}.")),
@@ -188,7 +189,7 @@ impl Agent {
         Halt::Failed(format!("{} {}", self.name, self.secrets().mask_log(what, QUOTED_BYTES)))
     }
 
-    /// The failure that an error response stands for.
+    /// Converts an error response into a failure.
     pub fn refusal(&self, Error { message, data, .. }: &Error) -> Halt {
         self.failure(&if data.is_null() { format!("failed: {message}") } else { format!("failed: {message} {data}") })
     }

@@ -1,4 +1,5 @@
-//! Tool calls. ACP tells of one in pieces; the APIs want one call, one result, and all of it in an approval.
+//! Tool calls. ACP reports a call in partial updates. This module merges them, because the APIs need one call event,
+//! one result event, and the complete call in an approval.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -13,36 +14,36 @@ use crate::engine::{Output, Proposal, ToolCall, ToolResult};
 #[derive(Default)]
 pub struct Calls {
     calls: HashMap<ToolCallId, Call>,
-    /// The bytes that the calls have come to take since [`Self::take_growth`].
+    /// How many bytes the calls have grown by since the last [`Self::take_growth`].
     growth: usize,
 }
 
 struct Call {
     known: acp::ToolCall,
-    /// Its first title, where it has no name. Later titles describe what it does.
+    /// The tool's name, or else the call's first title. Later titles describe what the call is doing.
     name: String,
-    /// Output that has come piece by piece.
+    /// Output that has arrived in chunks.
     printed: String,
     is_announced: bool,
     has_ended: bool,
-    /// The most that it has taken so far.
+    /// The largest size that this call has had so far.
     bytes: usize,
 }
 
 impl Calls {
-    /// A call is announced once its arguments are known, or else once it runs.
+    /// Applies an update. A call is announced when its arguments are known, or at the latest when it starts to run.
     pub fn update(&mut self, update: ToolCallUpdate, printed: &str) -> Vec<Output> {
         self.growth += printed.len();
         let call = self.merge(update);
         call.printed.push_str(printed);
-        // An agent may know where a call will run before the model has said what it is.
+        // An agent may send `cwd` before the model has produced the real arguments.
         let is_given = |input: &Value| input.as_object().is_none_or(|input| input.keys().any(|key| key != "cwd"));
         let has_arguments = call.known.raw_input.as_ref().is_some_and(is_given);
         let is_due = has_arguments || call.known.status != ToolCallStatus::Pending;
         [is_due.then(|| call.announce()).flatten(), call.end()].into_iter().flatten().collect()
     }
 
-    /// All that is known of a call that needs consent.
+    /// Applies the update in a permission request, and returns everything known about the call.
     pub fn propose(&mut self, update: ToolCallUpdate) -> (acp::ToolCall, Vec<Output>) {
         let call = self.merge(update);
         (call.known.clone(), Vec::from_iter(call.announce()))
@@ -61,7 +62,7 @@ impl Calls {
             has_ended: false,
             bytes: 0,
         });
-        // Some agents give less of the input when they ask than they gave before.
+        // Some agents send only part of the input in a permission request, so merge it with the earlier input.
         if let (Some(Value::Object(known)), Some(Value::Object(new))) =
             (&call.known.raw_input, &update.fields.raw_input)
         {
@@ -125,7 +126,7 @@ pub fn proposal(call: acp::ToolCall, workspace: &Path) -> Proposal {
         cwd: Some(cwd.map_or_else(|| workspace.into(), |cwd| workspace.join(cwd)).display().to_string()),
         reason: Some(reason.collect::<Vec<_>>().join("\n")),
         grant_root: None,
-        // A command may touch anything, whatever places it names.
+        // A command can access anything, so the paths that it lists are not reported as its permissions.
         permissions: match call.kind != ToolKind::Execute && (network || !paths.is_empty()) {
             true => json!({ "fileSystem": { "read": read, "write": write }, "network": network }),
             false => Value::Null,
@@ -145,7 +146,7 @@ fn describe(content: Vec<ToolCallContent>) -> String {
     content.into_iter().filter_map(part).collect::<Vec<_>>().join("\n")
 }
 
-/// A block of content as text, which is all that the APIs carry. `None` if it is no such block.
+/// Converts a content block to text, because the APIs carry only text. Returns `None` for an invalid block.
 pub fn text_of(block: &Value) -> Option<String> {
     let text = |pointer: &str| block.pointer(pointer)?.as_str().map(str::to_owned);
     match block["type"].as_str()? {

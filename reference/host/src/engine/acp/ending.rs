@@ -1,4 +1,4 @@
-//! The one place that decides how an agent's turn has ended. Only a whole answer is a success.
+//! The only place that decides how an agent's turn has ended. Only a complete answer is a success.
 
 use agentwire_support::jsonrpc::Error;
 use serde_json::Value;
@@ -11,21 +11,21 @@ use crate::engine::Halt;
 /// What has happened in a turn, besides the response to its prompt.
 #[derive(Default)]
 pub struct Events {
-    /// It has said something, used a tool or asked a person.
+    /// The agent has sent text, used a tool or asked a person.
     pub has_acted: bool,
-    /// One of its requests was declined, or could not be put to anyone.
+    /// One of the agent's requests was declined, or there was no one to ask.
     pub was_declined: bool,
-    /// It has given its own sign of a failure.
+    /// The agent has signalled a failure in its own, non-standard way.
     pub has_failed: bool,
-    /// It has dropped a message of which a part was out already. It does not say whether the next try was whole.
+    /// The agent has retried a message after sending part of it. It does not report whether the retry was complete.
     pub has_started_over: bool,
-    /// It still had text to send long after it had ended the turn.
+    /// The agent was still sending text long after it had ended the turn.
     pub was_cut_off: bool,
-    /// The start of its last message.
+    /// The start of the agent's last message.
     pub last_message: String,
 }
 
-/// A success may come with a warning.
+/// Decides whether the turn succeeded. A success may include a warning.
 pub fn judge(
     response: Result<Value, Error>,
     events: &Events,
@@ -46,7 +46,7 @@ pub fn judge(
         Some("end_turn") if events.has_acted => Ok(None),
         Some("end_turn") if agent.last_output().is_empty() => Ok(Some("The agent ended its turn with no answer.")),
         Some("end_turn") => Err(agent.failure_with_output("ended its turn with no answer")),
-        // That is how some agents take a no.
+        // Some agents cancel the turn when a request is declined.
         Some("cancelled") if events.was_declined => Ok(Some("The agent stopped, since its request was declined.")),
         Some("cancelled") => Err(agent.failure_with_output("gave up the turn without being told to")),
         Some("refusal") => fail("refused to go on."),

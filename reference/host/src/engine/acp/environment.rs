@@ -24,7 +24,7 @@ impl Environment {
         let passed = Vec::from_iter(config.pass_env.iter().map(String::as_str));
         let (mut variables, mut withheld) = (BTreeMap::new(), Vec::new());
         variables.extend(known::asking_variables().map(|(name, value)| (name.into(), value.into())));
-        // Ours lead to the control API, where an agent could approve its own commands.
+        // Remove our own variables. They give access to the control API, where an agent could approve its own commands.
         for (name, value) in env::vars_os().filter(|(name, _)| !name.as_encoded_bytes().starts_with(b"AGENTWIRE_")) {
             match is_among(&name, &secret) && !is_among(&name, &passed) {
                 true => withheld.push(name.display().to_string()),
@@ -39,7 +39,7 @@ impl Environment {
         self.variables.get(OsStr::new(name)).is_some_and(|value| !value.is_empty())
     }
 
-    /// All that the agent is given, or can find in the host's environment, and must not repeat.
+    /// The secrets to mask in the agent's output: those that it is given, and those in the host's environment.
     pub fn secrets(&self, config: &AcpConfig) -> KnownSecrets {
         let known = KnownSecrets::default();
         for (name, value) in env::vars_os().chain(self.variables.clone()) {

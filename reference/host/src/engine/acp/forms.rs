@@ -1,4 +1,5 @@
-//! Elicitation. A form's fields become questions, and a page to visit becomes a browser takeover.
+//! ACP's elicitation, in which an agent asks a person for input. A form's fields become questions, and a URL to visit
+//! becomes a browser takeover.
 
 use agentwire_spec::openbot::{Question, QuestionOption};
 use agentwire_support::secrets::KnownSecrets;
@@ -7,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::known;
 use crate::engine::{Context, Halt};
 
-/// The field of a form that has none, and so asks only for a yes.
+/// The id of the yes-or-no question that is asked for a form with no fields.
 const CONFIRM: &str = "confirm";
 
 pub async fn elicit(request: Value, context: &Context, secrets: &KnownSecrets) -> Result<Value, Halt> {
@@ -49,7 +50,7 @@ fn question(id: &str, field: &Value, message: &str) -> Question {
     }
 }
 
-/// What a person is shown, each with the value that it stands for.
+/// The options that a person sees, each with the value that the agent receives.
 fn choices(field: &Value) -> Vec<(QuestionOption, Value)> {
     let shown =
         |label: &str, description: &str| QuestionOption { label: label.into(), description: description.into() };
@@ -66,7 +67,7 @@ fn choices(field: &Value) -> Vec<(QuestionOption, Value)> {
     listed.into_iter().flatten().filter_map(choice).collect()
 }
 
-/// An answer as its field wants it. One that does not fit reaches the agent as it was given.
+/// Converts an answer to the field's type. An answer that cannot be converted is sent as text.
 fn typed(field: &Value, values: &[String]) -> Value {
     let choices = choices(field);
     let meant = |text: &String| match choices.iter().find(|(option, _)| option.label.eq_ignore_ascii_case(text)) {

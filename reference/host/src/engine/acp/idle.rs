@@ -1,4 +1,5 @@
-//! The processes that wait for the next turn of their thread. They are few, and they do not wait for ever.
+//! A pool of idle agent processes, each waiting for the next turn of its thread. The pool has a size limit and a
+//! timeout.
 
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::Duration;
@@ -12,19 +13,19 @@ use super::session::Session;
 use crate::core::Core;
 use crate::engine::{Context, Origin, Turn};
 
-/// How many may wait, and for how long.
+/// The maximum number of idle processes, and their idle timeout.
 const LIMITS: (usize, Duration) = (8, Duration::from_mins(10));
 
-/// The same for an agent that cannot load a session, and so forgets a conversation with its process.
+/// Higher limits for an agent that cannot load a session, because its conversation is lost when its process ends.
 const LIMITS_WITHOUT_LOAD: (usize, Duration) = (32, Duration::from_hours(24));
 
-/// Longest idle first. A turn holds its process itself, so that one that is dropped takes its process along.
+/// Ordered by idle time, longest first. A running turn owns its process, so dropping the turn ends the process.
 #[derive(Default)]
 pub struct IdleAgents(Mutex<Vec<Idle>>);
 
 struct Idle {
     thread: String,
-    /// An agent that has an open wait has a job running, which would end with its process.
+    /// Whether the agent has an open wait. If so, it is running a background job, which would end with the process.
     has_job: bool,
     process: (Agent, Session),
     _timer: DropGuard,
@@ -40,7 +41,7 @@ impl IdleAgents {
         agent.is_ready().then_some((agent, session))
     }
 
-    /// Keeps a process, and ends the one that has to make way for it.
+    /// Adds a process to the pool. If the pool is full, evicts the one that has been idle longest and has no job.
     pub async fn keep(
         self: &Arc<Self>,
         process: (Agent, Session),
@@ -48,18 +49,18 @@ impl IdleAgents {
         context: &Context,
         timeout: Option<Duration>,
     ) {
-        let (most, span) = if process.1.load_method().is_some() { LIMITS } else { LIMITS_WITHOUT_LOAD };
+        let (max_idle, span) = if process.1.load_method().is_some() { LIMITS } else { LIMITS_WITHOUT_LOAD };
         let owner = Owner { core: Arc::clone(&context.core), thread: turn.thread.clone(), origin: turn.origin.clone() };
         let (has_job, taken) = (owner.has_open_wait().await, CancellationToken::new());
         tokio::spawn(expire(Arc::downgrade(self), owner, timeout.unwrap_or(span), taken.clone()));
-        let surplus = {
+        let evicted = {
             let mut list = self.list();
             list.push(Idle { thread: turn.thread.clone(), has_job, process, _timer: taken.drop_guard() });
-            let surplus = list.iter().enumerate().rev().filter(|(_, idle)| !idle.has_job).nth(most);
-            surplus.map(|(place, _)| place).map(|place| list.remove(place))
+            let evicted = list.iter().enumerate().rev().filter(|(_, idle)| !idle.has_job).nth(max_idle);
+            evicted.map(|(index, _)| index).map(|index| list.remove(index))
         };
-        if let Some(Idle { process: (agent, _), .. }) = surplus {
-            // This turn is over, and need not wait for it.
+        if let Some(Idle { process: (agent, _), .. }) = evicted {
+            // End the process in the background, so that this turn does not wait for it.
             tokio::spawn(agent.end());
         }
     }
@@ -83,7 +84,7 @@ impl Owner {
     }
 }
 
-/// Ends a process after `span`, unless it has been `taken` by then.
+/// Ends an idle process after `span`, unless `taken` is cancelled first. An open wait extends the timeout.
 async fn expire(idle: Weak<IdleAgents>, owner: Owner, span: Duration, taken: CancellationToken) {
     let due = async {
         sleep(span).await;

@@ -1,33 +1,36 @@
-//! All that we know of particular agents. `cargo xtask interop` tries each row on the real agent.
+//! All special handling of particular agents. `cargo xtask interop` tests each entry with the real agent.
 
 use serde_json::Value;
 
 pub struct Known {
-    /// Part of the name that it gives in `initialize`, in lower case.
+    /// Part of the name that the agent reports in `initialize`, in lower case.
     name: &'static str,
-    /// The modes in which it asks before it acts. It is put in the first, unless it is in one already.
+    /// The modes in which the agent asks before it acts. The host selects the first, unless one is already selected.
     asks_in: &'static [&'static str],
-    /// Some of its other modes. By these we also know a fork that has another name.
+    /// Some modes in which the agent acts without asking. They also help to recognise a fork that has another name.
     acts_in: &'static [&'static str],
-    /// A variable that makes it ask in every mode. It is set before the agent says who it is, so each agent gets it.
+    /// An environment variable that makes the agent ask in every mode. It has to be set before the agent reports its
+    /// name, so every agent gets it.
     asks_with: Option<(&'static str, &'static str)>,
-    /// A variable that makes it trust its workspace. Without that it starts no MCP server, and so lacks the host's tools.
+    /// An environment variable that makes the agent trust its workspace. Without it the agent starts no MCP server, and
+    /// so cannot use the host's tools.
     trusts_with: Option<(&'static str, &'static str)>,
-    /// Its way to sign in with a key, and the variables in which it looks for the key.
+    /// The agent's method of signing in with an API key, and the variables from which it reads the key.
     key_sign_in: Option<(&'static str, &'static [&'static str])>,
-    /// Where in a tool call it names the tool, and how that begins for the host's own tools.
+    /// A JSON pointer to the tool's name in a tool call, and the prefix of that name for the host's own tools.
     own_tool: Option<(&'static str, &'static str)>,
-    /// Where in an update, and by what value, it tells that a turn has failed which it then ends as if it had not.
+    /// A JSON pointer into an update, and the value there that means the turn has failed. The agent still ends such a
+    /// turn normally.
     failure_sign: Option<(&'static str, &'static str)>,
-    /// Where in an update it tells that it drops its message so far, and asks its model again.
+    /// A JSON pointer to the flag in an update that means the agent discards its partial message and retries.
     retry_sign: Option<&'static str>,
-    /// Whether a new message id only means that its model has gone on after a limit of tokens.
+    /// Whether a new message id only means that the model has continued after reaching a token limit.
     continues_under_new_id: bool,
-    /// Where in an update of a tool call it puts the next piece of a command's output.
+    /// A JSON pointer to the next chunk of a command's output, in an update of a tool call.
     output_piece: Option<&'static str>,
-    /// Where in a field of a form it marks a secret.
+    /// A JSON pointer to the flag that marks a form field as secret.
     secret_sign: Option<&'static str>,
-    /// Whether it runs no model, so that the choice of one means nothing.
+    /// Whether the agent uses no model, so that the model setting is ignored.
     has_no_model: bool,
 }
 
@@ -78,7 +81,7 @@ const AGENTS: &[Known] = &[
     },
     Known {
         name: "opencode",
-        // It does not pass on the requests of a sub-agent, which would wait for ever.
+        // Deny `task`, because opencode does not forward a sub-agent's requests, so the sub-agent would hang.
         asks_with: Some(("OPENCODE_PERMISSION", r#"{"*": "ask", "task": "deny", "openbot_*": "allow"}"#)),
         ..PLAIN
     },
@@ -89,7 +92,8 @@ fn named(name: &str) -> Option<&'static Known> {
     AGENTS.iter().find(|known| name.to_lowercase().contains(known.name))
 }
 
-/// The mode in which an agent asks: `current` if that is one. `None` if we know none of those `offered` to be.
+/// Returns a mode in which the agent asks before it acts, preferring `current`. Returns `None` if none of the `offered`
+/// modes is known to ask.
 pub fn asking_mode<'a>(name: &str, current: &'a str, offered: &[&'a str]) -> Option<&'a str> {
     let has_its_modes = |known: &&Known| {
         known.asks_in.first().is_some_and(|mode| offered.contains(mode))
@@ -106,12 +110,12 @@ pub fn asking_variables() -> impl Iterator<Item = (&'static str, &'static str)> 
     AGENTS.iter().filter_map(|known| known.asks_with)
 }
 
-/// Trust also lets the files of a workspace run commands, so these are only for a folder that the host has made.
+/// A trusted workspace can run commands through its files, so use these only for a folder that the host created.
 pub fn trusting_variables() -> impl Iterator<Item = (&'static str, &'static str)> {
     AGENTS.iter().filter_map(|known| known.trusts_with)
 }
 
-/// What to tell the user of an agent that has not connected to the host's tools, if we know why.
+/// Explains to the user why an agent has not connected to the host's tools, if the reason is known.
 pub fn why_no_tools(name: &str) -> Option<String> {
     let (variable, value) = named(name)?.trusts_with?;
     Some(format!(
@@ -121,10 +125,10 @@ pub fn why_no_tools(name: &str) -> Option<String> {
 }
 
 pub fn output_piece(update: &Value) -> Option<&str> {
-    AGENTS.iter().filter_map(|known| known.output_piece).find_map(|place| update.pointer(place)?.as_str())
+    AGENTS.iter().filter_map(|known| known.output_piece).find_map(|pointer| update.pointer(pointer)?.as_str())
 }
 
-/// The variables of which one must hold a key for this way to sign in. There are none if it takes a person.
+/// The variables that can hold the key for this sign-in method. Empty if the method needs a person.
 pub fn key_variables(method: &str) -> &'static [&'static str] {
     AGENTS
         .iter()
@@ -133,11 +137,11 @@ pub fn key_variables(method: &str) -> &'static [&'static str] {
         .map_or(&[], |(_, variables)| variables)
 }
 
-/// The end of the tool's name, if `call` is to the host's own MCP server. A model cannot choose what stands there.
+/// The tool's name without its prefix, if `call` is to the host's own MCP server. A model cannot forge this field.
 pub fn own_tool<'a>(name: &str, call: &'a Value) -> Option<&'a str> {
-    let (place, prefix) = named(name)?.own_tool?;
-    let name = call.pointer(place)?.as_str()?.strip_prefix(prefix)?;
-    // An id goes on with the name once more.
+    let (pointer, prefix) = named(name)?.own_tool?;
+    let name = call.pointer(pointer)?.as_str()?.strip_prefix(prefix)?;
+    // A call id repeats the name after `__`, so cut that part off.
     Some(name.split_once(&format!("__{prefix}")).map_or(name, |(name, _)| name))
 }
 
@@ -145,11 +149,11 @@ pub fn is_failure_sign(update: &Value) -> bool {
     AGENTS
         .iter()
         .filter_map(|known| known.failure_sign)
-        .any(|(place, sign)| update.pointer(place).is_some_and(|it| it == sign))
+        .any(|(pointer, sign)| update.pointer(pointer).is_some_and(|it| it == sign))
 }
 
 pub fn is_retry_sign(update: &Value) -> bool {
-    AGENTS.iter().filter_map(|known| known.retry_sign).any(|place| update.pointer(place).is_some_and(|it| it == true))
+    AGENTS.iter().filter_map(|known| known.retry_sign).any(|pointer| update.pointer(pointer).is_some_and(|it| it == true))
 }
 
 pub fn continues_under_new_id(name: &str) -> bool {
@@ -157,7 +161,7 @@ pub fn continues_under_new_id(name: &str) -> bool {
 }
 
 pub fn is_marked_secret(field: &Value) -> bool {
-    AGENTS.iter().filter_map(|known| known.secret_sign).any(|place| field.pointer(place).is_some_and(|it| it == true))
+    AGENTS.iter().filter_map(|known| known.secret_sign).any(|pointer| field.pointer(pointer).is_some_and(|it| it == true))
 }
 
 pub fn has_no_model(name: &str) -> bool {

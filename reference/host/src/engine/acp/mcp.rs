@@ -21,7 +21,7 @@ use crate::engine::{Context, Halt, HostFiles};
 use crate::http::{self, Call, HttpApi, Listener, Port, Traffic, guard};
 use crate::ids;
 
-/// The subcommand that carries MCP from standard streams to this server, and the variables that tell it where.
+/// The subcommand that relays MCP from stdio to this server, and the variables that give it the URL and token.
 pub const RELAY: &str = "mcp";
 pub const URL_VARIABLE: &str = "AGENTWIRE_MCP_URL";
 pub const TOKEN_VARIABLE: &str = "AGENTWIRE_MCP_TOKEN";
@@ -32,7 +32,7 @@ const NAME: &str = "openbot";
 /// The revisions of MCP that begin with `initialize`, newest first.
 const WITH_HANDSHAKE: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 
-/// The revision in which each request stands alone. Its results have more fields, which the others allow.
+/// The revision of MCP that has no `initialize`. Its results have extra fields, which the older revisions allow.
 const WITHOUT_HANDSHAKE: &str = "2026-07-28";
 
 pub struct ToolServer {
@@ -47,7 +47,7 @@ struct Server {
     clients: Mutex<Vec<Weak<Client>>>,
 }
 
-/// The right of one process to use the tools as one agent. It ends when dropped.
+/// Permission for one process to use the tools as one agent. Dropping the grant revokes it.
 pub struct Grant {
     server: Arc<Server>,
     client: Arc<Client>,
@@ -93,14 +93,14 @@ impl Grant {
         self.client.has_connected.load(SeqCst)
     }
 
-    /// The tools act in this turn for as long as the result is kept.
+    /// Binds the tools to this turn until the returned value is dropped.
     pub fn bind(&self, context: &Context) -> Arc<Context> {
         let context = Arc::new(context.clone());
         *self.client.turn.lock().expect("nothing panics under this lock") = Arc::downgrade(&context);
         context
     }
 
-    /// The server as ACP describes one. Every agent can start a command, and most can speak HTTP.
+    /// The entry for this server in ACP's `mcpServers`. Every agent supports stdio, and most support HTTP.
     pub fn server(&self, speaks_http: bool) -> Option<Value> {
         let (Server { url, files, .. }, token) = (&*self.server, &self.client.token);
         let pair = |name: &str, value: &str| json!({ "name": name, "value": value });

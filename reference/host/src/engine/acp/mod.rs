@@ -1,4 +1,5 @@
-//! Any agent that speaks the Agent Client Protocol. Each thread has a process of its own, which lives between turns.
+//! The engine for agents that use the Agent Client Protocol. Each thread has its own process, which is kept between
+//! turns.
 
 mod agent;
 mod calls;
@@ -89,7 +90,7 @@ impl Acp {
             Origin::Task(_) => None,
         };
         let agent = Agent::spawn(&self.config, &self.environment, &workspace, is_own_folder)?;
-        // A command that it runs can read the files that hold the host's tokens.
+        // Mask the host's tokens, because a command that the agent runs can read the files that contain them.
         agent.secrets().add_all(&self.files.tokens);
         grant.iter().for_each(|grant| agent.secrets().add(grant.token()));
         Ok((agent, Session::new(workspace, grant)))
@@ -111,7 +112,7 @@ impl Acp {
         Prompt::new(&id, asker, &agent.secrets().clone(), slot).run(agent, environment).await
     }
 
-    /// Also says whether it is a folder of the host's own.
+    /// Returns the turn's workspace, and whether it is the host's default folder and not one that the user chose.
     fn workspace(&self, turn: &Turn, context: &Context) -> Result<(PathBuf, bool), Halt> {
         let world = &context.core.world;
         let (named, own) = match &turn.origin {
@@ -119,7 +120,7 @@ impl Acp {
                 world.agent_index(id).and_then(|agent| world.agents[agent].workspace.as_ref()),
                 self.files.path("workspaces", id),
             ),
-            // No id is written with a dot.
+            // Dots in ids are percent-encoded, so this name cannot collide with an agent's folder.
             Origin::Task(_) => (None, self.files.path("workspaces", PcManager.as_str()).with_extension("winclaw")),
         };
         let named = named.or(self.config.workspace.as_ref());

@@ -1,12 +1,12 @@
 //! The model, the effort and the mode of a session.
 //!
-//! Agents offer them as `configOptions`, or else as `models` and `modes`, each with a method of its own.
+//! Agents report these as `configOptions`, or else as `models` and `modes`, which have separate setter methods.
 
 use agent_client_protocol_schema::v1::AGENT_METHOD_NAMES as METHOD;
 use serde_json::{Value, json};
 
-/// An agent may offer hundreds of models.
-const MOST_LISTED: usize = 20;
+/// How many values an error message lists. An agent may offer hundreds of models.
+const MAX_LISTED: usize = 20;
 
 #[derive(Clone, Default)]
 pub struct Options {
@@ -19,7 +19,7 @@ pub struct Options {
 #[derive(Clone)]
 pub struct Select {
     pub current: String,
-    /// Each value, and what people call it.
+    /// Each value, with its display name.
     offered: Vec<(String, String)>,
     setter: Setter,
 }
@@ -32,7 +32,7 @@ enum Setter {
 }
 
 impl Options {
-    /// From the reply that opens a session.
+    /// Reads the options from the reply that opens a session.
     pub fn new(opened: &Value) -> Self {
         let own = |state: &Value, [current, list, id]: [&str; 3], setter| {
             Select::new(&state[current], &state[list], id, setter)
@@ -48,11 +48,11 @@ impl Options {
         options
     }
 
-    /// Takes in the `configOptions` of a reply, if it has any.
+    /// Applies the `configOptions` of a reply, if it has any.
     pub fn update(&mut self, reply: &Value) {
         let Some(listed) = reply["configOptions"].as_array() else { return };
         let find = |category: &str| {
-            // The category is optional.
+            // The category is optional, so fall back to the id.
             let option =
                 ["category", "id"].iter().find_map(|key| listed.iter().find(|option| option[key] == category))?;
             Select::new(
@@ -82,11 +82,10 @@ impl Select {
     }
 
     pub fn listing(&self) -> String {
-        self.values()[..self.offered.len().min(MOST_LISTED)].join(", ")
+        self.values()[..self.offered.len().min(MAX_LISTED)].join(", ")
     }
 
-    /// The value that a person means by `wanted`. Agents write a model as `provider/model`, and people leave the
-    /// provider out.
+    /// Finds the value that matches `wanted`. Agents write a model as `provider/model`, but people omit the provider.
     pub fn find(&self, wanted: &str) -> Option<String> {
         let is_near = |(value, name): &&(String, String)| {
             [value, name].iter().any(|text| text.eq_ignore_ascii_case(wanted)) || value.ends_with(&format!("/{wanted}"))
@@ -96,7 +95,7 @@ impl Select {
         found.map(|(value, _)| value.clone())
     }
 
-    /// The method and parameters that set it to `value`.
+    /// The method and parameters that change this setting to `value`.
     pub fn request(&self, session: &str, value: &str) -> (&'static str, Value) {
         match &self.setter {
             Setter::ConfigOption(id) => {

@@ -1,4 +1,4 @@
-//! One prompt, from its sending to the agent's last message.
+//! One prompt, from the request until the agent's last message.
 
 use agent_client_protocol_schema::v1::{
     AGENT_METHOD_NAMES as AGENT, CLIENT_METHOD_NAMES as CLIENT, PROTOCOL_LEVEL_METHOD_NAMES as PROTOCOL,
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tokio::sync::SemaphorePermit;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::agent::{Agent, LATE_OUTPUT, QUIET, WIND_DOWN};
+use super::agent::{Agent, LATE_OUTPUT, QUIET, CANCEL_TIMEOUT};
 use super::ending;
 use super::environment::Environment;
 use super::pipes::{unanswered, update_kind};
@@ -24,7 +24,7 @@ pub struct Prompt<'a> {
     asker: Asker<'a>,
     updates: Updates<'a>,
     requests: OpenRequests<'a>,
-    /// Its place among the turns that may run at once.
+    /// The permit that counts this turn against the engine's concurrency limit.
     slot: Option<SemaphorePermit<'a>>,
 }
 
@@ -45,10 +45,10 @@ impl<'a> Prompt<'a> {
         self.requests.withdraw(agent, |_| true);
         let response = match response {
             Ok(response) => response,
-            // Whatever the agent then gives as its reason, the turn has ended for the host's.
+            // The host has ended the turn, so ignore the stop reason that the agent sends afterwards.
             Err(halt) => {
                 let _ = self.updates.relay.flush().await;
-                let _ = timeout(WIND_DOWN, agent.wind_down()).await;
+                let _ = timeout(CANCEL_TIMEOUT, agent.drain()).await;
                 return Err(halt);
             }
         };
@@ -128,7 +128,7 @@ impl<'a> Prompt<'a> {
         }
         if let Some((method, request)) = self.asker.session.undo_mode_change(&params["update"], self.asker.config) {
             self.updates.relay.count(request.to_string().len())?;
-            agent.request_aside(method, request);
+            agent.request_without_waiting(method, request);
             self.updates.relay.warn("The agent left the mode in which it asks, and was told to go back.").await?;
         }
         self.updates.take(params["update"].take(), agent).await
@@ -150,7 +150,7 @@ impl<'a> Prompt<'a> {
         let announced = match permission {
             Some(request) => {
                 let (call, announced) = self.updates.calls.propose(request.tool_call);
-                self.requests.open(id, method, self.asker.seek_permission(call, request.options, secrets));
+                self.requests.open(id, method, self.asker.ask_permission(call, request.options, secrets));
                 announced
             }
             None => {
@@ -159,7 +159,7 @@ impl<'a> Prompt<'a> {
             }
         };
         self.updates.events.has_acted = true;
-        // A person may take days, and other agents have work to do meanwhile.
+        // Release the slot while waiting for a person, who may take days, so that other agents can run.
         self.slot.take_if(|_| is_for_person);
         self.requests.check_count(agent)?;
         self.updates.relay.count(bytes)?;

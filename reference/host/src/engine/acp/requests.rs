@@ -15,7 +15,7 @@ use crate::engine::relay::mask_json;
 use crate::engine::{BoxFuture, Context, Halt, Origin, Turn};
 use crate::world::AcpConfig;
 
-const MOST_OPEN: usize = 100;
+const MAX_OPEN: usize = 100;
 
 pub struct Answer {
     pub reply: Value,
@@ -24,7 +24,7 @@ pub struct Answer {
 
 type Answering<'a> = BoxFuture<'a, Result<Answer, Halt>>;
 
-/// Puts the requests of one turn to whoever may settle them.
+/// Passes the requests of one turn to whoever can answer them.
 #[derive(Clone, Copy)]
 pub struct Asker<'a> {
     pub turn: &'a Turn,
@@ -34,7 +34,7 @@ pub struct Asker<'a> {
 }
 
 impl<'a> Asker<'a> {
-    pub fn seek_permission(
+    pub fn ask_permission(
         self,
         call: ToolCall,
         options: Vec<PermissionOption>,
@@ -42,7 +42,7 @@ impl<'a> Asker<'a> {
     ) -> Answering<'a> {
         Box::pin(async move {
             let decision = self.decide(call, &secrets).await?;
-            // One decision is about one call, so it is never an "always".
+            // A decision applies to one call, so never choose an "always" option.
             let once = match decision {
                 Decision::Accept => PermissionOptionKind::AllowOnce,
                 Decision::Decline => PermissionOptionKind::RejectOnce,
@@ -90,10 +90,10 @@ impl<'a> Asker<'a> {
     }
 }
 
-/// The requests that the agent is still owed a reply to.
+/// The agent's requests that have not been answered yet.
 #[derive(Default)]
 pub struct OpenRequests<'a> {
-    /// Each with its id and its method.
+    /// The id, method and abort handle of each request.
     open: Vec<(Value, String, AbortHandle)>,
     answers: FuturesUnordered<Abortable<BoxFuture<'a, Result<(Value, Answer), Halt>>>>,
 }
@@ -110,13 +110,13 @@ impl<'a> OpenRequests<'a> {
     }
 
     pub fn check_count(&self, agent: &Agent) -> Result<(), Halt> {
-        match self.open.len() > MOST_OPEN {
-            true => Err(agent.failure(&format!("has more than {MOST_OPEN} requests waiting for a person."))),
+        match self.open.len() > MAX_OPEN {
+            true => Err(agent.failure(&format!("has more than {MAX_OPEN} requests waiting for a person."))),
             false => Ok(()),
         }
     }
 
-    /// The id of the next request that is settled, and its answer. After an error the request is still open.
+    /// Waits for the next answered request, and returns its id and answer. After an error the request is still open.
     pub async fn settle_next(&mut self) -> Option<Result<(Value, Answer), Halt>> {
         loop {
             if let Ok(settled) = self.answers.next().await? {
@@ -126,7 +126,7 @@ impl<'a> OpenRequests<'a> {
         }
     }
 
-    /// Takes requests away from the person, and tells the agent that they are cancelled. False if there were none.
+    /// Withdraws the matching requests, and tells the agent that they are cancelled. Returns false if none matched.
     pub fn withdraw(&mut self, agent: &Agent, is_withdrawn: impl Fn(&Value) -> bool) -> bool {
         let before = self.open.len();
         for (id, method, abort) in self.open.extract_if(.., |(id, ..)| is_withdrawn(id)) {

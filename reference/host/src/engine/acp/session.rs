@@ -1,4 +1,4 @@
-//! Brings an agent to where it can take a turn's prompt.
+//! Prepares an agent and its session for a turn's prompt.
 
 use std::path::PathBuf;
 
@@ -20,39 +20,39 @@ pub struct Session {
     pub workspace: PathBuf,
     pub grant: Option<Grant>,
     /// The reply to `initialize`, or null before it.
-    introduction: Value,
+    agent_info: Value,
     id: Option<String>,
     options: Options,
-    /// The options as the session began.
+    /// The options at the start of the session.
     initial: Options,
 }
 
 impl Session {
     pub fn new(workspace: PathBuf, grant: Option<Grant>) -> Self {
-        let (introduction, options, initial) = Default::default();
-        Self { workspace, grant, introduction, id: None, options, initial }
+        let (agent_info, options, initial) = Default::default();
+        Self { workspace, grant, agent_info, id: None, options, initial }
     }
 
     pub fn agent_name(&self) -> &str {
-        self.introduction["agentInfo"]["name"].as_str().unwrap_or_default()
+        self.agent_info["agentInfo"]["name"].as_str().unwrap_or_default()
     }
 
-    /// The method with which another process can take the session up.
+    /// The ACP method with which a new process can resume the session, if the agent has one.
     pub fn load_method(&self) -> Option<&'static str> {
         let load = self.can("loadSession").then_some(METHOD.session_load);
         load.or(self.can("sessionCapabilities/resume").then_some(METHOD.session_resume))
     }
 
     fn can(&self, capability: &str) -> bool {
-        self.introduction
+        self.agent_info
             .pointer(&format!("/agentCapabilities/{capability}"))
             .is_some_and(|it| it.is_object() || it == true)
     }
 
     /// Returns the id of the session.
     pub async fn prepare(&mut self, turn: &Turn, config: &AcpConfig, setup: &mut Setup<'_>) -> Result<String, Halt> {
-        if self.introduction.is_null() {
-            self.introduction = self.initialize(setup).await?;
+        if self.agent_info.is_null() {
+            self.agent_info = self.initialize(setup).await?;
         }
         let id = match self.id.clone().filter(|id| turn.session.as_ref() == Some(id)) {
             Some(id) => id,
@@ -67,60 +67,60 @@ impl Session {
         };
         self.id = Some(id.clone());
         if setup.agent.has_changed_options() {
-            // It may have left its model or its mode, so both are set again.
+            // The agent may have changed its model or mode, so force both to be set again.
             let Options { model, mode, .. } = &mut self.options;
             let model = model.as_mut().filter(|_| turn.origin.model().is_some_and(|wanted| wanted != DEFAULT_MODEL));
             [model, mode.as_mut()].into_iter().flatten().for_each(|select| select.current.clear());
         }
-        // The efforts and the modes on offer depend on the model.
+        // Set the model first, because the available efforts and modes depend on it.
         let model = self.choose_model(turn, setup).map_err(|why| setup.agent.failure(&why))?;
         self.set(|options| &mut options.model, model, &id, setup).await?;
         self.set(|options| &mut options.effort, self.choose_effort(turn), &id, setup).await?;
         let mode = self.choose_mode(config).map_err(|why| setup.agent.failure(&why))?;
         self.set(|options| &mut options.mode, mode, &id, setup).await?;
-        // It has announced our own changes too.
+        // Clear the flag, because the agent also announces the changes that we just made.
         setup.agent.has_changed_options();
         Ok(id)
     }
 
     async fn initialize(&self, setup: &mut Setup<'_>) -> Result<Value, Halt> {
-        // Only OpenBot can put a question to a person.
-        let abilities = self.grant.as_ref().map_or(json!({}), |_| json!({ "elicitation": { "form": {}, "url": {} } }));
+        // Only OpenBot's API can ask a person a question.
+        let capabilities = self.grant.as_ref().map_or(json!({}), |_| json!({ "elicitation": { "form": {}, "url": {} } }));
         let client = json!({ "name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION") });
         let params =
-            json!({ "protocolVersion": PROTOCOL_VERSION, "clientCapabilities": abilities, "clientInfo": client });
-        let introduction = setup.call(METHOD.initialize, params).await?;
-        match &introduction["protocolVersion"] {
-            version if version == PROTOCOL_VERSION => Ok(introduction),
+            json!({ "protocolVersion": PROTOCOL_VERSION, "clientCapabilities": capabilities, "clientInfo": client });
+        let agent_info = setup.call(METHOD.initialize, params).await?;
+        match &agent_info["protocolVersion"] {
+            version if version == PROTOCOL_VERSION => Ok(agent_info),
             version => Err(setup.agent.failure(&format!("speaks ACP {version}, not {PROTOCOL_VERSION}."))),
         }
     }
 
-    /// Takes up the thread's session where it can, and else starts a new one.
+    /// Resumes the thread's session if possible, and otherwise starts a new one.
     async fn open(&mut self, turn: &Turn, setup: &mut Setup<'_>) -> Result<String, Halt> {
         if let Some(last) = self.id.take().filter(|_| self.can("sessionCapabilities/close")) {
             let _ = setup.try_call(METHOD.session_close, json!({ "sessionId": last })).await?;
         }
         let tools = self.grant.as_ref().and_then(|grant| grant.server(self.can("mcpCapabilities/http")));
-        let place = json!({ "cwd": self.workspace.display().to_string(), "mcpServers": Vec::from_iter(tools) });
-        let ways = &self.introduction["authMethods"].clone();
+        let session_params = json!({ "cwd": self.workspace.display().to_string(), "mcpServers": Vec::from_iter(tools) });
+        let auth_methods = &self.agent_info["authMethods"].clone();
         if let (Some(id), Some(method)) = (&turn.session, self.load_method()) {
-            let mut params = place.clone();
+            let mut params = session_params.clone();
             params["sessionId"] = id.as_str().into();
-            let loaded = setup.try_signed_in(method, params, ways).await;
+            let loaded = setup.try_signed_in(method, params, auth_methods).await;
             if matches!(loaded, Err(Halt::Failed(_))) && !setup.agent.is_ready() {
-                // A session that breaks the agent must not break the next turn too.
+                // Loading this session broke the agent. Replace the saved id, so that the next turn does not fail too.
                 setup.context.save_session(crate::ids::fresh()).await?;
             }
             if let Ok(loaded) = loaded? {
                 self.begin(&loaded);
                 // Some agents are still replaying a session's history after they have said that it is loaded.
-                let _ = timeout(LATE_OUTPUT, setup.agent.wind_down()).await;
+                let _ = timeout(LATE_OUTPUT, setup.agent.drain()).await;
                 return Ok(id.clone());
             }
         }
         let new =
-            setup.try_signed_in(METHOD.session_new, place, ways).await?.map_err(|error| setup.agent.refusal(&error))?;
+            setup.try_signed_in(METHOD.session_new, session_params, auth_methods).await?.map_err(|error| setup.agent.refusal(&error))?;
         let id = new["sessionId"].as_str().ok_or_else(|| setup.agent.failure("gave its new session no id."))?;
         self.begin(&new);
         setup.context.save_session(id.into()).await?;
@@ -135,12 +135,12 @@ impl Session {
         self.initial = self.options.clone();
     }
 
-    /// Another model than the one asked for is never used.
+    /// Fails if the requested model is not available. There is never a fallback to another model.
     fn choose_model(&self, turn: &Turn, setup: &Setup<'_>) -> Result<Option<String>, String> {
         let Some(wanted) = turn.origin.model().filter(|&model| model != DEFAULT_MODEL) else {
             return Ok(self.initial.model.as_ref().map(|select| select.current.clone()));
         };
-        // A model of the config that names its own engine is just a name for that engine.
+        // If a model in the config names its own engine, the model is only an alias for that engine.
         let catalogue = &setup.context.core.world.catalogue;
         let names_engine =
             matches!(&turn.origin, Origin::Agent { settings, .. } if catalogue.model_of(settings).engine.is_some());
@@ -162,7 +162,7 @@ impl Session {
         self.options.effort.as_ref()?.find(wanted)
     }
 
-    /// The config's, or else the one in which the agent asks before it acts.
+    /// Returns the mode in the config, or else a mode in which the agent asks before it acts.
     fn choose_mode(&self, config: &AcpConfig) -> Result<Option<String>, String> {
         let Some(select) = &self.options.mode else {
             return config
@@ -183,7 +183,7 @@ impl Session {
             .ok_or_else(|| format!("{fault}. In the config, set its engine's `mode` to one of: {}.", select.listing()))
     }
 
-    /// The request that undoes a change of mode which the agent has announced, unless the new mode is a right one too.
+    /// Returns the request that undoes a mode change announced by the agent, or `None` if the new mode is acceptable.
     pub fn undo_mode_change(&self, update: &Value, config: &AcpConfig) -> Option<(&'static str, Value)> {
         let announced =
             update["currentModeId"].as_str().map(str::to_owned).or_else(|| Some(Options::new(update).mode?.current))?;

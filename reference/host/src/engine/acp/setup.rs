@@ -15,8 +15,8 @@ use crate::engine::{Context, Halt};
 /// The code of ACP's error that asks for a sign-in.
 const AUTH_REQUIRED: i64 = -32000;
 
-/// The longest that one request may take. `npx` may have to download the agent first.
-const LONGEST_STEP: Duration = Duration::from_secs(60);
+/// The timeout of one setup request. It is long because `npx` may have to download the agent first.
+const STEP_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Setup<'a> {
     pub agent: &'a mut Agent,
@@ -30,9 +30,9 @@ impl Setup<'_> {
         self.try_call(method, params).await?.map_err(|error| self.agent.refusal(&error))
     }
 
-    /// A request that the agent may refuse.
+    /// Sends a request. The inner `Result` is an error if the agent refuses it.
     pub async fn try_call(&mut self, method: &str, params: Value) -> Result<Result<Value, Error>, Halt> {
-        let (agent, span) = (&mut *self.agent, self.timeout.min(LONGEST_STEP));
+        let (agent, span) = (&mut *self.agent, self.timeout.min(STEP_TIMEOUT));
         agent.request(method, params);
         let response = async {
             loop {
@@ -49,18 +49,18 @@ impl Setup<'_> {
         })
     }
 
-    /// The same, with a sign-in if the agent asks for one. `ways` are its `authMethods`.
+    /// Like [`Self::try_call`], but signs in and retries if the agent requires that. `methods` are its `authMethods`.
     pub async fn try_signed_in(
         &mut self,
         method: &str,
         params: Value,
-        ways: &Value,
+        methods: &Value,
     ) -> Result<Result<Value, Error>, Halt> {
         let mut result = self.try_call(method, params.clone()).await?;
         if result.as_ref().is_err_and(needs_sign_in)
-            && let Some(way) = ways.as_array().into_iter().flatten().find(|way| self.has_key_for(way))
+            && let Some(sign_in) = methods.as_array().into_iter().flatten().find(|sign_in| self.has_key_for(sign_in))
         {
-            self.call(METHOD.authenticate, json!({ "methodId": way["id"] })).await?;
+            self.call(METHOD.authenticate, json!({ "methodId": sign_in["id"] })).await?;
             result = self.try_call(method, params).await?;
         }
         match result {
@@ -69,10 +69,10 @@ impl Setup<'_> {
         }
     }
 
-    /// Any other way to sign in might open a browser, or wait for a person who is not there.
-    fn has_key_for(&self, way: &Value) -> bool {
-        let listed = way["vars"].as_array().into_iter().flatten().filter_map(|variable| variable["name"].as_str());
-        let known = known::key_variables(way["id"].as_str().unwrap_or_default());
+    /// Only sign-in methods with a key are used. Any other might open a browser, or wait for a person who is absent.
+    fn has_key_for(&self, sign_in: &Value) -> bool {
+        let listed = sign_in["vars"].as_array().into_iter().flatten().filter_map(|variable| variable["name"].as_str());
+        let known = known::key_variables(sign_in["id"].as_str().unwrap_or_default());
         listed.chain(known.iter().copied()).any(|name| self.environment.has(name))
     }
 }

@@ -27,7 +27,7 @@ pub fn list() -> Value {
     let text = |description: &str| json!({ "type": "string", "description": description });
     let tool = |name: &str, description: &str, properties: Value, required: &[&str]| {
         let schema = json!({ "type": "object", "properties": properties, "required": required });
-        // Some agents ask for consent to a tool unless it says this.
+        // Without these hints, some agents ask for permission before each call.
         let hints =
             json!({ "readOnlyHint": name.starts_with("list"), "destructiveHint": false, "openWorldHint": false });
         json!({ "name": name, "description": description, "inputSchema": schema, "annotations": hints })
@@ -54,11 +54,11 @@ pub fn list() -> Value {
     ])
 }
 
-/// An error is for the model to read.
+/// Calls a tool. The text of an error is shown to the model.
 pub async fn call(params: &Value, me: &str, context: &Context, files: &HostFiles) -> Result<Value, String> {
     let arguments = Some(&params["arguments"]).filter(|arguments| !arguments.is_null());
     let tool = json!({ "name": params["name"], "arguments": arguments.unwrap_or(&json!({})) });
-    // Models fill what they should leave out with an empty string.
+    // Models often send an empty string instead of omitting an argument.
     let given = |id: Option<String>| id.filter(|id| !id.is_empty());
     let whose = |agent| given(agent).unwrap_or_else(|| me.into());
     let result = match Tool::deserialize(tool).map_err(|error| error.to_string())? {

@@ -1,4 +1,4 @@
-//! What an agent tells of a turn as it goes, as the output of that turn.
+//! Converts an agent's session updates into the output of a turn.
 
 use agent_client_protocol_schema::v1::{ToolCall, ToolCallUpdate};
 use agentwire_support::secrets::KnownSecrets;
@@ -12,7 +12,7 @@ use super::known;
 use crate::engine::relay::Relay;
 use crate::engine::{Context, Halt, Output};
 
-/// The kinds of update that are about the session or a screen, and no part of an answer.
+/// The kinds of update that describe the session or are meant for a UI. They are not part of the answer.
 const NOT_OUTPUT: [&str; 11] = [
     "available_commands_update",
     "compaction_summary_chunk",
@@ -27,7 +27,7 @@ const NOT_OUTPUT: [&str; 11] = [
     "user_message_chunk",
 ];
 
-/// Far more than a failure quotes, so that a secret is whole when it is masked.
+/// Much more than a failure message quotes, so that truncation cannot split a secret before it is masked.
 const LAST_MESSAGE_BYTES: usize = 16 << 10;
 
 pub struct Updates<'a> {
@@ -83,7 +83,7 @@ impl<'a> Updates<'a> {
         self.emit(outputs).await.map(|()| true)
     }
 
-    /// Passes on what [`Self::calls`] has returned.
+    /// Emits the outputs that [`Self::calls`] has returned.
     pub async fn emit(&mut self, outputs: Vec<Output>) -> Result<(), Halt> {
         self.relay.count(self.calls.take_growth())?;
         for output in outputs {

@@ -1,4 +1,4 @@
-//! Plain conversation with any OpenAI-compatible endpoint.
+//! The engine that chats with an OpenAI-compatible endpoint. It uses no tools.
 
 mod endpoint;
 mod rejection;
@@ -18,10 +18,10 @@ use super::{BoxFuture, Context, Engine, Halt, Origin, Turn};
 use crate::turn::History;
 use crate::world::{ChatConfig, DEFAULT_MODEL};
 
-/// The pause before each new try.
-const PAUSES: [Duration; 3] = [Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(2)];
+/// The delay before each retry.
+const RETRY_DELAYS: [Duration; 3] = [Duration::from_millis(250), Duration::from_secs(1), Duration::from_secs(2)];
 
-/// A task has no queue to wait in, so it sits out only a short limit.
+/// The longest rate limit that a task waits for. A task cannot go back to a queue, so a longer limit fails it.
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 
 const MAX_TOKENS: &str = "max_tokens";
@@ -54,7 +54,7 @@ impl Chat {
         let mut relay = Relay::new(context, &self.endpoint.secrets);
         let mut history = context.read_history(self.config.history_bytes).await?;
         let max_tokens = if let Origin::Task(options) = &turn.origin { options.max_tokens } else { None };
-        let (mut limit_field, mut pauses) = (MAX_TOKENS, PAUSES.into_iter());
+        let (mut limit_field, mut pauses) = (MAX_TOKENS, RETRY_DELAYS.into_iter());
         let body = loop {
             let rejection = match self.endpoint.post(&self.request(turn, &history, limit_field)).await {
                 Ok(body) => break body,
@@ -65,7 +65,7 @@ impl Chat {
                     limit_field = "max_completion_tokens";
                     continue;
                 }
-                // Only the model knows how much it can take.
+                // The model's context size is unknown, so shorten the history and retry.
                 Remedy::Shorten if history.bytes > 0 => {
                     history = context.read_history(history.bytes * 2 / 3).await?;
                     continue;
@@ -90,7 +90,7 @@ impl Chat {
     fn request(&self, turn: &Turn, history: &History, limit_field: &str) -> Value {
         let message = |role: &str, content: &str| json!({ "role": role, "content": content });
         let instructions = self.config.instructions.iter().map(|text| message("system", text));
-        // Some providers refuse an empty message, and it would be there in every later turn.
+        // Skip turns with an empty answer. Some providers reject an empty message, so every later turn would fail.
         let answered = history.exchanges.iter().filter(|past| !past.answer.trim().is_empty());
         let earlier = answered.flat_map(|past| [message("user", &past.input), message("assistant", &past.answer)]);
         let messages: Vec<_> = instructions.chain(earlier).chain([message("user", &turn.input)]).collect();

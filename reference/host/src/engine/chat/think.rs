@@ -5,16 +5,16 @@ use crate::engine::Output;
 const OPEN: &str = "<think>";
 const CLOSE: &str = "</think>";
 
-/// Splits a stream of content, in which a tag may be cut anywhere.
+/// Splits streamed content into reasoning and answer. A tag may be split across chunks.
 #[derive(Default)]
 pub struct ThinkSplitter {
-    place: Place,
-    /// What may yet become a tag.
-    held: String,
+    phase: Phase,
+    /// Buffered text that may be the start of a tag.
+    buffered: String,
 }
 
 #[derive(Default, PartialEq)]
-enum Place {
+enum Phase {
     #[default]
     Start,
     Thought,
@@ -24,30 +24,30 @@ enum Place {
 
 impl ThinkSplitter {
     pub fn push(&mut self, piece: &str) -> Vec<Output> {
-        let (text, mut outputs) = (std::mem::take(&mut self.held) + piece, Vec::new());
+        let (text, mut outputs) = (std::mem::take(&mut self.buffered) + piece, Vec::new());
         let mut rest = text.as_str();
-        if self.place == Place::Start {
+        if self.phase == Phase::Start {
             match rest.trim_start().strip_prefix(OPEN) {
-                Some(thought) => (self.place, rest) = (Place::Thought, thought),
-                // A few blank lines may come first, but a model that sends nothing else must not fill the memory.
-                None if OPEN.starts_with(rest.trim_start()) && rest.len() < 64 => (self.held, rest) = (rest.into(), ""),
-                None => self.place = Place::Answer,
+                Some(thought) => (self.phase, rest) = (Phase::Thought, thought),
+                // Whitespace may come before the tag. Limit how much is buffered, in case a model sends nothing else.
+                None if OPEN.starts_with(rest.trim_start()) && rest.len() < 64 => (self.buffered, rest) = (rest.into(), ""),
+                None => self.phase = Phase::Answer,
             }
         }
-        if self.place == Place::Thought {
+        if self.phase == Phase::Thought {
             let thought;
             if let Some(parts) = rest.split_once(CLOSE) {
-                (self.place, (thought, rest)) = (Place::AfterThought, parts);
+                (self.phase, (thought, rest)) = (Phase::AfterThought, parts);
             } else {
                 let tag = rest.rfind('<').filter(|&at| CLOSE.starts_with(&rest[at..])).unwrap_or(rest.len());
-                (thought, self.held, rest) = (&rest[..tag], rest[tag..].into(), "");
+                (thought, self.buffered, rest) = (&rest[..tag], rest[tag..].into(), "");
             }
             outputs.push(Output::Reasoning(thought.into()));
         }
-        if self.place == Place::AfterThought {
+        if self.phase == Phase::AfterThought {
             rest = rest.trim_start();
             if !rest.is_empty() {
-                self.place = Place::Answer;
+                self.phase = Phase::Answer;
             }
         }
         outputs.push(Output::Content(rest.into()));
@@ -55,13 +55,13 @@ impl ThinkSplitter {
     }
 
     pub fn is_in_thought(&self) -> bool {
-        self.place == Place::Thought
+        self.phase == Phase::Thought
     }
 
-    /// What was held back, and has not become a tag.
+    /// Returns the buffered text that did not become a tag.
     pub fn finish(&mut self) -> Output {
-        let held = std::mem::take(&mut self.held);
-        if self.is_in_thought() { Output::Reasoning(held) } else { Output::Content(held) }
+        let buffered = std::mem::take(&mut self.buffered);
+        if self.is_in_thought() { Output::Reasoning(buffered) } else { Output::Content(buffered) }
     }
 }
 

@@ -22,13 +22,13 @@ static HANDBOOK_INDEX: LazyLock<Mutex<Index>> = LazyLock::new(|| {
     Mutex::new(Index::in_memory(pages).expect("the handbook can be indexed"))
 });
 
-/// The handbook, unless it has a folder.
+/// A folder of documents, or the built-in handbook if `None`.
 pub struct Documents(Option<Folder>);
 
 struct Folder {
     index: Arc<Mutex<Index>>,
     status: watch::Receiver<Status>,
-    /// Dropping it ends the indexer.
+    /// Dropping this sender stops the indexer.
     _alive: mpsc::Sender<()>,
 }
 
@@ -37,7 +37,7 @@ impl Documents {
         Self(None)
     }
 
-    /// Keeps the index in the file `database` in step with `folder`, from a thread of its own.
+    /// Starts a thread that keeps the index in the file `database` in sync with `folder`.
     pub fn of_folder(id: &str, folder: &Path, database: &Path) -> Result<Self, StartError> {
         let index = Arc::new(Mutex::new(Index::open(database)?));
         let ((report, status), (alive, ended)) = (watch::channel(Status::default()), mpsc::channel());
@@ -53,7 +53,7 @@ impl Documents {
         Ok(Self(Some(Folder { index, status, _alive: alive })))
     }
 
-    /// An answer from half of the documents could be wrong, so a question waits for the first pass over them.
+    /// Waits until the first indexing has finished, because an answer from only some documents could be wrong.
     pub async fn wait_until_indexed(&self, context: &Context) -> Result<(), Halt> {
         let Some(mut status) = self.status() else { return Ok(()) };
         while timeout(PROGRESS_INTERVAL, status.wait_for(|status| status.is_ready)).await.is_err() {
@@ -67,7 +67,7 @@ impl Documents {
         self.0.as_ref().map(|folder| folder.status.clone())
     }
 
-    /// Each with its reason.
+    /// The files that were skipped, each with the reason.
     pub fn skipped(&self) -> Vec<String> {
         self.status().map(|status| status.borrow().skipped.clone()).unwrap_or_default()
     }

@@ -15,7 +15,8 @@ use crate::store;
 
 const FORMAT: u32 = 1;
 
-/// The file's `application_id` while it holds no trace of a deleted document. A deletion clears it in the same commit.
+/// The file's `application_id` while it contains no data of deleted documents. A deletion clears the id in the same
+/// commit.
 const CLEAN: i32 = i32::from_be_bytes(*b"agwk");
 
 const SCHEMA: &str = "
@@ -28,7 +29,7 @@ const SCHEMA: &str = "
 
 pub struct Index {
     pub(super) sql: Connection,
-    /// The table `files`.
+    /// A copy of the table `files`.
     stamps: Arc<HashMap<String, String>>,
 }
 
@@ -51,7 +52,7 @@ impl Index {
         Ok(index)
     }
 
-    /// All of it can be had again from the documents, so one that is damaged is started over.
+    /// Opens the index. A damaged index is deleted, because it can be rebuilt from the documents.
     pub fn open(path: &Path) -> Result<Self, StartError> {
         let unusable = |cause: String| StartError::Database { path: path.into(), cause };
         let open = || {
@@ -99,7 +100,7 @@ impl Index {
         self.sql.query_row("PRAGMA application_id", [], |row| Ok(row.get::<_, i32>(0)? == CLEAN))
     }
 
-    /// Removes the files that are `gone`, and adds or replaces `documents`, all at one stroke.
+    /// Removes the files that are `gone`, and adds or replaces `documents`, in one transaction.
     pub fn change(&mut self, gone: &[String], documents: impl IntoIterator<Item = Document>) -> Result<()> {
         let documents = Vec::from_iter(documents);
         let sql = self.sql.transaction()?;
@@ -129,7 +130,7 @@ impl Index {
     }
 }
 
-/// Erases what is left of deleted documents. A connection of its own lets searches go on meanwhile.
+/// Erases the remaining data of deleted documents. This uses its own connection, so that searches can continue.
 pub fn erase_deleted(path: &Path) -> Result<()> {
     let sql = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     // The full-text index keeps the words of a deleted passage until it is merged.

@@ -1,4 +1,5 @@
-//! Keeps an index in step with a folder. It looks rather than listens, which works on shared and mounted folders too.
+//! Keeps an index in sync with a folder. It polls instead of using file notifications, because polling also works on
+//! shared and mounted folders.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
@@ -17,7 +18,7 @@ use crate::platform::file_stamp;
 const EXTENSIONS: [&str; 7] = ["md", "markdown", "mdx", "txt", "text", "rst", "adoc"];
 const FILE_BYTES: u64 = 16 << 20;
 
-/// It rests this long between looks, or so many times as long as a look takes if that is longer.
+/// The pause between scans is `PAUSE`, or `PAUSE_PER_SCAN` times the duration of a scan if that is longer.
 const PAUSE: Duration = Duration::from_secs(1);
 const PAUSE_PER_SCAN: u32 = 30;
 
@@ -28,11 +29,11 @@ const LOG_INTERVAL: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Default)]
 pub struct Status {
-    /// Whether the first pass is over.
+    /// Whether the first indexing has finished.
     pub is_ready: bool,
     pub failure: Option<String>,
     pub skipped: Vec<String>,
-    /// Of the files that the latest pass with any work had to read.
+    /// How many files have been read, out of `to_read`, in the latest scan that found changes.
     pub read: usize,
     pub to_read: usize,
 }
@@ -52,14 +53,14 @@ pub struct Indexer {
     pub ended: Receiver<()>,
 }
 
-/// What one look finds, by file name.
+/// The result of one scan of the folder, by file name.
 #[derive(Default)]
 struct Scan {
     files: HashMap<String, (PathBuf, String)>,
     skipped: BTreeMap<String, String>,
 }
 
-/// The stamp that a file had when it could not be read, and the reason. It is tried again once it changes.
+/// For each file that could not be read, its stamp at the time and the reason. The file is retried when it changes.
 type Unreadable = HashMap<String, (String, String)>;
 
 impl Indexer {
@@ -67,13 +68,13 @@ impl Indexer {
         let (mut unreadable, mut next_erasure) = (Unreadable::new(), Instant::now());
         loop {
             let started = Instant::now();
-            let mut look = self.look();
-            let rest = PAUSE.max(started.elapsed() * PAUSE_PER_SCAN);
-            unreadable.retain(|name, (stamp, _)| look.files.get(name).is_some_and(|(_, now)| now == stamp));
-            let failure = self.catch_up(&look, &mut unreadable).err().map(|error| error.to_string());
-            look.skipped.extend(unreadable.iter().map(|(name, (_, why))| (name.clone(), why.clone())));
-            self.publish(look.skipped, failure);
-            // It rewrites the whole index, so it gets no greater share of the time than the looks do.
+            let mut scan = self.scan();
+            let pause = PAUSE.max(started.elapsed() * PAUSE_PER_SCAN);
+            unreadable.retain(|name, (stamp, _)| scan.files.get(name).is_some_and(|(_, now)| now == stamp));
+            let failure = self.update_index(&scan, &mut unreadable).err().map(|error| error.to_string());
+            scan.skipped.extend(unreadable.iter().map(|(name, (_, why))| (name.clone(), why.clone())));
+            self.publish(scan.skipped, failure);
+            // Erasing rewrites the whole index, so it is limited to the same share of time as scanning.
             if Instant::now() >= next_erasure && self.index().is_clean() == Ok(false) {
                 let started = Instant::now();
                 if let Err(error) = erase_deleted(&self.database) {
@@ -81,7 +82,7 @@ impl Indexer {
                 }
                 next_erasure = started + started.elapsed() * PAUSE_PER_SCAN;
             }
-            if self.ended.recv_timeout(rest) == Err(RecvTimeoutError::Disconnected) {
+            if self.ended.recv_timeout(pause) == Err(RecvTimeoutError::Disconnected) {
                 return;
             }
         }
@@ -91,8 +92,8 @@ impl Indexer {
         self.index.lock().expect("nothing panics under this lock")
     }
 
-    fn look(&self) -> Scan {
-        let mut look = Scan::default();
+    fn scan(&self) -> Scan {
+        let mut scan = Scan::default();
         let name_of = |path: &Path| match path.strip_prefix(&self.folder) {
             Ok(inside) if inside != "" => inside.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
             _ => path.display().to_string(),
@@ -109,19 +110,19 @@ impl Indexer {
                 }
             };
             match found {
-                Ok(stamp) => drop(look.files.insert(name_of(&path), (path, stamp))),
-                Err(why) => drop(look.skipped.insert(name_of(&path), why)),
+                Ok(stamp) => drop(scan.files.insert(name_of(&path), (path, stamp))),
+                Err(why) => drop(scan.skipped.insert(name_of(&path), why)),
             }
         }
-        look
+        scan
     }
 
-    fn catch_up(&self, look: &Scan, unreadable: &mut Unreadable) -> rusqlite::Result<()> {
+    fn update_index(&self, scan: &Scan, unreadable: &mut Unreadable) -> rusqlite::Result<()> {
         let indexed = self.index().stamps();
-        let is_gone = |name: &&String| !look.files.contains_key(*name) || unreadable.contains_key(*name);
+        let is_gone = |name: &&String| !scan.files.contains_key(*name) || unreadable.contains_key(*name);
         let mut gone: Vec<_> = indexed.keys().filter(is_gone).cloned().collect();
         let is_new = |name: &String, stamp| indexed.get(name) != Some(stamp) && !unreadable.contains_key(name);
-        let mut changed: Vec<_> = look.files.iter().filter(|(name, (_, stamp))| is_new(name, stamp)).collect();
+        let mut changed: Vec<_> = scan.files.iter().filter(|(name, (_, stamp))| is_new(name, stamp)).collect();
         changed.sort();
         drop(indexed);
 
@@ -157,13 +158,13 @@ impl Indexer {
         Ok(())
     }
 
-    /// Logs what is news.
+    /// Publishes the status, and logs the problems that are new.
     fn publish(&self, skipped: BTreeMap<String, String>, failure: Option<String>) {
         let mut skipped: Vec<_> = skipped.into_iter().map(|(name, why)| format!("{name}: {why}")).collect();
         skipped.sort();
         self.report.send_modify(|status| {
-            for news in skipped.iter().filter(|line| status.skipped.binary_search(line).is_err()) {
-                tracing::warn!(knowledge = self.id, "skipped {news}");
+            for entry in skipped.iter().filter(|line| status.skipped.binary_search(line).is_err()) {
+                tracing::warn!(knowledge = self.id, "skipped {entry}");
             }
             if let Some(failure) = failure.as_ref().filter(|_| failure != status.failure) {
                 tracing::error!(knowledge = self.id, "cannot write the index: {failure}");
@@ -173,10 +174,10 @@ impl Indexer {
     }
 }
 
-/// The stamp of a document, or why the file is none.
+/// Returns the file's stamp, which changes when the file does, or the reason for skipping the file.
 fn stamp(path: &Path) -> Result<String, String> {
     match fs::symlink_metadata(path).map_err(|error| error.to_string())? {
-        // It could lead to what was never meant to be served.
+        // A link could point to a file that the user did not intend to share.
         file if file.is_symlink() => Err("it is a link".into()),
         file if !file.is_file() || !is_text(path) => Err("it is not text or Markdown".into()),
         file if file.len() > FILE_BYTES => Err(format!("it is over {} MiB", FILE_BYTES >> 20)),

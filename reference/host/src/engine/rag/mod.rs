@@ -1,4 +1,4 @@
-//! Answers from a knowledge base: the best passages themselves, or a model's words on them.
+//! Answers from a knowledge base, either with the best passages themselves or with a model's answer based on them.
 
 mod documents;
 mod index;
@@ -23,7 +23,7 @@ pub struct Rag {
     pub id: String,
     pub documents: Documents,
     pub model: Option<Arc<dyn Engine>>,
-    /// Plays scripts, where neither the documents nor a model are real.
+    /// The engine that plays scripts. It is set only if there is no real folder and no real model.
     pub scripted: Option<Arc<Scripted>>,
 }
 
@@ -39,15 +39,15 @@ impl Engine for Rag {
 impl Rag {
     async fn answer(&self, turn: &Turn, context: &Context) -> Result<(), Halt> {
         self.documents.wait_until_indexed(context).await?;
-        let mut sought = turn.input.clone();
-        // A follow-up such as "And why?" names nothing, and is about what was asked before.
+        let mut query = turn.input.clone();
+        // A follow-up such as "And why?" has no search terms, so add those of an earlier question.
         if terms::Question::new(&turn.input).is_vague() {
             let earlier = context.history(RECENT_BYTES).await?;
             if let Some(past) = earlier.into_iter().rfind(|past| !terms::Question::new(&past.input).is_vague()) {
-                sought = format!("{sought}\n{}", past.input);
+                query = format!("{query}\n{}", past.input);
             }
         }
-        let hits = self.documents.search(sought).await?;
+        let hits = self.documents.search(query).await?;
         if hits.is_empty() {
             return context.emit(Output::Content(self.nothing_found())).await;
         }

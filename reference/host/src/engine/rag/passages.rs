@@ -1,11 +1,11 @@
-//! Cuts a document into pieces that can be read on their own.
+//! Splits a document into passages that can be read on their own.
 
-/// A few of them fit into the smallest model.
+/// Small enough that a few passages fit in the context of the smallest model.
 const PASSAGE_BYTES: usize = 1200;
 const HEADING_BYTES: usize = 200;
 
 pub struct Passage {
-    /// The nearest heading above it.
+    /// The nearest heading above the passage.
     pub heading: String,
     pub text: String,
 }
@@ -17,7 +17,7 @@ pub fn split(document: &str) -> Vec<Passage> {
     for line in document.lines().flat_map(|line| line.split('\r')) {
         is_code ^= line.starts_with("```");
         if !is_code && line.starts_with('#') && line.trim_start_matches('#').starts_with(' ') {
-            // Headings that follow one another stay with the text under them.
+            // Consecutive headings stay together with the text below them.
             if std::mem::take(&mut has_body) {
                 cut(heading, &std::mem::take(&mut section), &mut passages);
             }
@@ -31,14 +31,15 @@ pub fn split(document: &str) -> Vec<Passage> {
     passages
 }
 
-/// Cuts at the strongest break in the latter part of what fits.
+/// Splits a section into passages. Each ends at the best boundary (paragraph, sentence, word) in the last two thirds of
+/// the size limit.
 fn cut(heading: &str, section: &str, passages: &mut Vec<Passage>) {
     let mut rest = section.trim();
     while !rest.is_empty() {
-        let fits = &rest[..rest.floor_char_boundary(PASSAGE_BYTES)];
-        let after = |mark: &&str| fits.rfind(mark).filter(|&at| at > PASSAGE_BYTES / 3).map(|at| at + mark.len());
-        let end = ["\n\n", "。", ". ", "\n", "，", " "].iter().find_map(after).filter(|_| fits.len() < rest.len());
-        let (text, later) = rest.split_at(end.unwrap_or(fits.len()));
+        let head = &rest[..rest.floor_char_boundary(PASSAGE_BYTES)];
+        let after = |mark: &&str| head.rfind(mark).filter(|&at| at > PASSAGE_BYTES / 3).map(|at| at + mark.len());
+        let end = ["\n\n", "。", ". ", "\n", "，", " "].iter().find_map(after).filter(|_| head.len() < rest.len());
+        let (text, later) = rest.split_at(end.unwrap_or(head.len()));
         passages.push(Passage { heading: heading.into(), text: text.trim_end().into() });
         rest = later.trim_start();
     }

@@ -1,7 +1,7 @@
 //! Finds the best passages by BM25.
 //!
-//! Scoring is what takes time, and a common term is in thousands of passages while it adds little to any score. So the
-//! rarest terms pick the passages, and the others only help to rank those.
+//! Scoring is the slow part. A common term occurs in thousands of passages but adds little to any score. So the rarest
+//! terms select the candidate passages, and the other terms only help to rank them.
 
 use rusqlite::{Result, params};
 
@@ -10,14 +10,14 @@ use super::terms::Question;
 
 const HITS: i64 = 4;
 
-/// About so many passages are scored, and a term that is in more is common.
+/// About this many passages are scored. A term that occurs in more passages is common.
 const CANDIDATES: i64 = 1000;
 
-/// A term that is in this many passages is left out altogether, unless the question has no better one.
-const EVERYWHERE: i64 = 4000;
+/// A term that occurs in this many passages is ignored, unless the question has no rarer term.
+const IGNORE_THRESHOLD: i64 = 4000;
 
-/// A passage that scores less than this share of the best is left out.
-const WORTH_SHOWING: f64 = 0.4;
+/// A passage is dropped if its score is below this fraction of the best score.
+const MIN_SCORE_RATIO: f64 = 0.4;
 
 pub struct Hit {
     pub file: String,
@@ -25,16 +25,16 @@ pub struct Hit {
 }
 
 impl Index {
-    /// Best first.
+    /// Returns the matching passages, best first.
     pub fn search(&self, question: &str) -> Result<Vec<Hit>> {
-        let Question { telling, characters } = Question::new(question);
+        let Question { keywords, characters } = Question::new(question);
         let mut known = Vec::new();
-        for term in telling {
+        for term in keywords {
             known.extend(Some((self.count(&term)?, term)).filter(|&(count, _)| count > 0));
         }
         known.sort();
-        if known.first().is_some_and(|&(count, _)| count < EVERYWHERE) {
-            known.retain(|&(count, _)| count < EVERYWHERE);
+        if known.first().is_some_and(|&(count, _)| count < IGNORE_THRESHOLD) {
+            known.retain(|&(count, _)| count < IGNORE_THRESHOLD);
         }
         let mut total = 0;
         let is_rare = |(count, _): &&(i64, String)| {
@@ -50,16 +50,16 @@ impl Index {
         if rare == terms.len() {
             return self.best(&any(&terms), None);
         }
-        // Common terms can be telling together.
+        // A passage that has all of the common terms is also a candidate.
         let picks = [any(&terms[..rare]), all(&terms[rare..])].into_iter().filter(|pick| !pick.is_empty());
         let hits = self.best(&any(&terms), Some(&picks.collect::<Vec<_>>().join(" OR ")))?;
         if hits.is_empty() { self.best(&any(&terms), None) } else { Ok(hits) }
     }
 
-    /// The passages that have a term, counted no further than matters.
+    /// Counts the passages that contain a term, up to `IGNORE_THRESHOLD`.
     fn count(&self, term: &str) -> Result<i64> {
         let sql = "SELECT count(*) FROM (SELECT 1 FROM terms WHERE terms MATCH ? LIMIT ?)";
-        self.sql.prepare_cached(sql)?.query_row(params![query(&[term.into()], ""), EVERYWHERE], |row| row.get(0))
+        self.sql.prepare_cached(sql)?.query_row(params![query(&[term.into()], ""), IGNORE_THRESHOLD], |row| row.get(0))
     }
 
     fn best(&self, ranked_by: &str, among: Option<&str>) -> Result<Vec<Hit>> {
@@ -71,7 +71,7 @@ impl Index {
         let mut statement = self.sql.prepare_cached(sql)?;
         let scored = statement.query_map(params![ranked_by, among, HITS], |row| row.try_into())?;
         let scored: Vec<(f64, String, String)> = scored.collect::<Result<_>>()?;
-        let least = scored.first().map_or(0.0, |(best, ..)| best * WORTH_SHOWING);
+        let least = scored.first().map_or(0.0, |(best, ..)| best * MIN_SCORE_RATIO);
         Ok(scored.into_iter().filter(|(score, ..)| *score >= least).map(|(_, file, text)| Hit { file, text }).collect())
     }
 }

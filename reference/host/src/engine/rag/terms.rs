@@ -1,15 +1,16 @@
-//! Text as terms. Chinese has no spaces, so there each character is a term, and so is each pair of neighbours.
+//! Splits text into search terms. Chinese has no spaces, so each character is a term, and so is each pair of adjacent
+//! characters.
 
-/// A question is sought by the first of its terms.
-const MOST_TERMS: usize = 64;
+/// Only this many terms of a question are used in the search.
+const MAX_TERMS: usize = 64;
 const QUESTION_BYTES: usize = 16 << 10;
 
-/// Words that say nothing of what a question is about.
-const FILLERS: &str = "a about again also am an and any are as at be been but by can could d did do does else explain \
+/// Stop words, which say nothing about the topic of a question.
+const STOP_WORDS: &str = "a about again also am an and any are as at be been but by can could d did do does else explain \
     for from had has have he her his how i if in into is it its ll m many me more much my no not of on or our please \
     re s she should so t tell than that the their them then there these they this those to us ve was we were what \
     when where which who whom whose why will with would you your";
-const HAN_FILLERS: [&str; 22] = [
+const HAN_STOP_WORDS: [&str; 22] = [
     "为什么",
     "是什么",
     "什么",
@@ -33,19 +34,19 @@ const HAN_FILLERS: [&str; 22] = [
     "还有",
     "那么",
 ];
-/// A pair with one of these most often straddles two words.
+/// A pair of characters that includes one of these usually spans two words, so it is not a term.
 const PARTICLES: &str = "的了吗呢吧啊是在和与我你请那这有";
 
 fn is_han(c: char) -> bool {
     matches!(c, '\u{3041}'..='\u{30fa}' | '\u{3400}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{323af}')
 }
 
-/// Chinese input methods type letters and digits at full width.
+/// Converts full-width letters and digits, which Chinese input methods produce, to ASCII.
 fn narrow(c: char) -> char {
     if matches!(c, '\u{ff01}'..='\u{ff5e}') { char::from((u32::from(c) - 0xfee0) as u8) } else { c }
 }
 
-/// The text with its terms set apart, as SQLite's tokenizer needs them.
+/// Puts spaces between the terms of the text, as SQLite's tokenizer requires.
 pub fn spaced(text: &str) -> String {
     let (mut spaced, mut last) = (String::with_capacity(text.len()), None);
     for c in text.chars().map(narrow) {
@@ -62,40 +63,40 @@ pub fn spaced(text: &str) -> String {
 /// The terms of a question. Each is made of letters and digits alone.
 #[derive(Default)]
 pub struct Question {
-    /// A passage that has one of these may be the answer.
-    pub telling: Vec<String>,
-    /// Its Chinese characters. One alone proves little, so a passage must have them all.
+    /// A passage matches if it contains any of these terms.
+    pub keywords: Vec<String>,
+    /// The question's Chinese characters. One character says little, so a passage must contain all of them.
     pub characters: Vec<String>,
 }
 
 impl Question {
     pub fn new(text: &str) -> Self {
         let text: String = text[..text.floor_char_boundary(QUESTION_BYTES)].chars().map(narrow).collect();
-        let text = HAN_FILLERS.iter().fold(text.to_lowercase(), |text, filler| text.replace(filler, " "));
+        let text = HAN_STOP_WORDS.iter().fold(text.to_lowercase(), |text, stop_word| text.replace(stop_word, " "));
         let mut question = Self::default();
         for word in text.split(|c: char| is_han(c) || !c.is_alphanumeric()) {
-            if !word.is_empty() && !FILLERS.split(' ').any(|filler| filler == word) {
-                add(&mut question.telling, word.into());
+            if !word.is_empty() && !STOP_WORDS.split(' ').any(|stop_word| stop_word == word) {
+                add(&mut question.keywords, word.into());
             }
         }
         for run in text.split(|c| !is_han(c)).map(|run| Vec::from_iter(run.chars())) {
             let is_plain = |c: &char| !PARTICLES.contains(*c);
             run.windows(2)
                 .filter(|pair| pair.iter().all(is_plain))
-                .for_each(|pair| add(&mut question.telling, String::from_iter(pair)));
+                .for_each(|pair| add(&mut question.keywords, String::from_iter(pair)));
             run.iter().filter(|c| is_plain(c)).for_each(|c| add(&mut question.characters, c.to_string()));
         }
         question
     }
 
-    /// Whether it names nothing.
+    /// Whether the question has no search terms.
     pub fn is_vague(&self) -> bool {
-        self.telling.is_empty() && self.characters.is_empty()
+        self.keywords.is_empty() && self.characters.is_empty()
     }
 }
 
 fn add(terms: &mut Vec<String>, term: String) {
-    if terms.len() < MOST_TERMS && !terms.contains(&term) {
+    if terms.len() < MAX_TERMS && !terms.contains(&term) {
         terms.push(term);
     }
 }

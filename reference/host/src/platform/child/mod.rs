@@ -1,4 +1,4 @@
-//! Runs a command in this process's stead: with its streams and its signals.
+//! Runs a command that shares this process's standard streams and receives its signals.
 
 #[cfg(unix)]
 mod unix;

@@ -18,7 +18,7 @@ use tokio::sync::mpsc;
 /// What a shell adds to the number of the signal that has ended a command.
 const SIGNALLED: i32 = 128;
 
-/// The signals that have come and are to be passed on.
+/// The received signals that must be forwarded to the command.
 pub struct Signals(mpsc::UnboundedReceiver<Signal>);
 
 impl Signals {
@@ -30,7 +30,8 @@ impl Signals {
         thread::Builder::new().name("agentwire-signals".into()).spawn(move || {
             for origin in &mut caught {
                 let signal = Signal::try_from(origin.signal).expect("only known signals are caught");
-                // The terminal has sent Ctrl-C to the command too, and many programs take a second as "abort".
+                // Do not forward Ctrl-C. The terminal has already sent it to the command, and many programs abort on a
+                // second one.
                 let is_typed = origin.cause == Cause::Kernel && matches!(signal, SIGINT | SIGQUIT);
                 if !is_typed {
                     let _ = relay.send(signal);
@@ -45,10 +46,11 @@ pub fn command(program: &OsStr) -> Command {
     Command::new(program)
 }
 
-/// Ends what the command leaves running too. If this process is killed, the command ends and `folder` is removed.
+/// Runs the command, and then ends the processes that it left running. If this process is killed, the command is ended
+/// and `folder` is removed.
 pub async fn run(mut command: Command, Signals(mut signals): Signals, folder: &Path) -> io::Result<ExitCode> {
-    // At a terminal the command stays in this job, or it could not read the keyboard. Elsewhere it gets a group
-    // of its own, through which a signal reaches all that it starts.
+    // In a terminal the command must stay in this process group to read the keyboard. Otherwise it gets its own group,
+    // so that a signal reaches all of its child processes.
     let has_group = File::open("/dev/tty").is_err();
     if has_group {
         command.process_group(0);
