@@ -1,4 +1,4 @@
-//! Plays generated cases until one fails. proptest makes them, but its runner is synchronous, and is not used.
+//! Plays generated cases until one fails. proptest generates them, but its runner is synchronous, so it is not used.
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesOrdered;
@@ -13,16 +13,16 @@ use crate::runner::{Checked, Cx, Stop, renew, skip};
 /// How a property is explored.
 #[derive(Clone, Copy)]
 pub struct Exploration {
-    /// It gets this fraction of `--cases`, since some cases cost far more than others.
+    /// The fraction of `--cases` that the property gets, since some cases cost far more than others.
     pub share: f64,
-    /// The steps of each case.
+    /// The number of steps in each case.
     pub steps: usize,
-    /// How many cases run side by side.
+    /// How many cases run concurrently.
     pub at_once: usize,
 }
 
 impl Exploration {
-    /// Cases of one step, which leave each other alone.
+    /// Cases of one step, which do not affect each other.
     pub const SINGLE_STEPS: Self = Self { share: 1.0, steps: 1, at_once: 24 };
 }
 
@@ -34,7 +34,7 @@ where
     explore_by_place(cx, how, |_| &step, play).await
 }
 
-/// The same, where each place in the list may have a strategy of its own.
+/// Like [`explore`], but each position in the list can have its own strategy.
 pub async fn explore_by_place<'a, S>(
     cx: &Cx,
     how: Exploration,
@@ -69,7 +69,8 @@ where
         for (case, stop) in side_by_side(cx, how, &mut cases, &attempt, &mut passed).await {
             match with_agents(cx, Err(stop), async || attempt(&values(&case)).await).await {
                 Ok(()) => passed += 1,
-                // No steps bring about a missing route, and one list of them is enough for a requirement.
+                // Do not shrink a miss that no steps cause, such as a missing route, or whose requirement already has
+                // steps.
                 Err(Stop::Miss(miss))
                     if !miss.kind.can_be_explained() || cx.run.ledger.borrow().has_steps(miss.requirement) =>
                 {
@@ -93,7 +94,7 @@ where
     Ok(())
 }
 
-/// Plays cases until one stops. Those under way then get to their end, and all that stopped are given in their order.
+/// Plays cases until one stops, and lets the running cases finish. Returns all that stopped, in order.
 async fn side_by_side<T: ValueTree>(
     cx: &Cx,
     how: Exploration,
@@ -102,7 +103,7 @@ async fn side_by_side<T: ValueTree>(
     passed: &mut usize,
 ) -> Vec<(Vec<T>, Stop)> {
     let mut cases = cases.map(async |case| (attempt(&values(&case)).await, case));
-    // In order, so that it does not depend on timing how many have begun when one stops.
+    // Results are taken in order, so that timing does not affect how many cases have begun when one stops.
     let mut under_way: FuturesOrdered<_> = cases.by_ref().take(how.at_once).collect();
     let mut stopped = Vec::new();
     while let Some((result, case)) = under_way.next().await {
@@ -117,8 +118,8 @@ async fn side_by_side<T: ValueTree>(
     stopped
 }
 
-/// Explores sequences that a model judges. A miss is charged to the rule that it breaks. It is a failure of the
-/// sequences too, unless something simpler shows that rule broken.
+/// Explores sequences that a model judges. A miss is charged to the rule that it breaks. It also fails the requirement
+/// for sequences, unless a simpler check shows that the rule is broken.
 pub async fn explore_sequences(cx: &Cx, exploration: impl Future<Output = Checked>) -> Checked {
     let result = exploration.await;
     if let Err(Stop::Miss(miss)) = &result
@@ -129,7 +130,7 @@ pub async fn explore_sequences(cx: &Cx, exploration: impl Future<Output = Checke
     result
 }
 
-/// Each property has a stream of its own, so that `--only` does not change its cases.
+/// Each property has its own random stream, so that `--only` does not change its cases.
 fn seeded_runner(cx: &Cx) -> TestRunner {
     let mut seed = [0; 32];
     seed[..8].copy_from_slice(&cx.run.options.seed.to_le_bytes());
@@ -143,7 +144,7 @@ pub(super) fn values<T: ValueTree>(trees: &[T]) -> Vec<T::Value> {
     trees.iter().map(T::current).collect()
 }
 
-/// Gives a case that found no agents another go, on a fresh host if it has to be and one can be had.
+/// Retries a case that found no agents, on a fresh host if that is necessary and possible.
 pub(super) async fn with_agents(cx: &Cx, result: Checked, again: impl AsyncFn() -> Checked) -> Checked {
     if !matches!(result, Err(Stop::Starved(_))) || !cx.run.host.is_launched() {
         return result;

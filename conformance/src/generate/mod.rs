@@ -1,4 +1,4 @@
-//! Properties over the wire: generated cases, shrunk when they fail, and saved so that they can be played again.
+//! Property tests over HTTP. A generated case that fails is shrunk, and saved so that it can be replayed.
 
 mod explore;
 pub mod schema;

@@ -1,4 +1,4 @@
-//! Bodies that are derived from a request's schema: valid ones, and ones that break it in just one way.
+//! Bodies that are generated from a request's schema: valid ones, and ones that are invalid in exactly one way.
 
 use agentwire_spec::Schema;
 use proptest::collection::{btree_map, vec};
@@ -13,11 +13,11 @@ use super::text;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct AlmostValid {
     pub body: Value,
-    /// The id of the requirement that rules it out.
+    /// The id of the requirement that forbids this body.
     pub breaks: String,
 }
 
-/// Valid bodies. None holds a null, on which hosts may differ.
+/// Valid bodies. They contain no null, because hosts may treat null differently.
 pub fn valid(schema: &Schema) -> BoxedStrategy<Value> {
     value(schema.json())
 }
@@ -76,7 +76,7 @@ fn string(schema: &Value) -> BoxedStrategy<String> {
         return proptest::string::string_regex(pattern).expect("the schemas have simple patterns").boxed();
     }
     let Some(most) = schema["maxLength"].as_u64().map(|most| most as usize) else { return text::id().boxed() };
-    // Hosts differ in how they count an emoji, so text that may hold one stays well inside the limit.
+    // Hosts count an emoji differently, so text that may contain one stays well below the limit.
     let inside = text::id().prop_map(move |id| id.chars().take(most / 2).collect());
     prop_oneof![4 => inside, 1 => Just("字".repeat(most))].boxed()
 }
@@ -103,7 +103,7 @@ fn wrong_values(schema: &Value) -> Vec<Value> {
     if !schema.is_object() {
         return Vec::new();
     }
-    // Many frameworks turn "7" and 1 into numbers and booleans, so neither stands for a wrong type there.
+    // Many frameworks convert "7" and 1 to numbers and booleans, so neither is used as a wrong type.
     let samples = [
         ("string", json!("no such word")),
         ("number", json!(7.5)),
@@ -132,7 +132,7 @@ mod tests {
             let config = Config { failure_persistence: None, ..Config::default() };
             let mut runner = TestRunner::new_with_rng(config.clone(), TestRng::deterministic_rng(config.rng_algorithm));
             let agrees = |(valid, broken): (Value, AlmostValid)| {
-                // A change of no settings is the one body that its fields' schemas do not rule out.
+                // An empty change of settings is the only invalid body whose fields are all valid.
                 let is_empty = valid.as_object().is_some_and(Map::is_empty);
                 prop_assert!(schema.validator().is_valid(&valid) || is_empty);
                 prop_assert!(!schema.validator().is_valid(&broken.body));

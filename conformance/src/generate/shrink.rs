@@ -1,4 +1,4 @@
-//! Shrinks a failing case. proptest would drop one step at a time, and here each try may cost an agent.
+//! Shrinks a failing case. proptest would drop only one step at a time, and here each attempt may use up an agent.
 
 use proptest::strategy::ValueTree;
 use serde::Serialize;
@@ -7,12 +7,12 @@ use tokio::time::Instant;
 use super::explore::{values, with_agents};
 use crate::runner::{Checked, Cx, Kind, Miss, Replay, Stop};
 
-/// The most cases that are played while one failure is shrunk.
+/// The maximum number of cases that are played to shrink one failure.
 const TRIES: usize = 200;
-/// The same, where each may take a missed deadline.
+/// The maximum when each case may have to wait for a timeout.
 const SLOW_TRIES: usize = 8;
 
-/// Finds a shorter and simpler case with the same miss. When agents, tries or time run out, the best so far stands.
+/// Finds a shorter and simpler case with the same miss. If agents, attempts or time run out, returns the best so far.
 pub async fn shrink<T>(
     cx: &Cx,
     mut case: Vec<T>,
@@ -47,7 +47,7 @@ where
     let _ = async {
         shorten(&mut case, &mut still_fails).await?;
         simplify(&mut case, &mut still_fails).await?;
-        // Simpler steps may have made others needless.
+        // After the steps are simplified, some may no longer be needed.
         shorten(&mut case, &mut still_fails).await
     }
     .await;
@@ -63,7 +63,7 @@ where
     best
 }
 
-/// Drops runs of steps, from the end and the longest first, until no single step can go.
+/// Removes blocks of steps, starting from the end and with the longest blocks, until no single step can be removed.
 async fn shorten<T: ValueTree>(
     case: &mut Vec<T>,
     still_fails: &mut impl AsyncFnMut(Vec<T::Value>) -> Option<bool>,

@@ -1,4 +1,4 @@
-//! Text in any script, and ids of any form.
+//! Generators of text in many writing systems, and of ids in many forms.
 
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -31,7 +31,7 @@ pub const WORDS: &[&str] = &[
     "toString",
 ];
 
-/// Letters of many scripts, in one to four bytes, with marks that combine and that turn the direction.
+/// Letters of many writing systems, of one to four bytes. They include combining marks and right-to-left letters.
 fn letter() -> impl Strategy<Value = char> {
     let scripts = [
         'a'..='z',
@@ -50,7 +50,7 @@ fn letter() -> impl Strategy<Value = char> {
     proptest::char::ranges(scripts.to_vec().into())
 }
 
-/// What means something to JSON, SSE, a shell, SQL, HTML, a template or a regular expression.
+/// Text that has a special meaning in JSON, SSE, a shell, SQL, HTML, a template or a regular expression.
 fn syntax() -> impl Strategy<Value = &'static str> {
     select(
         &[
@@ -67,7 +67,7 @@ fn spacing() -> impl Strategy<Value = &'static str> {
     )
 }
 
-/// Text as people and programs write it, between brackets since a host may trim the ends.
+/// Text as people and programs write it. It is enclosed in brackets, because a host may trim the ends.
 pub fn prose() -> impl Strategy<Value = String> {
     let piece = prop_oneof![6 => letter().prop_map(String::from), 2 => syntax().prop_map(String::from), 1 => spacing().prop_map(String::from)];
     vec(piece, 0..40).prop_map(|pieces| format!("[{}]", pieces.concat()))
@@ -79,8 +79,8 @@ pub fn id() -> impl Strategy<Value = String> {
     vec(piece, 0..16).prop_map(|pieces| format!("x{}x", pieces.concat()))
 }
 
-/// A name that a user might choose and a host might trip over: a word of the protocols, of JavaScript or of JSON, in
-/// any case, or else plain letters.
+/// A name that a user might choose and a host might mishandle: a keyword of the protocols, JavaScript or JSON, in upper
+/// or lower case. Some names are just plain letters.
 pub fn name() -> impl Strategy<Value = String> {
     let case = select(&[str::to_owned, str::to_owned, str::to_uppercase, capitalised][..]);
     let word = (select(WORDS), case).prop_map(|(word, case)| case(word));

@@ -1,4 +1,4 @@
-//! What a check is, and how one ends.
+//! The definition of a check, and the ways in which a check can end.
 
 use agentwire_spec::requirements::{openbot, winclaw};
 use agentwire_spec::{Api, Requirement};
@@ -8,16 +8,16 @@ use super::needs::Phase;
 use super::{Cx, Needs};
 use crate::report::Finding;
 
-/// One way of trying a requirement.
+/// One test of a requirement.
 pub struct Check {
     pub requirement: Requirement,
     pub needs: Needs,
-    /// The name of its function, which reads as a sentence.
+    /// The name of the check's function, which reads as a sentence.
     pub name: &'static str,
-    /// The musts that it rests on.
+    /// The musts that this check depends on.
     ///
-    /// If one of them fails, what this check finds proves nothing, and its requirement is skipped. If they all pass
-    /// their own checks and one is missed here, the cause lies in this check's situation, and a must of its own fails.
+    /// If one of them fails, this check's result proves nothing, and its requirement is skipped. If they all pass their
+    /// own checks but one is broken here, the bug is specific to this check's situation, so this check's must fails.
     pub premises: &'static [Requirement],
     pub run: for<'a> fn(&'a Cx) -> LocalBoxFuture<'a, Checked>,
 }
@@ -27,7 +27,7 @@ impl Check {
         (self.requirement, self.name, self.needs.phase) == (other.requirement, other.name, other.needs.phase)
     }
 
-    /// Its name as words.
+    /// The check's name with spaces, as reports show it.
     pub fn title(&self) -> String {
         let restart = match self.needs.phase {
             Phase::Stop => " (stop)",
@@ -64,23 +64,23 @@ pub fn answers(api: Api) -> Requirement {
 
 pub type Checked<T = ()> = Result<T, Stop>;
 
-/// Why a check did not get to its end.
+/// Why a check ended early.
 #[derive(Clone, Debug)]
 pub enum Stop {
-    /// The host broke a requirement: the check's own, or one that it needed on the way.
+    /// The host broke a requirement: either the check's own, or one that the check relied on.
     ///
-    /// There is no way to stop for a broken requirement but with the miss itself, so the ledger always learns of it.
+    /// A check can only stop for a broken requirement by returning the miss, so the ledger always receives it.
     Miss(Box<Miss>),
-    /// It cannot be tried here. The text says what it would take.
+    /// The check cannot run here. The text says what it needs.
     Skip(String),
-    /// Too few agents have requests left for it. A fresh host would have this many.
+    /// Too few agents have requests left. The check needs this many, which a fresh host could provide.
     Starved(usize),
-    /// A request got no reply on a connection that it shared. Another go has connections of its own.
+    /// A request got no reply on a shared connection. The retry uses a new connection for each request.
     Lapsed,
 }
 
 impl Stop {
-    /// Adds to it, if it is a miss.
+    /// Applies `amend` if this is a miss.
     pub fn amend(mut self, amend: impl FnOnce(&mut Miss)) -> Self {
         if let Stop::Miss(miss) = &mut self {
             amend(miss);
@@ -88,7 +88,7 @@ impl Stop {
         self
     }
 
-    /// What it would take to get past it.
+    /// The skip reason: what the check needs in order to continue.
     pub fn needs(&self) -> String {
         match self {
             Stop::Miss(miss) => miss.needs(),
@@ -99,13 +99,13 @@ impl Stop {
         }
     }
 
-    /// Makes a fact about the whole host of it, which reads the same whichever check comes upon it.
+    /// Marks a miss as a problem of the whole host, so that it has the same title whichever check finds it.
     pub fn of_the_host(self, kind: Kind, title: &str) -> Self {
         self.amend(|miss| (miss.kind, miss.finding.check) = (kind, title.into()))
     }
 }
 
-/// One time that a requirement was broken.
+/// One observed violation of a requirement.
 #[derive(Clone, Debug)]
 pub struct Miss {
     pub requirement: Requirement,
@@ -114,7 +114,7 @@ pub struct Miss {
 }
 
 impl Miss {
-    /// What a check needs that it has stopped.
+    /// The skip reason for a check that this miss has stopped.
     pub fn needs(&self) -> String {
         match (self.kind, self.finding.route) {
             (Kind::MissingRoute, Some(route)) => format!("needs the route {route}"),
@@ -127,31 +127,31 @@ pub fn needs_kept(requirement: Requirement) -> String {
     format!("needs a host that keeps {}", requirement.id)
 }
 
-/// How a miss was found, which decides whether another can explain it.
+/// How a miss was found. This decides whether another failure can explain the miss.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     /// The host lacks a route. That stops the checks which need the route, and explains nothing else.
     MissingRoute,
     /// The host is down or cannot be used at all.
     Outage,
-    /// One reply shows it, whatever else is wrong: it does not fit its schema, say.
+    /// A single reply proves the miss, whatever else is wrong. For example, the reply does not match its schema.
     Plain,
-    /// A check concluded it.
+    /// A check inferred the miss from what it observed.
     Concluded,
-    /// A deadline passed.
+    /// A wait timed out.
     Late,
-    /// A deadline passed that was short, since the host had missed the same one before.
+    /// A wait timed out, and its timeout was shortened because the same requirement had timed out before.
     LateAgain,
 }
 
 impl Kind {
-    /// Whether another failure may be its cause.
+    /// Whether another failure may be the cause of such a miss.
     pub fn can_be_explained(self) -> bool {
         self >= Kind::Concluded
     }
 }
 
-/// Ends a check that cannot be tried here.
+/// Ends a check that cannot run here.
 pub fn skip<T>(needs: impl Into<String>) -> Checked<T> {
     Err(Stop::Skip(needs.into()))
 }

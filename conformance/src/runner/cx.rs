@@ -1,4 +1,4 @@
-//! What a check holds in its hand: the run, its agents, its evidence, and the requirement that it is judging.
+//! The context of a check: the run, the leased agents, the evidence, and the requirement under test.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -22,28 +22,28 @@ const QUOTED: usize = 300;
 pub struct Cx {
     pub run: Rc<Run>,
     pub check: &'static Check,
-    /// What a miss is charged to.
+    /// The requirement that a miss is charged to.
     pub requirement: Requirement,
     pub(super) attempt: Rc<Attempt>,
 }
 
-/// What lasts for one go at a check.
+/// The state of one attempt at a check.
 #[derive(Default)]
 pub(super) struct Attempt {
     leases: RefCell<Vec<Lease>>,
     pub trail: Trail,
     gave_work: Cell<bool>,
-    /// Whether a turn may be left waiting for a person if the check breaks off.
+    /// Whether a turn may be left waiting for a person if the check ends early.
     may_block: Cell<bool>,
-    /// Whether a stop may have left its agents in any state.
+    /// Whether the check ended early and may have left its agents in an unknown state.
     is_disturbed: Cell<bool>,
-    /// When the request or wait began that a miss would make a loss of.
+    /// When the current request or wait began. If it ends in a miss, the time since then counts as lost.
     pub waiting_since: Cell<Option<Instant>>,
-    /// Whether the host had to be killed where the check asked for a stop.
+    /// Whether the host had to be killed when the check asked for a graceful stop.
     pub was_killed_instead: Cell<bool>,
 }
 
-/// A value as a finding quotes it.
+/// Formats a value for a finding.
 pub fn quote(value: &impl Serialize) -> String {
     serde_json::to_string(value).unwrap_or_else(|error| error.to_string())
 }
@@ -53,7 +53,7 @@ impl Cx {
         Self { run, check, requirement: check.requirement, attempt: Rc::default() }
     }
 
-    /// The same check, judging another requirement.
+    /// A context for the same check that charges misses to `requirement`.
     pub fn under(&self, requirement: Requirement) -> Self {
         Self { requirement, ..self.clone() }
     }
@@ -63,7 +63,7 @@ impl Cx {
         self.check.requirement.api()
     }
 
-    /// Runs `body` with agents and evidence of its own. Only its last exchange stays.
+    /// Runs `body` with its own agents and evidence. Only its last exchange is kept afterwards.
     pub async fn attempt(&self, body: impl AsyncFnOnce(&Cx) -> Checked) -> Checked {
         let cx = Self::new(self.run.clone(), self.check);
         let result = body(&cx).await.inspect_err(|stop| cx.account_for(stop));
@@ -75,21 +75,21 @@ impl Cx {
         result.map_err(|stop| if cx.attempt.was_killed_instead.get() { cx.unless_lost_in_a_kill(stop) } else { stop })
     }
 
-    /// Enters the result of the check, or of a part of it, in the ledger.
+    /// Records the result of the check, or of one part of the check, in the ledger.
     pub fn close(&self, result: Checked<Option<Evidence>>) {
         let result = result.map_err(|stop| stop.amend(|miss| miss.requirement = self.charge(miss)));
         self.run.ledger.borrow_mut().close(self.check, result);
     }
 
-    /// The requirement that answers for a miss: the check's own in place of any of its [premises](Check::premises),
-    /// unless that would make a mere warning of it.
+    /// The requirement that a miss is charged to. A miss of a [prerequisite](Check::premises) is charged to the check's
+    /// own requirement, unless that is a should, which would turn the failure into a warning.
     pub(super) fn charge(&self, miss: &Miss) -> Requirement {
         let Check { requirement: own, premises, .. } = *self.check;
         let is_of_a_premise = matches!(miss.kind, Kind::Concluded | Kind::Late) && premises.contains(&miss.requirement);
         if is_of_a_premise && own.level == Level::Must { own } else { miss.requirement }
     }
 
-    /// Records what a stop has cost: time, and perhaps the agents.
+    /// Records the cost of a stop: lost time, and perhaps agents that can no longer be used.
     pub fn account_for(&self, stop: &Stop) {
         let Attempt { gave_work, may_block, is_disturbed, waiting_since, .. } = &*self.attempt;
         let lacks_a_route = matches!(stop, Stop::Miss(miss) if miss.kind == Kind::MissingRoute);
@@ -107,7 +107,7 @@ impl Cx {
         }
     }
 
-    /// Records a stop that ends no check, if it is a miss.
+    /// Records a miss that does not end a check. Other kinds of stop do not enter the ledger.
     pub fn note_stop(&self, stop: Stop) {
         self.account_for(&stop);
         if let Stop::Miss(miss) = stop {
@@ -115,7 +115,7 @@ impl Cx {
         }
     }
 
-    /// Keeps the attempt's agents from later checks.
+    /// Prevents later checks from using this attempt's agents.
     pub fn disturb(&self) {
         self.attempt.is_disturbed.set(true);
     }
@@ -125,13 +125,13 @@ impl Cx {
         self.attempt.may_block.set(true);
     }
 
-    /// The last exchange, to show how a check passed.
+    /// The last exchange, which the report shows as evidence of a pass.
     pub fn sample(&self) -> Option<Evidence> {
         self.attempt.trail.last().map(|last| last.evidence(&self.run.host.secrets))
     }
 
-    /// Takes the agents that `needs` names until the attempt ends. One that is optional is taken only if the run may
-    /// do anything to it, and it is not worth a skip.
+    /// Leases the agents that `needs` asks for, until the attempt ends. An optional agent is leased only on a
+    /// disposable host, and the check is not skipped if there is none.
     pub async fn lease_for(&self, needs: &Needs) -> Checked {
         if needs.agent_is_optional && !self.run.options.disposable {
             return Ok(());
@@ -145,7 +145,7 @@ impl Cx {
         }
     }
 
-    /// Takes `count` agents until the attempt ends.
+    /// Leases `count` agents until the attempt ends.
     pub async fn lease(&self, count: usize, spend: Spend, suits: Option<Suits>) -> Checked {
         let requests = spend.at_least();
         if requests > self.run.allowance() {
@@ -160,15 +160,15 @@ impl Cx {
         Ok(())
     }
 
-    /// One of the agents that the attempt has taken.
+    /// One of the agents that the attempt has leased.
     pub fn leased(&self, index: usize) -> Option<agentwire_spec::openbot::Agent> {
         self.attempt.leases.borrow().get(index).map(|lease| lease.agent().clone())
     }
 
-    /// Opens the record of a request.
+    /// Starts recording a request.
     pub fn record(&self, request: Request) -> Rc<Exchange> {
         self.attempt.waiting_since.set(Some(Instant::now()));
-        // A request that has no route and is no read is a control action.
+        // A request without a route is a control action, unless it only reads.
         let is_work = request.route.map_or(!request.method.is_safe(), |route| route.spends_limit);
         self.attempt.gave_work.update(|gave| gave || is_work);
         let exchange = Rc::new(Exchange::new(request));
@@ -176,17 +176,17 @@ impl Cx {
         exchange
     }
 
-    /// Makes `exchange` the one that a finding ends with.
+    /// Makes `exchange` the last one that a finding shows.
     pub fn point_at(&self, exchange: &Rc<Exchange>) {
         self.attempt.trail.end_with(exchange);
     }
 
-    /// A miss that the exchanges so far show.
+    /// Creates a miss, with the exchanges so far as its evidence.
     pub fn miss(&self, expected: impl AsRef<str>, found: impl AsRef<str>) -> Stop {
         Stop::Miss(Box::new(self.describe(expected.as_ref(), found.as_ref())))
     }
 
-    /// A miss that lies in the reply of `exchange`, and so on its route.
+    /// Creates a miss that was found in the reply of `exchange`, and names that route in it.
     pub fn miss_in(&self, exchange: &Rc<Exchange>, expected: impl AsRef<str>, found: impl AsRef<str>) -> Stop {
         self.point_at(exchange);
         self.miss(expected, found).amend(|miss| miss.finding.route = exchange.route_name())
@@ -206,12 +206,12 @@ impl Cx {
         Miss { requirement: self.requirement, kind: Kind::Concluded, finding }
     }
 
-    /// Stops the check unless `holds`.
+    /// Stops the check with a miss unless `holds` is true.
     pub fn ensure(&self, holds: bool, expected: impl AsRef<str>, found: impl Serialize) -> Checked {
         if holds { Ok(()) } else { Err(self.miss(expected, quote(&found))) }
     }
 
-    /// Stops the check unless `what` is as `expected`.
+    /// Stops the check with a miss unless `found` equals `expected`. `what` names the value in the message.
     pub fn ensure_eq<T: PartialEq<U> + Serialize, U: Serialize>(&self, what: &str, found: T, expected: U) -> Checked {
         if found == expected {
             Ok(())
@@ -220,7 +220,7 @@ impl Cx {
         }
     }
 
-    /// Records a miss of `requirement` that the last reply shows by itself. The check goes on.
+    /// Records a miss of `requirement` that the last reply alone proves. The check continues.
     pub fn note(&self, requirement: Requirement, expected: impl AsRef<str>, found: impl AsRef<str>) {
         let route = self.attempt.trail.last().and_then(|last| last.route_name());
         if self.run.ledger.borrow().find(self.check, requirement, Kind::Plain, route).is_none() {
@@ -230,7 +230,7 @@ impl Cx {
         }
     }
 
-    /// Records that a part of the check cannot be tried here, and what it would take.
+    /// Records that a part of the check is skipped, and what that part needs.
     pub fn leave_untried(&self, needs: impl Into<String>) {
         self.close(Err(Stop::Skip(needs.into())));
     }

@@ -1,4 +1,4 @@
-//! The hosts of a run: getting to know each, and replacing one that is used up.
+//! The hosts of a run: inspecting each new host, and replacing one whose agents are used up.
 
 use std::rc::Rc;
 
@@ -12,7 +12,7 @@ use super::pool::Pool;
 use super::{Cx, Run, RunError};
 use crate::host::Ending;
 
-/// A context for what is done on behalf of all the checks of an API. Its findings are booked to the first of them.
+/// A context for work that serves all the checks of an API. Its findings are recorded under the first of those checks.
 fn on_behalf_of(run: &Rc<Run>, api: Api) -> Cx {
     let first = run.suite.checks.iter().find(|check| check.requirement.api() == api);
     Cx::new(run.clone(), first.expect("each API has checks"))
@@ -29,7 +29,8 @@ pub async fn meet_the_first(run: &Rc<Run>, wanted: &[&Check]) -> Result<(), RunE
     Ok(())
 }
 
-/// Ends a launched host. One that has died unnoticed is found out first, so that no death passes for the suite's doing.
+/// Ends a launched host. It first checks whether the host has already crashed, so that a crash is not mistaken for this
+/// shutdown.
 pub async fn end(run: &Rc<Run>, ending: Ending) {
     if !run.unsettled.get() {
         on_behalf_of(run, run.first_api()).find_deaths().await;
@@ -58,7 +59,7 @@ pub async fn renew(run: &Rc<Run>) {
     }
 }
 
-/// Lists OpenBot's agents for the checks to lease. A host that cannot list them is tried no further.
+/// Lists OpenBot's agents for the checks to lease. If that fails, the remaining OpenBot checks are skipped.
 async fn stock_the_pool(run: &Rc<Run>) -> Result<(), RunError> {
     if run.host.endpoints().of(Api::OpenBot).is_none() || run.outage(Api::OpenBot).is_some() {
         return Ok(());
@@ -90,7 +91,7 @@ fn find(listed: &[Agent], name: &str) -> Result<String, RunError> {
     }
 }
 
-/// A mistake here would be charged to the host.
+/// Validates the target, because a mistake in it would be reported as a failure of the host.
 fn check_target(target: &Target) -> Result<(), String> {
     let is_step = |name: &&String| *name == "secret" || Step::NAMES.contains(&name.as_str());
     if let Some(name) = target.unplayable_steps.iter().find(|name| !is_step(name)) {

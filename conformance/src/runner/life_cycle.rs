@@ -1,4 +1,4 @@
-//! Restarts, which checks share, and deaths, which they report once.
+//! Restarts of the host, which checks share, and crashes, which are reported only once.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -14,20 +14,20 @@ use super::{Cx, Run};
 use crate::host::Ending;
 use crate::wire;
 
-/// How long a host that has just died gets to be reaped, so that the report can say how it ended.
+/// How long to wait for a crashed host's exit status, so that the report can say how it ended.
 const DYING: Duration = Duration::from_millis(100);
 pub const EXITS_ON_SIGTERM: &str = "needs a host that exits on SIGTERM";
 
-/// What a restart showed.
+/// What the suite observed during a restart.
 #[derive(Clone)]
 pub struct Restart {
     /// Whether the host ended in the way that was asked.
     pub was_as_asked: bool,
-    /// OpenBot's files that were there while the host was down.
+    /// The OpenBot files that still existed while the host was down.
     pub files_left: Vec<PathBuf>,
 }
 
-/// The checks that are running side by side and restart the host. It restarts once all of them wait for that.
+/// The concurrent checks that restart the host. The host restarts when all of them are waiting for a restart.
 #[derive(Default)]
 pub struct Restarts(watch::Sender<Group>);
 
@@ -46,7 +46,7 @@ impl Restarts {
         self.0.send_modify(|group| group.members -= 1);
     }
 
-    /// Restarts the host whenever all members wait, until none is left.
+    /// Restarts the host each time all members are waiting, until the group is empty.
     pub(super) async fn serve(&self) {
         loop {
             let _ = self.0.subscribe().wait_for(|group| group.waiting.len() == group.members).await;
@@ -60,7 +60,7 @@ impl Restarts {
 }
 
 impl Cx {
-    /// How the check's row says that the host is to be ended.
+    /// Whether the check's row asks for a stop or a kill.
     pub fn ending(&self) -> Ending {
         self.check.needs.phase.restart().unwrap_or(Ending::Stop)
     }
@@ -102,7 +102,7 @@ impl Cx {
         Err(miss.amend(|miss| miss.finding.detail = detail).of_the_host(Kind::Outage, "the host starts again"))
     }
 
-    /// A host that had to be killed is not blamed for what a stop would have let it keep.
+    /// Turns a miss into a skip if the host may have lost the data only because it had to be killed instead of stopped.
     pub(super) fn unless_lost_in_a_kill(&self, stop: Stop) -> Stop {
         match &stop {
             Stop::Miss(miss) if miss.kind.can_be_explained() && self.may_be_a_loss(miss.requirement) => {
@@ -123,7 +123,7 @@ impl Cx {
         self.run.outage(self.api()).map_or(Ok(()), Err)
     }
 
-    /// Records a host that has died as one failure, and spares all other checks the attempt.
+    /// If the host has crashed, records one failure, so that the other checks are skipped.
     pub(super) async fn find_deaths(&self) {
         let down = self.run.apis_that_are_down().await;
         let Some(&first) = down.iter().find(|api| **api == self.api()).or(down.first()) else { return };
@@ -133,7 +133,7 @@ impl Cx {
         self.declare_outage(&down, death.of_the_host(Kind::Outage, "the host stays up"));
     }
 
-    /// Records why these APIs can be tried no further, unless that is known.
+    /// Records why these APIs cannot be tested any further, unless a reason is already recorded.
     pub(super) fn declare_outage(&self, apis: &[Api], why: Stop) {
         let apis: Vec<_> = apis.iter().filter(|api| self.run.outage(**api).is_none()).collect();
         if let (Stop::Miss(miss), false) = (&why, apis.is_empty()) {
@@ -144,7 +144,7 @@ impl Cx {
 }
 
 impl Run {
-    /// The APIs that should be up, and on whose port nothing listens.
+    /// The APIs that should be running, but whose ports refuse connections.
     async fn apis_that_are_down(&self) -> Vec<Api> {
         let mut down = Vec::new();
         for api in Api::ALL.into_iter().filter(|&api| self.host.is_started() && self.outage(api).is_none()) {

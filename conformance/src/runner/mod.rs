@@ -1,4 +1,4 @@
-//! Runs the checks that it is handed: in what order, on which agents, and for how long.
+//! Runs the checks that it is given, and decides their order, their agents and their timeouts.
 
 mod check;
 mod cx;
@@ -37,21 +37,21 @@ use crate::host::{Ending, Host, Subject};
 /// Why a run could not begin.
 #[derive(Debug, thiserror::Error)]
 pub enum RunError {
-    /// The options make no sense, or name something that the host does not have.
+    /// The options are invalid, or name something that the host does not have.
     #[error("{0}")]
     Usage(String),
-    /// The host does not start, nothing listens where it should, or what listens there is something else.
+    /// The host does not start, nothing listens at its address, or the server there does not have this API.
     #[error("{0:#}")]
     Unreachable(anyhow::Error),
 }
 
-/// What the runner is handed.
+/// The runner's input.
 pub struct Suite {
     /// Every check, the basic ones first.
     pub checks: Vec<&'static Check>,
     /// Lists OpenBot's agents on each fresh host.
     pub list_agents: for<'a> fn(&'a Cx) -> LocalBoxFuture<'a, Checked<Agents>>,
-    /// Looks at one API of the first host before any check does. An error is a server that has no such API.
+    /// Inspects one API of the first host before any check runs. An error means that the server does not have that API.
     pub survey: for<'a> fn(&'a Cx) -> LocalBoxFuture<'a, anyhow::Result<()>>,
 }
 
@@ -59,11 +59,11 @@ pub struct Suite {
 #[derive(Default)]
 pub struct Agents {
     pub listed: Vec<Agent>,
-    /// The ids of those that are listed though they refuse local scripts, and so are of no use to a check.
+    /// The ids of the agents that are listed but refuse local scripts. Checks cannot use them.
     pub closed: Vec<String>,
 }
 
-/// Performs the `wanted` checks whose API the host serves, and gives them with the run that is then over.
+/// Runs the `wanted` checks whose API the host serves. Returns the finished run and those checks.
 pub async fn perform(
     subject: Subject,
     options: Options,
@@ -89,8 +89,8 @@ pub async fn perform(
     Ok((run, wanted))
 }
 
-/// The checks that `--only` left out, but whose failure would explain a miss. Without them a part of the run would
-/// blame what the whole does not.
+/// The checks that `--only` left out, but whose failure would explain a miss. Without them, a partial run could fail a
+/// requirement that a full run skips.
 fn untried_premises(run: &Run, tried: &[&'static Check]) -> impl Iterator<Item = &'static Check> {
     let premises = run.ledger.borrow().premises();
     let is_untried =

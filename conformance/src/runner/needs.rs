@@ -1,4 +1,4 @@
-//! What a check needs: permission, agents, and company that it can bear.
+//! What a check needs: permission, agents, and a phase, which decides what may run at the same time.
 
 use agentwire_spec::control::Target;
 use agentwire_spec::limits::HOURLY_REQUESTS;
@@ -11,22 +11,23 @@ use crate::host::{Ending, Host};
 pub struct Needs {
     pub permission: Permission,
     pub scripted: bool,
-    /// How many agents it leases.
+    /// How many agents the check leases.
     pub agents: usize,
-    /// Whether it can do without them, and then sends only what needs no permission.
+    /// Whether the check can run without an agent. It then sends only requests that need no permission.
     pub agent_is_optional: bool,
     pub spend: Spend,
-    /// Which agents suit it best.
+    /// Which agents the check prefers.
     pub suits: Option<Suits>,
     pub actions: &'static [&'static str],
     pub phase: Phase,
-    /// Whether it can fail its requirement, but shows too little to pass it.
+    /// Whether the check can only fail its requirement, because it proves too little for a pass.
     pub only_refutes: bool,
 }
 
 pub type Suits = fn(&Agent, &Target) -> bool;
 
-/// The steps of permission. Each includes those before it, but for the `--agent` or `--tasks` of its API.
+/// The levels of permission. Each level includes the earlier ones, except that `--agent` and `--tasks` each apply to
+/// one API only.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Permission {
     None,
@@ -39,14 +40,14 @@ pub enum Permission {
 /// What a check uses up of each agent that it leases.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Spend {
-    /// At most this many of its hourly requests.
+    /// At most this many of the agent's hourly requests.
     Requests(usize),
-    /// All of it: the agent is untouched before, and of no use after.
+    /// The whole agent: it must be unused before the check, and cannot be used afterwards.
     Everything,
 }
 
 impl Spend {
-    /// The requests that an agent has to accept for it. A check that uses one up may count on a handful.
+    /// How many requests an agent must accept. A check that takes the whole agent can rely on a few.
     pub fn at_least(self) -> usize {
         match self {
             Spend::Requests(requests) => requests,
@@ -55,18 +56,18 @@ impl Spend {
     }
 }
 
-/// When a check runs. A fault that leaks from one agent to another then disturbs only checks of its own kind.
+/// When a check runs. With phases, a bug that leaks between agents only affects checks of the same kind.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Phase {
-    /// Side by side with others.
+    /// Concurrently with other checks.
     Shared,
-    /// Side by side with others that change settings or start new chats.
+    /// Concurrently with other checks that change settings or start new chats.
     Changing,
-    /// Alone, since it moves the clock or the like.
+    /// Alone, because the check affects the whole host, for example by moving the clock.
     Alone,
-    /// Side by side with others that stop the host and start it again. They share those restarts.
+    /// Concurrently with other checks that stop the host and start it again. They share those restarts.
     Stop,
-    /// The same with a kill.
+    /// Like `Stop`, but the host is killed.
     Kill,
     /// Alone and last, since shrinking a failure may use up every agent.
     Generated,
@@ -83,7 +84,7 @@ impl Phase {
     }
 }
 
-/// Only requests that do nothing, even on a host that lacks the rule.
+/// Only requests that change nothing, even on a host that does not enforce the rule.
 pub const NOTHING: Needs = Needs {
     permission: Permission::None,
     scripted: false,
@@ -96,13 +97,13 @@ pub const NOTHING: Needs = Needs {
     only_refutes: false,
 };
 
-/// What the check that a route exists needs. To see the route does not show that it works.
+/// The needs of a check that a route exists. It cannot pass a requirement, since a route may exist and not work.
 pub const ROUTE: Needs = NOTHING.only_refutes();
 
 /// WinClaw tasks.
 pub const TASKS: Needs = Needs { permission: Permission::Tasks, ..NOTHING };
 
-/// An agent to use up.
+/// An unused agent, which no later check can use.
 pub const WHOLE_AGENT: Needs = Needs { spend: Spend::Everything, ..turns(0).disposable() };
 
 /// An agent that accepts this many messages.
@@ -123,47 +124,47 @@ impl Needs {
         Self { agents, ..self }
     }
 
-    /// It runs routines, whose instructions may be anything but harmless.
+    /// The check runs routines, whose instructions may be harmful.
     pub const fn routines(self) -> Self {
         self.suited(|agent, _| !agent.routines.is_empty())
     }
 
-    /// It wants agents of this kind, if the host has any, and runs their routines.
+    /// The check prefers agents of this kind, if the host has any, and runs their routines.
     pub const fn suited(self, suits: Suits) -> Self {
         Self { suits: Some(suits), ..self.disposable() }
     }
 
-    /// It changes settings or starts a new chat.
+    /// The check changes settings or starts a new chat.
     pub const fn changing(self) -> Self {
         Self { phase: Phase::Changing, ..self.disposable() }
     }
 
-    /// It may upset the whole host.
+    /// The check may affect the whole host.
     pub const fn alone(self) -> Self {
         Self { phase: Phase::Alone, ..self.disposable() }
     }
 
-    /// It performs these control actions, which may touch the whole host.
+    /// The check performs these control actions, which may affect the whole host.
     pub const fn control(self, actions: &'static [&'static str]) -> Self {
         Self { actions, ..self.alone() }
     }
 
-    /// It performs these control actions, which touch only the agents that it has leased.
+    /// The check performs these control actions, which affect only its leased agents.
     pub const fn own_control(self, actions: &'static [&'static str]) -> Self {
         Self { actions, ..self.disposable() }
     }
 
-    /// It stops the host and starts it again.
+    /// The check stops the host and starts it again.
     pub const fn stops(self) -> Self {
         Self { permission: Permission::Spawn, phase: Phase::Stop, ..self }
     }
 
-    /// It kills the host and starts it again.
+    /// The check kills the host and starts it again.
     pub const fn kills(self) -> Self {
         Self { phase: Phase::Kill, ..self.stops() }
     }
 
-    /// It needs no permission, and takes its agent only on a disposable host.
+    /// The check needs no permission, and leases its agent only on a disposable host.
     pub const fn if_disposable(self) -> Self {
         Self { permission: Permission::None, agent_is_optional: true, ..self }
     }
@@ -172,12 +173,12 @@ impl Needs {
         Self { only_refutes: true, ..self }
     }
 
-    /// It is a property, whose cases lease their own agents.
+    /// The check is a property test, whose cases lease their own agents.
     pub const fn generated(self) -> Self {
         Self { agents: 0, phase: Phase::Generated, ..self }
     }
 
-    /// The requests that it takes of all its agents together.
+    /// The total number of requests that the check uses, over all its agents.
     pub fn cost(&self) -> usize {
         self.agents
             * match self.spend {
@@ -186,7 +187,7 @@ impl Needs {
             }
     }
 
-    /// What the run lacks for it, if anything.
+    /// The skip reason, if the run does not meet these needs.
     pub fn unmet(&self, options: &Options, host: &Host) -> Option<String> {
         let permitted = match self.permission {
             Permission::None => true,
@@ -198,7 +199,7 @@ impl Needs {
         let is_offered = self.actions.iter().all(|action| host.offers(action));
         let lacking = Self {
             permission: match permitted {
-                // Only a ready line tells of a control API.
+                // The suite can only learn about a control API from a ready line.
                 _ if !is_offered && !host.is_launched() => Permission::Spawn,
                 true => Permission::None,
                 false => self.permission,
@@ -210,7 +211,7 @@ impl Needs {
         lacking.flags().map(|flags| format!("needs {flags}"))
     }
 
-    /// What a run must be given for it, in words.
+    /// The flags and control actions that these needs require, as text for the user.
     pub fn flags(&self) -> Option<String> {
         let permission = match self.permission {
             Permission::None => None,

@@ -1,4 +1,4 @@
-//! What a run may do, and how hard it tries.
+//! What a run is allowed to do, and how thoroughly it tests.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -8,7 +8,8 @@ use agentwire_spec::control::Target;
 
 use super::Replay;
 
-/// The options of a run. The default permits only what does nothing even on a host that lacks the rule under test.
+/// The options of a run. The default allows only requests that change nothing, even on a host that does not enforce the
+/// rule under test.
 #[derive(Clone, Debug)]
 pub struct Options {
     /// The OpenBot agents, by id or name, that may be given a few harmless turns.
@@ -19,15 +20,15 @@ pub struct Options {
     pub disposable: bool,
     /// Whether the host plays `#script` lines.
     pub scripted: bool,
-    /// What the APIs cannot tell, in place of the ready line's `target`.
+    /// Facts that the APIs do not reveal. This replaces the ready line's `target`.
     pub target: Option<Target>,
-    /// The requirements to check, each as an id, a part of one, or a pattern with `*`. None means all.
+    /// The requirements to check, each as an id, a part of one, or a pattern with `*`. An empty list means all.
     pub only: Vec<String>,
     /// Whether a missed `should` is a failure.
     pub strict: bool,
     /// How long a reply or a scripted turn may take.
     pub timeout: Duration,
-    /// How long a scripted task stays silent, to show that its stream outlasts that.
+    /// How long a scripted task stays silent, to verify that its stream stays open for that long.
     pub silence: Duration,
     /// The seed of the generated cases.
     pub seed: u64,
@@ -35,7 +36,7 @@ pub struct Options {
     pub cases: NonZeroUsize,
     /// The folder in which to save the steps of a generated failure.
     pub failures: Option<PathBuf>,
-    /// Saved steps to play in place of all the checks.
+    /// Saved steps to replay instead of running the checks.
     pub replay: Option<Replay>,
     /// Whether to draw a progress bar, if standard error is a terminal.
     pub progress: bool,

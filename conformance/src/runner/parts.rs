@@ -1,5 +1,5 @@
-//! A check that has several parts, each of which is tried also after another has stopped. So a host that lacks one
-//! route, or has a fault on it, is still judged on the others.
+//! A check with several parts, each of which runs even if another has stopped. So a host that lacks one route, or has a
+//! bug in it, is still tested on the other routes.
 
 use std::cell::RefCell;
 
@@ -20,8 +20,8 @@ impl<'a> Parts<'a> {
         self.results.borrow_mut().push(result.inspect_err(|stop| self.cx.account_for(stop)));
     }
 
-    /// The result of the check: its first miss, or else a pass if any part passed. How the other parts ended goes into
-    /// the ledger.
+    /// The result of the check: its first miss, or else a pass if any part passed. The results of the other parts are
+    /// recorded in the ledger.
     pub fn sum_up(self) -> Checked {
         let (cx, mut results) = (self.cx, self.results.into_inner());
         let weight = |result: &Checked| match result {
@@ -39,7 +39,7 @@ impl<'a> Parts<'a> {
 }
 
 impl Cx {
-    /// Tries `part` on each item.
+    /// Runs `part` on each item.
     pub async fn for_each<T>(
         &self,
         items: impl IntoIterator<Item = T>,

@@ -1,7 +1,7 @@
-//! Deadlines, such that a host that hangs costs one wait and not one for each check.
+//! The time budget of a run, which keeps a host that hangs from costing a full timeout in every check.
 //!
-//! Only time that was lost to a broken must counts against a run. So a slow host or a busy machine never cuts a run
-//! short, and a run that is cut short always has a failure to show.
+//! Only time that is lost to a broken must counts against the budget. So a slow host or a busy machine never ends a run
+//! early, and a run that ends early always reports a failure.
 
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
@@ -13,22 +13,23 @@ use crate::host::AGAIN;
 
 /// A real agent gets this many timeouts for a turn.
 pub const REAL_TURN: u32 = 4;
-/// The timeouts that a run may lose: enough for a reply of one API and a real turn of the other to be missed.
+/// How many timeouts a run may lose. This is enough for one reply on one API and one real turn on the other to time
+/// out.
 const MOST_LOST: f64 = 5.2;
-/// The timeouts that a run spends on shrinking its failures.
+/// How many timeouts a run may spend on shrinking its failures.
 const SHRINKING: u32 = 2;
 
 pub struct Patience {
     timeout: Duration,
-    /// The requirements whose deadline the host has missed.
+    /// The requirements for which a wait has timed out.
     missed: RefCell<Vec<Requirement>>,
     lost: Cell<Duration>,
-    /// Up to when lost time has been counted, since checks that run side by side lose the same time.
+    /// Lost time has been counted up to this instant. Concurrent checks lose the same time, which must count only once.
     counted_to: Cell<Instant>,
     shrinking: Cell<Duration>,
 }
 
-/// A wait on behalf of one requirement.
+/// A wait for something that one requirement promises.
 pub struct Wait {
     pub began: Instant,
     pub span: Duration,
@@ -38,7 +39,7 @@ pub struct Wait {
 /// What sets the length of a wait.
 pub enum Limit {
     Timeout,
-    /// The host has missed this deadline before.
+    /// A wait for the same requirement has timed out before.
     Again,
     /// The run has lost too much time already.
     Run,
@@ -70,18 +71,18 @@ impl Patience {
         self.timeout.mul_f64(MOST_LOST).saturating_sub(if lost.is_zero() { lost } else { lost + self.shrinking.get() })
     }
 
-    /// Records a missed deadline, so that later waits for the same are short.
+    /// Records a timeout, so that later waits for the same requirement are shorter.
     pub fn miss(&self, requirement: Requirement) {
         self.missed.borrow_mut().push(requirement);
     }
 
-    /// Records that the time from `since` until now has brought only a failure.
+    /// Counts the time from `since` until now as lost to a failure.
     pub fn lose(&self, since: Instant) {
         let now = Instant::now();
         self.lost.set(self.lost.get() + (now - since.max(self.counted_to.replace(now))));
     }
 
-    /// Records time that was spent on shrinking, and tells whether there is any left.
+    /// Records time spent on shrinking, and returns whether any is left.
     pub fn shrink_for(&self, took: Duration) -> bool {
         self.shrinking.set(self.shrinking.get() + took);
         self.shrinking.get() < self.timeout * SHRINKING && !self.is_over()

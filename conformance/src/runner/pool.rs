@@ -1,6 +1,7 @@
 //! Leases agents to checks.
 //!
-//! A lease is charged what it declares when it is asked for, so who gets which agent does not depend on timing.
+//! A lease reserves its declared requests as soon as it is requested, so timing does not affect which check gets which
+//! agent.
 
 use std::cell::Cell;
 use std::cmp::Reverse;
@@ -16,29 +17,30 @@ use tokio::task::unconstrained;
 use super::Agents;
 use super::needs::{Needs, Spend, Suits};
 
-/// The most agents that checks share at first. More would make the run no faster, and leave none untouched.
+/// The maximum number of agents that checks share at first. More would not speed up the run, and would leave no agent
+/// unused.
 const LANES: usize = 24;
 
 #[derive(Default)]
 pub struct Pool {
     /// The agents that the host lists.
     pub listed: Vec<Agent>,
-    /// The agent to which harmless requests go. If there are enough, it is leased to no one.
+    /// The agent that receives harmless requests. If there are enough agents, no check leases this one.
     pub bystander: Option<Agent>,
     slots: Vec<Rc<Slot>>,
 }
 
 struct Slot {
     agent: Agent,
-    /// The requests that are not yet promised to a check, or `None` if the agent is of no further use.
+    /// The requests that no check has reserved yet, or `None` if the agent can no longer be used.
     left: Cell<Option<usize>>,
     touched: Cell<bool>,
-    /// Whether a check broke off and may have left a turn waiting.
+    /// Whether a check ended early and may have left a turn waiting.
     spoiled: Cell<bool>,
     turn: Arc<Mutex<()>>,
 }
 
-/// An agent that no other check uses meanwhile.
+/// The exclusive use of one agent.
 pub struct Lease {
     slot: Rc<Slot>,
     _turn: OwnedMutexGuard<()>,
@@ -49,7 +51,7 @@ impl Lease {
         &self.slot.agent
     }
 
-    /// Keeps the agent from later checks.
+    /// Prevents later checks from using the agent.
     pub fn spoil(&self) {
         self.slot.spoiled.set(true);
         self.slot.left.set(None);
@@ -79,24 +81,24 @@ impl Pool {
         Self { slots: agents.into_iter().map(slot).collect(), listed, bystander }
     }
 
-    /// Whether a host on which nothing has run yet would do any better than this one.
+    /// Whether any agent has been used, in which case a fresh host would have more to offer.
     pub fn is_used(&self) -> bool {
         self.slots.iter().any(|slot| slot.touched.get())
     }
 
-    /// How many agents it has, used or not.
+    /// The number of agents, used or not.
     pub fn size(&self) -> usize {
         self.slots.len()
     }
 
-    /// Charges what a check would take that does not run.
+    /// Reserves what a skipped check would have used.
     pub fn set_aside(&self, needs: &Needs) {
         self.promise(needs.agents, needs.spend, |_| true);
     }
 
-    /// Waits for `count` agents. Gives `None` if there are too few, or if an earlier check has spoiled one.
+    /// Waits for `count` agents. Returns `None` if there are too few, or if an earlier check has made one unusable.
     ///
-    /// A check that `cannot_wait` takes only agents that are free, since the others wait for it.
+    /// A check that `cannot_wait` takes only free agents, because the other checks are waiting for it.
     pub async fn lease(
         &self,
         count: usize,
@@ -108,13 +110,13 @@ impl Pool {
         let suited = |slot: &Slot| suits.is_none_or(|suits| suits(&slot.agent, target));
         let choosy = self.slots.iter().filter(|slot| suited(slot)).count() >= count;
         let will_do = |slot: &Slot| (!choosy || suited(slot)) && (!cannot_wait || slot.turn.try_lock().is_ok());
-        // Each lock is asked for at once, so that the checks get an agent in the order in which it was promised.
+        // All locks are requested immediately, so that checks get an agent in the order in which they reserved it.
         let lock = async |slot: Rc<Slot>| Lease { _turn: unconstrained(slot.turn.clone().lock_owned()).await, slot };
         let leases = join_all(self.promise(count, spend, will_do)?.into_iter().map(lock)).await;
         leases.iter().all(|lease| !lease.slot.spoiled.get()).then_some(leases)
     }
 
-    /// Charges the best slots, and gives them in the pool's order.
+    /// Reserves requests on the best slots, and returns those slots in the pool's order.
     fn promise(&self, count: usize, spend: Spend, suited: impl Fn(&Slot) -> bool) -> Option<Vec<Rc<Slot>>> {
         let affords = |slot: &Slot| match spend {
             Spend::Requests(requests) => slot.left.get().is_some_and(|left| left >= requests),

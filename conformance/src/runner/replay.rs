@@ -16,7 +16,7 @@ const FORMAT: u64 = 1;
 const MOST_STEPS: usize = 1000;
 const MOST_VALUES: usize = 250_000;
 
-/// The concrete steps of a failed case. They name no id or address, so they play on any host.
+/// The concrete steps of a failed case. They contain no id or address, so they can be replayed on any host.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Replay {
     format: u64,
@@ -38,7 +38,7 @@ impl Replay {
         self.property == property(check)
     }
 
-    /// Writes it into `folder`, in place of an earlier failure of the same property.
+    /// Writes the file into `folder`, replacing an earlier failure of the same property.
     pub(crate) fn save(&self, folder: &Path) -> io::Result<PathBuf> {
         let path = folder.join(format!("{}.json", self.property));
         fs::create_dir_all(folder)?;

@@ -19,9 +19,9 @@ use crate::host::Host;
 
 pub const GIVEN_UP: &str = "needs a host that fails less slowly: the run was cut short";
 
-/// The requests that each agent gets, and the tasks, on a host that is not disposable.
+/// On a host that is not disposable, the limit on requests for each agent, and on tasks.
 pub const A_FEW: usize = 10;
-/// The requests in flight at once, races aside.
+/// The maximum number of concurrent requests, except in races.
 pub const IN_FLIGHT: usize = 32;
 
 pub struct Run {
@@ -30,22 +30,23 @@ pub struct Run {
     pub patience: Patience,
     pub ledger: RefCell<Ledger>,
     pub in_flight: Semaphore,
-    /// What the checks have found out or recorded, for the length of the run.
+    /// What the checks have learned or recorded. It is kept for the whole run.
     pub notes: Notes,
-    /// The same for what holds of one data folder only, since a fresh host may have other ids.
+    /// Like `notes`, but cleared when the host is replaced, since a fresh host may have different ids.
     pub host_notes: Notes,
-    /// Whether a check that had the host to itself broke off, and may have left it in any state.
+    /// Whether a check that ran alone ended early, and may have left the host in an unknown state.
     pub unsettled: Cell<bool>,
-    /// The steps of all the generated cases that have passed.
+    /// The total number of steps in the generated cases that have passed.
     pub generated_inputs: Cell<usize>,
     pub(super) suite: Suite,
     pub(super) pool: RefCell<Rc<Pool>>,
     pub(super) restarts: Restarts,
-    /// Why an API can be tried no further. That outlasts the host, so that a death is reported once.
+    /// Why an API cannot be tested any further. This is kept when the host is replaced, so that a crash is reported
+    /// once.
     pub(super) outages: RefCell<Vec<(Api, Stop)>>,
 }
 
-/// One value of each type that is asked for. It lets checks share what the runner need not know.
+/// A map with one value for each type. It lets checks share data that the runner does not need to know about.
 #[derive(Default)]
 pub struct Notes(RefCell<Vec<Rc<dyn Any>>>);
 
@@ -91,7 +92,7 @@ impl Run {
         }
     }
 
-    /// The target that the run was given, or else that of this start of the host.
+    /// The target from the options, or else the one that the host announced at its latest start.
     pub fn target(&self) -> Rc<Target> {
         self.options.target.clone().map_or_else(|| self.host.endpoints().target.clone(), Rc::new)
     }
@@ -114,12 +115,12 @@ impl Run {
         if self.options.disposable { self.hourly_limit() } else { self.hourly_limit().min(A_FEW) }
     }
 
-    /// Why `api` can be tried no further, if that is so.
+    /// Why `api` cannot be tested any further, if it cannot.
     pub fn outage(&self, api: Api) -> Option<Stop> {
         self.outages.borrow().iter().find(|(down, _)| *down == api).map(|(_, why)| why.clone())
     }
 
-    /// The API that answers for what concerns the whole host.
+    /// The API that is charged with failures of the whole host.
     pub(super) fn first_api(&self) -> Api {
         self.host.endpoints().apis().next().expect("a host serves some API")
     }

@@ -19,8 +19,8 @@ struct Schedule<'a> {
     progress: ProgressBar,
 }
 
-/// On a host that cannot be replaced, agents and tasks run out. So the checks that a run with less permission would
-/// perform go first, and more permission never shows less.
+/// On a host that cannot be replaced, agents and tasks run out. So the checks that need less permission run first, and
+/// a run with more permission never tests less.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Wave {
     AFewTurns,
@@ -42,7 +42,7 @@ pub async fn run_all(run: &Rc<Run>, checks: &[&'static Check]) {
     let (openbot, mut winclaw): (Vec<_>, Vec<_>) =
         in_phase(Phase::Shared).into_iter().partition(|check| check.requirement.api() == Api::OpenBot);
     winclaw.sort_by_key(|check| schedule.wave(check));
-    // Tasks take turns, so that a cancel that hits too much is blamed on no other check.
+    // Tasks run one at a time, so that a cancel that stops too many tasks cannot fail another check.
     let tasks = schedule.one_by_one(winclaw);
     let (starved, ()) = join(schedule.in_waves([openbot, in_phase(Phase::Changing)]), tasks).await;
     for checks in starved {
@@ -61,7 +61,7 @@ pub async fn run_all(run: &Rc<Run>, checks: &[&'static Check]) {
     }
 }
 
-/// The cheapest of the checks that need turns alone, those without scripts first.
+/// The cheapest of the checks that need only permission for turns. Those without scripts come first.
 fn within_a_few_turns(run: &Run, checks: &[&'static Check]) -> Vec<&'static Check> {
     let agents = run.pool().size();
     let mut checks: Vec<_> = checks.iter().copied().filter(|it| it.needs.permission == Permission::Turns).collect();
@@ -90,7 +90,7 @@ impl Schedule<'_> {
         }
     }
 
-    /// Runs each group side by side. Gives back the checks that have to wait for a fresh host.
+    /// Runs the checks of each group concurrently. Returns the checks that must wait for a fresh host.
     async fn in_waves(&self, groups: [Vec<&'static Check>; 2]) -> Vec<Vec<&'static Check>> {
         let mut starved = Vec::new();
         if self.run.host.is_launched() {
@@ -113,7 +113,7 @@ impl Schedule<'_> {
         starved
     }
 
-    /// Runs checks side by side, and again those that found no agents, for as long as that gets anywhere.
+    /// Runs checks concurrently, and retries those that found no agents for as long as that makes progress.
     async fn in_rounds(&self, mut checks: Vec<&'static Check>) {
         let run = self.run;
         while !checks.is_empty() {
@@ -131,7 +131,7 @@ impl Schedule<'_> {
         }
     }
 
-    /// Gives back the checks that ran out of agents.
+    /// Runs checks concurrently, and returns those that ran out of agents.
     async fn side_by_side(&self, checks: &[&'static Check]) -> Vec<(&'static Check, Stop)> {
         let restarts = &self.run.restarts;
         let restarts_the_host = |check: &Check| check.needs.phase.restart().is_some();
@@ -158,7 +158,8 @@ impl Schedule<'_> {
         }
     }
 
-    /// Replaces a host that an earlier failure may have left in any state, if any of `checks` will run on it.
+    /// Replaces the host if an earlier failure may have left it in an unknown state, and any of `checks` will run on
+    /// it.
     async fn settle(&self, checks: &[&'static Check]) {
         let run = self.run;
         if run.unsettled.get() && run.host.is_launched() && checks.iter().any(|it| self.obstacle(it).is_none()) {

@@ -1,4 +1,4 @@
-//! The last things that a check did, which a finding shows.
+//! The most recent exchanges and restarts of a check, which a finding shows as evidence.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -15,12 +15,12 @@ pub struct Trail(RefCell<VecDeque<Step>>);
 
 enum Step {
     Exchange(Rc<Exchange>),
-    /// What was done to the host from outside its APIs.
+    /// A restart, with the text that says how the host was ended.
     Restart(&'static str),
 }
 
 impl Trail {
-    /// Makes `exchange` the last. It stands for the polls like it that came since the last restart.
+    /// Makes `exchange` the last step. It replaces any identical polls since the last restart.
     pub fn end_with(&self, exchange: &Rc<Exchange>) {
         let mut steps = self.0.borrow_mut();
         let start = steps.iter().rposition(|step| matches!(step, Step::Restart(_))).map_or(0, |place| place + 1);
@@ -33,7 +33,7 @@ impl Trail {
             Step::Restart(_) => true,
         });
         recent.push_back(Step::Exchange(exchange.clone()));
-        // What came before a restart is what that is judged by, so later steps never push it out.
+        // The steps before a restart are needed to judge it, so later steps never push them out.
         steps.extend(recent.drain(recent.len().saturating_sub(LENGTH)..));
     }
 

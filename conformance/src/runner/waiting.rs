@@ -1,4 +1,4 @@
-//! How a check waits: for a condition, and never for a time.
+//! How a check waits: always for a condition, never for a fixed time.
 
 use std::pin::pin;
 use std::time::Duration;
@@ -10,21 +10,21 @@ use super::check::{Checked, Kind, Stop};
 use super::patience::{Limit, Wait};
 use super::run::GIVEN_UP;
 
-/// A moment is this fraction of the timeout.
+/// A short retry lasts for the timeout divided by this number.
 const MOMENT: u32 = 20;
 const LAST_ROUNDS: usize = 10;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
 impl Cx {
-    /// Gives `work` this many timeouts to bring about what is `expected`.
+    /// Waits for `work` for at most this many timeouts. `expected` describes the result, for the finding.
     pub async fn within<T>(&self, timeouts: u32, expected: &str, work: impl Future<Output = T>) -> Checked<T> {
         let wait = self.run.patience.wait(self.requirement, timeouts);
         let mut work = pin!(work);
         if let Ok(done) = timeout_at(wait.began + wait.span, &mut work).await {
             return Ok(done);
         }
-        // If it is the suite that was held up, what has arrived meanwhile takes a few rounds of the runtime to be read.
+        // If the suite itself was delayed, the runtime needs a few rounds to read what has already arrived.
         for _ in 0..LAST_ROUNDS {
             if let Ok(done) = timeout(Duration::from_millis(1), &mut work).await {
                 return Ok(done);
@@ -37,7 +37,8 @@ impl Cx {
     pub async fn until<T>(&self, expected: &str, mut look: impl AsyncFnMut() -> Checked<Option<T>>) -> Checked<T> {
         let wait = self.run.patience.wait(self.requirement, self.run.turn_timeouts());
         loop {
-            // Only a look that began after the deadline can miss it, however long the suite itself was held up.
+            // Only a poll that began after the deadline can time out, so a delay in the suite is not blamed on the
+            // host.
             let is_last = wait.began.elapsed() >= wait.span;
             if let Some(seen) = look().await? {
                 return Ok(seen);
@@ -45,14 +46,14 @@ impl Cx {
             if is_last {
                 return Err(self.late(wait, expected));
             }
-            // A quick host is done before the shortest pause that a timer can make is over.
+            // A fast host finishes in less than the shortest sleep of a timer, so the first polls do not sleep.
             if wait.began.elapsed() > SHORTEST_PAUSE {
                 sleep(LONGEST_PAUSE.min(wait.began.elapsed() / 2)).await;
             }
         }
     }
 
-    /// Tries again for a moment while the outcome `is_early`, as when a host is still winding up its last turn.
+    /// Retries briefly while the outcome `is_early`, for example when a host is still finishing its last turn.
     pub async fn when_ready<T>(
         &self,
         mut work: impl AsyncFnMut() -> Checked<T>,

@@ -1,7 +1,7 @@
 //! Collects what the checks found, and turns it into one verdict for each requirement.
 //!
-//! Misses are judged one after another, and only a failure that is already in the report can excuse the next. So
-//! whatever the checks declare, a must that was missed leaves a `fail`.
+//! Misses are judged in order, and a miss can only be excused by a failure that is already in the report. So a missed
+//! must always produces at least one `fail`, whatever prerequisites the checks declare.
 
 #[cfg(test)]
 mod tests;
@@ -25,26 +25,26 @@ struct Entry {
 /// How a check, or a part of one, ended.
 enum Ending {
     Passed(Option<Evidence>),
-    /// It was not tried, for this reason.
+    /// Skipped, for this reason.
     Untried(String),
-    /// The miss at this place stopped it.
+    /// Stopped by the miss at this index.
     StoppedBy(usize),
 }
 
-/// What kept a check from its end.
+/// What prevented a check from finishing.
 pub enum Obstacle {
-    /// What it would take to try it.
+    /// The check was skipped, and needs this.
     Needs(String),
     Miss(Box<Finding>),
 }
 
 impl Entry {
-    /// Whether a check of its own requirement found it. Any other was met on the way to something else.
+    /// Whether the miss was found by a check of the same requirement, rather than by a check of something else.
     fn is_own(&self) -> bool {
         self.check.requirement == self.miss.requirement
     }
 
-    /// Whether it depends on the order of the checks which of them came upon it.
+    /// Whether the order of the checks decides which of them finds this miss.
     fn is_incidental(&self) -> bool {
         match self.miss.kind {
             Kind::MissingRoute | Kind::Outage => false,
@@ -55,7 +55,7 @@ impl Entry {
 }
 
 impl Ledger {
-    /// Records a miss that the check could go on from, and gives its place.
+    /// Records a miss that does not have to stop the check, and returns its index.
     pub fn note(&mut self, check: &'static Check, miss: Miss) -> usize {
         self.find(check, miss.requirement, miss.kind, miss.finding.route).unwrap_or_else(|| {
             self.misses.push(Entry { check, miss });
@@ -63,7 +63,7 @@ impl Ledger {
         })
     }
 
-    /// The place of a miss that says the same.
+    /// The index of an equivalent miss, if one is already recorded.
     pub fn find(&self, check: &Check, requirement: Requirement, kind: Kind, route: Option<&str>) -> Option<usize> {
         self.misses.iter().position(|entry| {
             (entry.miss.requirement, entry.miss.kind, entry.miss.finding.route) == (requirement, kind, route)
@@ -100,17 +100,18 @@ impl Ledger {
         self.misses.iter().any(|entry| entry.miss.requirement == requirement && entry.miss.finding.steps.is_some())
     }
 
-    /// The requirements whose failure would explain a miss so far.
+    /// The requirements whose failure would explain one of the misses so far.
     pub fn premises(&self) -> Vec<Requirement> {
         let open = self.misses.iter().filter(|entry| entry.miss.kind.can_be_explained());
         open.flat_map(|entry| entry.check.premises).copied().collect()
     }
 
-    /// The verdicts on the requirements of the `wanted` checks, and on any other that the report cannot do without:
-    /// each must that failed, and each should that stopped a check. `all` has every check, the basic ones first.
+    /// The verdicts on the requirements of the `wanted` checks. The result also includes each other must that failed,
+    /// and each should that stopped a check. `all` lists every check, with the basic ones first.
     pub fn verdicts(&self, all: &[&'static Check], wanted: &[&'static Check], strict: bool) -> Vec<Verdict> {
         let mut order: Vec<usize> = (0..self.misses.len()).collect();
-        // Its own checks show a fault most plainly, and saved steps let it be repeated.
+        // A requirement's own checks show a fault most clearly, and saved steps make it reproducible, so these go
+        // first.
         order.sort_by_cached_key(|&place| {
             let entry @ Entry { check, miss } = &self.misses[place];
             let (row, Finding { steps, route, .. }) = (all.iter().position(|other| other.is(check)), &miss.finding);
@@ -132,10 +133,10 @@ impl Ledger {
         Requirement::all().filter_map(verdict).collect()
     }
 
-    /// For each miss, the failed must that explains it, if one does.
+    /// For each miss, the failed must that explains it, if there is one.
     fn excuses(&self, all: &[&'static Check], order: &[usize]) -> Vec<Option<Requirement>> {
         let mut excuses = vec![None; self.misses.len()];
-        // Each must that is known to be broken, with the failure that stands for it in the report.
+        // Each must that is known to be broken, with the failure that represents it in the report.
         let mut broken: Vec<(Requirement, Requirement)> = Vec::new();
         let cause = |broken: &[(Requirement, Requirement)], explains: &dyn Fn(Requirement) -> bool| {
             broken.iter().find(|(must, _)| explains(*must)).map(|&(_, failure)| failure)
@@ -160,7 +161,7 @@ impl Ledger {
             }
         }
 
-        // No check was looking for these, so any failure close by is taken for their cause.
+        // No check was looking for these misses, so any related failure is assumed to be their cause.
         for place in met_on_the_way {
             let Entry { check, miss: Miss { requirement, .. } } = &self.misses[place];
             let related = all.iter().filter(|other| other.requirement == *requirement).chain([check]);
@@ -211,7 +212,7 @@ impl Ledger {
         verdict.outcome = match verdict.findings.is_empty() {
             false if strict || requirement.level == Level::Must => Outcome::Fail,
             false => Outcome::Warn,
-            // A miss that is excused is no proof of a fault, and still less of a pass.
+            // An excused miss does not prove a fault, but it does not allow a pass either.
             true if verdict.passed.is_empty() || !missed_by.is_empty() => Outcome::Skip,
             true => Outcome::Pass,
         };
@@ -225,7 +226,7 @@ fn finding(entry @ Entry { check, miss }: &Entry) -> Finding {
     Finding { only, incidental: entry.is_incidental(), ..miss.finding.clone() }
 }
 
-/// Whether a miss tells more than the findings that are `known`: a new check of its own, or a new route.
+/// Whether a miss adds to the `known` findings: it comes from another of the requirement's checks, or another route.
 fn is_news(known: &[Finding], entry: &Entry) -> bool {
     let Finding { check, route, .. } = &entry.miss.finding;
     match entry.is_incidental() {

@@ -1,4 +1,4 @@
-//! The rules of a verdict, as properties that hold whatever the checks declare and find.
+//! Property tests of the verdict rules, which must hold whatever the checks declare and find.
 
 use agentwire_spec::requirements::openbot::{delivery, guard, http, message, retry};
 use proptest::collection::vec;
@@ -22,7 +22,7 @@ enum Event {
     Notes(Miss),
 }
 
-/// A check with any premises, cycles and shoulds included, and what it finds.
+/// A check's requirement, its prerequisites (which may include cycles and shoulds), and what it finds.
 type Row = (Requirement, Vec<Requirement>, Vec<Event>);
 
 fn miss() -> impl Strategy<Value = Miss> {
