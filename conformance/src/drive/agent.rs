@@ -23,14 +23,14 @@ pub struct Agent {
     pub(super) cx: Cx,
     pub id: String,
     pub name: String,
-    /// The routines that can be run, which on a host without that route are none.
+    /// The routines that can be run. The list is empty if the host lacks the run route.
     pub routines: Vec<openbot::Routine>,
 }
 
-/// More agents than this are not looked at one by one.
+/// The maximum number of agents that are probed individually.
 const MOST_AGENTS: usize = 500;
 
-/// Lists the agents, and finds those that are of no use since they refuse local scripts all the same.
+/// Lists the agents, and finds those that checks cannot use because they are listed but refuse local scripts.
 pub async fn usable_agents(cx: &Cx) -> Checked<Agents> {
     let listed = cx.list_agents().await?;
     let route = cx.plain_route();
@@ -41,7 +41,7 @@ pub async fn usable_agents(cx: &Cx) -> Checked<Agents> {
         reply.is_ok_and(|reply| reply.is_ok_and(|reply| reply.status == 403)).then(|| agent.id.clone())
     };
     let closed: Vec<_> = join_all(listed.iter().take(MOST_AGENTS).map(is_closed)).await.into_iter().flatten().collect();
-    // If all refuse, the fault is the route's.
+    // If all agents refuse, the bug is in the route.
     Ok(Agents { closed: if closed.len() < listed.len() { closed } else { Vec::new() }, listed })
 }
 
@@ -83,12 +83,13 @@ impl Cx {
         Ok(reply.succeeds()?.parse::<AgentList>()?.0)
     }
 
-    /// Sends a change of settings to an agent whose last delivery has ended, but which may be busy for a moment yet.
+    /// Sends a change of settings. The agent's last delivery has ended, but it may be busy for a moment, so a 409 is
+    /// retried.
     pub async fn send_change(&self, change: Request) -> Checked<Reply> {
         self.when_ready(async || self.send(change.clone()).await, |reply| reply.status == 409).await
     }
 
-    /// The hourly limit, if it leaves room for a check of it and can be reached in good time.
+    /// The hourly limit, if it is high enough to test and low enough to reach quickly.
     pub fn limit(&self) -> Checked<usize> {
         let limit = self.run.hourly_limit();
         if (4..=1000).contains(&limit) { Ok(limit) } else { skip("needs an hourly limit between 4 and 1000") }
@@ -119,15 +120,15 @@ impl Cx {
         agent.map_or_else(|| skip("needs an agent with Local scripts on"), |agent| Ok(self.handle(agent)))
     }
 
-    /// Whatever has this id, listed or not.
+    /// A handle for the agent with this id, which need not be listed or even exist.
     pub fn stranger(&self, id: &str) -> Agent {
         self.handle(openbot::Agent { id: id.into(), name: String::new(), routines: Vec::new() })
     }
 }
 
-/// Requests, to be sent as they are or spoiled first.
+/// Valid requests, which a check can send as they are or make invalid first.
 impl Agent {
-    /// The same agent, judged under another requirement.
+    /// The same agent, with misses charged to `requirement`.
     pub fn under(&self, requirement: Requirement) -> Self {
         Self { cx: self.cx.under(requirement), ..self.clone() }
     }
@@ -145,7 +146,7 @@ impl Agent {
         self.request(SendMessage::INFO, "").json(&json!({ "text": text, "clientMessageId": key }))
     }
 
-    /// The id of its first routine.
+    /// The id of the agent's first routine.
     pub fn routine(&self) -> Checked<&str> {
         self.cx.needs(RunRoutine::INFO)?;
         self.routines.first().map_or_else(|| skip("needs an agent with a routine"), |routine| Ok(routine.id.as_str()))
@@ -155,7 +156,7 @@ impl Agent {
         self.request(RunRoutine::INFO, routine).json(&body)
     }
 
-    /// A run of its first routine that plays `steps`.
+    /// A run of the agent's first routine that plays `steps`.
     pub fn scripted_run(&self, steps: &[Step]) -> Checked<Request> {
         Ok(self.run(self.routine()?, json!({ "payload": self.cx.script(steps)? })))
     }
@@ -175,7 +176,7 @@ impl Agent {
 
 /// The ordinary use of each route.
 impl Agent {
-    /// Sends a message and gives its delivery.
+    /// Sends a message and returns its delivery id.
     pub async fn tell(&self, text: &str) -> Checked<String> {
         Ok(self.tell_under_key(text, &marker()).await?.delivery.id)
     }
@@ -184,17 +185,17 @@ impl Agent {
         self.cx.call(self.keyed_message(text, key)).await?.receipt()
     }
 
-    /// Sends a message that plays `steps`, and gives its delivery.
+    /// Sends a message that plays `steps`, and returns its delivery id.
     pub async fn play(&self, steps: &[Step]) -> Checked<String> {
         self.tell(&self.cx.script(steps)?).await
     }
 
-    /// Starts a run and gives its delivery.
+    /// Starts a run and returns its delivery id.
     pub async fn start(&self, run: Request) -> Checked<String> {
         self.follow(self.cx.call(run).await?).await
     }
 
-    /// Expects a run to be accepted, and gives its delivery.
+    /// Expects a run to be accepted, and returns its delivery id.
     pub async fn follow(&self, reply: Reply) -> Checked<String> {
         let cx = self.cx.under(run::DELIVERY);
         let receipt: RunReceipt = reply.succeeds()?.parse()?;
@@ -218,7 +219,7 @@ impl Agent {
         self.cx.call(self.request(ListPending::INFO, "")).await?.parse()
     }
 
-    /// Reads the settings in the only way there is: by choosing the provider's own sign-in.
+    /// Reads the settings. No route only reads them, so this selects the provider's own sign-in and uses the reply.
     pub async fn settings(&self) -> Checked<AgentSettings> {
         self.set(json!({ "providerAccountId": null })).await
     }

@@ -1,4 +1,4 @@
-//! Holding a WinClaw task for as long as a check likes, and cancelling it.
+//! Keeping a WinClaw task running for as long as a check needs, and cancelling it.
 
 use std::pin::pin;
 
@@ -15,12 +15,12 @@ use crate::runner::{Checked, Cx, quote};
 use crate::wire::Request;
 
 impl Cx {
-    /// Starts a task that works until it is cancelled, after which it would say `too_late`.
+    /// Starts a task that runs until it is cancelled. If it continues after that, it says `too_late`.
     pub async fn hold_task(&self, too_late: &str, fields: Value) -> Checked<(Stream, TaskEvent)> {
         self.hold(self.long_task(&[], too_late, fields)?).await
     }
 
-    /// A task that plays `steps`, works until it is cancelled, and would then say `too_late`.
+    /// A task that plays `steps` and runs until it is cancelled. If it continues after that, it says `too_late`.
     pub fn long_task(&self, steps: &[Step], too_late: &str, fields: Value) -> Checked<Request> {
         let for_ever = Step::Sleep(self.run.options.timeout.as_millis() as u64 * 12);
         self.scripted_task(&[steps, &[for_ever, say(too_late)]].concat(), fields)
@@ -33,8 +33,9 @@ impl Cx {
         Ok((stream, ids))
     }
 
-    /// Whether the host runs one task at a time, which the page leaves open: while one is held it refuses another, or
-    /// starts it only once the first is cancelled. Whatever goes wrong here is for the checks to find.
+    /// Whether the host runs one task at a time, which the vendor's page allows. While one task runs, such a host
+    /// refuses a second, or starts it only after the first is cancelled. Errors are ignored here, since the checks
+    /// report them.
     pub async fn tasks_take_turns(&self) -> bool {
         let a_while = self.run.options.timeout / 3;
         let find_out = async || {
@@ -60,7 +61,7 @@ impl Cx {
         self.send(self.cancel_request(json!({ "request_id": request_id }))).await
     }
 
-    /// Ends a held task that the check is done with, if the host has a way.
+    /// Cancels a held task that the check no longer needs, if the host has the cancel route.
     pub async fn let_go(&self, ids: &TaskEvent) -> Checked {
         if self.has(CancelTask::INFO) { self.send_cancel(&ids.request_id).await.map(drop) } else { Ok(()) }
     }

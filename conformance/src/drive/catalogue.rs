@@ -13,22 +13,22 @@ use tokio::sync::OnceCell;
 use super::Agent;
 use crate::runner::{Checked, skip};
 
-/// Providers of the vendor's, worth a try on any host.
+/// Providers that the vendor supports. They are tried on every host.
 const LIKELY_PROVIDERS: [&str; 2] = ["claude", "codex"];
 const MOST_WORDS: usize = 40;
 const MOST_MODELS: usize = 8;
 
 pub struct Catalogue {
     pub models: Vec<Model>,
-    /// Whether it is the target's, and so complete and with each provider's default first.
+    /// Whether the list comes from the target. If so, it is complete and has each provider's default first.
     pub is_told: bool,
 }
 
 impl Catalogue {
-    /// A well-formed model id that is not on offer.
+    /// A well-formed model id that no host offers.
     pub const UNLISTED: &str = "agentwire-no-such-model";
 
-    /// What a check needs if there is no move from one provider to another.
+    /// The skip reason when a check cannot switch from one provider to another.
     pub const TWO_PROVIDERS: &str = "needs `models` of two providers in the target";
 
     /// Each ordered pair of two models.
@@ -36,7 +36,7 @@ impl Catalogue {
         self.models.iter().flat_map(|from| self.models.iter().filter(move |to| *to != from).map(move |to| (from, to)))
     }
 
-    /// Choices of which at least one is not what an agent has by default, if there is any choice at all.
+    /// Two choices of model and effort. At least one differs from an agent's default, if the host offers any choice.
     pub fn contrasts(&self) -> impl Iterator<Item = (&Model, Option<&str>)> {
         let (first, last) = (&self.models[0], &self.models[self.models.len() - 1]);
         let efforts = [(last, last.efforts.first()), (first, first.efforts.last())];
@@ -48,7 +48,7 @@ impl Catalogue {
         self.models.iter().filter(|other| other.model == model.model).count() == 1
     }
 
-    /// Two models of different providers, of which only its own lists the second.
+    /// Two models of different providers. The second model is listed by its own provider only.
     pub fn across_providers(&self) -> Checked<(Model, Model)> {
         let pair = self.pairs().find(|(from, to)| from.provider != to.provider && self.is_unique(to));
         pair.map_or_else(|| skip(Self::TWO_PROVIDERS), |(from, to)| Ok((from.clone(), to.clone())))
@@ -56,7 +56,7 @@ impl Catalogue {
 }
 
 impl Agent {
-    /// The target's models, or else those that trying the words of the host's refusals brings to light.
+    /// The target's models. If it has none, finds models by trying each word of the host's refusals.
     pub async fn catalogue(&self) -> Checked<Rc<Catalogue>> {
         self.cx.needs(ChangeSettings::INFO)?;
         let told: Vec<Model> = self.cx.run.target().models.iter().take(MOST_MODELS).cloned().collect();
@@ -67,7 +67,7 @@ impl Agent {
         self.cx.run.host_notes.get::<OnceCell<Rc<Catalogue>>>().get_or_try_init(find).await.cloned()
     }
 
-    /// Makes `model` the agent's, with `effort` if one is given.
+    /// Sets the agent's model, and its effort if one is given.
     pub async fn choose(&self, model: &Model, effort: Option<&str>) -> Checked<AgentSettings> {
         let mut settings = json!({ "provider": model.provider, "model": model.model });
         if let Some(effort) = effort {
@@ -76,7 +76,7 @@ impl Agent {
         self.set(settings).await
     }
 
-    /// Puts the agent on the target's spare account, if it names one.
+    /// Switches the agent to the target's spare account, if the target has one.
     pub async fn use_spare_account(&self) -> Checked<Option<AgentSettings>> {
         let Some(spare) = self.cx.run.target().spare_account.clone() else {
             self.cx.leave_untried("needs `spareAccount` in the target");
@@ -90,7 +90,7 @@ impl Agent {
         Ok(Some(settings))
     }
 
-    /// Reads the settings with their account, by choosing the effort that they had `before`.
+    /// Reads the settings without changing the account, by setting the effort to what it was `before`.
     pub async fn settings_like(&self, before: &AgentSettings) -> Checked<AgentSettings> {
         self.set(json!({ "reasoningEffort": before.reasoning_effort })).await
     }
@@ -133,7 +133,7 @@ impl Agent {
         reply.is_success().then(|| reply.parse()).transpose()
     }
 
-    /// The words with which the host refuses an unlisted value of `field`, or none if it takes anything.
+    /// The words in the host's refusal of an unlisted value of `field`. Empty if the host accepts any value.
     async fn words_of_refusal(&self, field: &str) -> Checked<Vec<String>> {
         let reply = self.cx.send(self.change(json!({ field: Catalogue::UNLISTED }))).await?;
         let words = reply.text.split(|c: char| !c.is_ascii_alphanumeric() && !"-._:/".contains(c));

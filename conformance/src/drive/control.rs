@@ -18,7 +18,7 @@ use crate::wire;
 
 const REPLY_BYTES: usize = 16 << 20;
 
-/// Whether the control API has left an action without a reply.
+/// Whether an action of the control API has timed out.
 #[derive(Default)]
 struct Hangs(Cell<bool>);
 
@@ -27,13 +27,13 @@ impl Cx {
         self.ask_control::<Value>(action, None).await.map(drop)
     }
 
-    /// A task's conversation as the history has it, if it has.
+    /// A task's conversation from the host's history, if it is there.
     pub async fn conversation(&self, ids: &TaskEvent) -> Checked<Option<ConversationHistory>> {
         self.ask_control(Action::ConversationHistory { conversation: ids.conversation_id.clone() }, Some(None)).await
     }
 
-    /// The control API is no part of what is judged: if it does not do as it offered, the check is skipped.
-    /// A 404 is an answer only to an action that has something to give `if_not_found`.
+    /// Performs a control action. The control API is not under test, so the check is skipped if the action fails. A 404
+    /// returns `if_not_found` if that is given, and otherwise counts as a failure.
     async fn ask_control<T: DeserializeOwned>(&self, action: Action, if_not_found: Option<T>) -> Checked<T> {
         let needs = format!("needs a control API whose `{}` works", action.name());
         let Some(endpoint) = self.run.host.endpoints().control.clone() else { return skip(needs) };

@@ -1,4 +1,4 @@
-//! Lets `send` deliver a valid request to a route that reads a body, and proves that the request had its effect.
+//! Functions that pass a valid request with a body to `send`, and then verify that the request had its effect.
 
 use agentwire_spec::openbot::Decision;
 use agentwire_spec::openbot::routes::{AnswerPrompt, ReadDelivery, RunRoutine};

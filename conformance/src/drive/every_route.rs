@@ -1,4 +1,4 @@
-//! Tries one rule on route after route.
+//! Tests one rule on each route.
 
 use agentwire_spec::openbot::routes::{self, ChangeSettings, SendMessage};
 use agentwire_spec::requirements::openbot::{answer, approval, delivery, message, run};
@@ -28,9 +28,9 @@ pub fn agent_routes() -> Vec<&'static RouteInfo> {
     routes_where(|route| route.parameters().next().is_some())
 }
 
-/// What [`every_route_takes`] needs: a turn for each route but that of the settings.
+/// What [`every_route_takes`] needs: a turn for each route except the settings route.
 pub const EVERY_ROUTE: Needs = turns(4).routines();
-/// What it rests on, to see that text has reached the agent.
+/// The prerequisites of [`every_route_takes`], which has to see that text has reached the agent.
 pub const TEXT_ARRIVES: [Requirement; 5] =
     [delivery::ANSWER, message::TEXT, run::EVENT, answer::RESUMES, approval::RESUMES];
 
@@ -44,7 +44,8 @@ pub async fn every_route_takes(cx: &Cx, vary: impl Fn(Request) -> Request) -> Ch
         if reply.is_success() {
             return Ok(reply);
         }
-        // The form is to blame only if the host takes the request in its usual form, which also lets a turn go on.
+        // The variation is the cause only if the host accepts the usual form. Sending that also lets a waiting turn
+        // continue.
         cx.call(request).await?;
         if reply.status == 411 && may_want_length { skip(WANTS_LENGTH) } else { reply.succeeds() }
     };
@@ -54,7 +55,7 @@ pub async fn every_route_takes(cx: &Cx, vary: impl Fn(Request) -> Request) -> Ch
     cx.on_each(&routes, async |route| has_its_effect(cx, &agent, route, &send).await).await
 }
 
-/// Lets `spoil` probe each of `routes` that the host has. A miss on one route does not keep it from the next.
+/// Calls `spoil` with a probe for each of `routes` that the host has. A miss on one route does not skip the others.
 pub async fn every_route_refuses(
     cx: &Cx,
     routes: &[&'static RouteInfo],
@@ -75,12 +76,12 @@ pub async fn every_route_refuses(
     stage.parts.sum_up()
 }
 
-/// How much the probes may do to an agent. A route that cannot be probed with that much gets a decoy.
+/// How much the probes may do to an agent. A route that needs more access is probed with a decoy.
 #[derive(PartialEq)]
 enum Access {
     /// The check has leased an agent with enough requests left for each route.
     Full,
-    /// The host is disposable, but no agent has that many left.
+    /// The host is disposable, but no agent has enough requests left.
     NoTurns,
     None,
 }

@@ -1,4 +1,4 @@
-//! Whether requests may share connections. Those of generated cases do, since they are many.
+//! Decides whether requests can share connections. Generated cases share them, because they send many requests.
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -22,16 +22,18 @@ impl Cx {
         if self.check.needs.phase != Phase::Generated || self.check.requirement.api() != Api::OpenBot {
             return None;
         }
-        // A host that serves one connection at a time then keeps a request waiting for a quarter of the timeout at most.
+        // With this lifetime, a host that serves one connection at a time delays a request by at most a quarter of the
+        // timeout.
         let lifetime = LONGEST_LIFE.min(self.run.options.timeout / (4 * IN_FLIGHT as u32));
         let judge = || Box::pin(async { self.stays_in_step().await.map(|()| Rc::new(Spares::new(lifetime))) });
         self.run.notes.once("shared connections", judge).await
     }
 
-    /// A host that refuses a body unread, and keeps the connection open, takes that body for the start of the next
-    /// request. What it then says would be charged to whichever rule is under test.
+    /// Tests whether a connection still works after a refusal. A host that refuses a body without reading it, and keeps
+    /// the connection open, parses that body as the next request. The resulting error would be charged to an unrelated
+    /// rule.
     async fn stays_in_step(&self) -> Option<()> {
-        // A host may refuse at any depth: no such path, an odd one, no such agent, or only in the handler.
+        // A host may refuse at any stage: an unknown path, an unusual path, an unknown agent, or in the handler.
         let (agent, strangers) =
             (self.bystander().ok()?, [ghost(), format!("x/../字 %{}", ghost())].map(|id| self.stranger(&id)));
         let decoys = body_routes()

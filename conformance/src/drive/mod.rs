@@ -1,7 +1,7 @@
-//! The verbs that checks are written in. Connections, polling and evidence stay out of their sight.
+//! The helpers that checks call. They hide connections, polling and the collection of evidence.
 //!
-//! Each verb charges what goes wrong in it to the requirement that promises it. So a host that cannot take a message
-//! fails `openbot.message.receipt`, and the checks that needed a message on the way are skipped.
+//! Each helper charges a failure to the requirement that it breaks. So a host that cannot accept a message fails
+//! `openbot.message.receipt`, and the other checks that needed to send a message are skipped.
 
 mod agent;
 mod cancel;
@@ -36,5 +36,5 @@ pub use task::{Transcript, continuing};
 pub use task_refusal::Refusal;
 pub use turns::{Asked, Held, asks_for};
 
-/// What a 411 leaves untried: HTTP lets a server insist on a length.
+/// The skip reason after a 411. HTTP allows a server to require a length.
 const WANTS_LENGTH: &str = "needs a host that takes a body without `Content-Length`";

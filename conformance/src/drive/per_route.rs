@@ -1,6 +1,7 @@
-//! All that the suite has to be told about each route, beyond what the route's declaration says.
+//! What the suite needs to know about each route, in addition to the route's declaration.
 //!
-//! No `match` here may have a default arm. A guess could send a live request to a real agent, or leave a route untried.
+//! No `match` here may have a default arm. A default could send a live request to a real agent, or leave a route
+//! untested.
 
 use agentwire_spec::RouteInfo;
 use agentwire_spec::openbot::Decision;
@@ -17,26 +18,26 @@ use crate::wire::Request;
 pub struct Plan {
     pub decoy: Decoy,
     pub permit: Permit,
-    /// A body that does not fit the schema, if the route reads one. A snapshot shows its refusal.
+    /// A body that does not match the schema, if the route reads a body. A snapshot shows how the host refuses it.
     pub wrong_body: Option<Value>,
 }
 
-/// Why a decoy does nothing, even if it gets past every guard of the host.
+/// A decoy is a request that has no effect, even if it gets past every guard of the host. Each variant is a reason why.
 pub enum Decoy {
     /// The route only reads, so the decoy is an ordinary request.
     Read,
-    /// Its second id does not exist. It has this body, if the route reads one.
+    /// The second id in the path does not exist. The value is the body, if the route reads one.
     UnknownId(Option<Value>),
-    /// Its body is `{}`, which asks for nothing.
+    /// The body is `{}`, which asks for nothing.
     EmptyBody,
-    /// It goes to an agent that does not exist, since any request to a real one could have an effect.
+    /// The agent does not exist, since any request to a real agent could have an effect.
     UnknownAgent,
 }
 
 /// What the run must be allowed to do before it sends an [ordinary request](Agent::ordinary_request).
 #[derive(Clone, Copy, PartialEq)]
 pub enum Permit {
-    /// To read, which any run may.
+    /// To read, which every run is allowed to do.
     Read,
     /// To send a harmless message.
     Turn,
@@ -100,15 +101,15 @@ impl Agent {
     }
 }
 
-/// Probes each route with a request that would succeed, and proves that the refusals had no effect. The turns that
-/// this takes are counted in [`PROBES`](super::PROBES).
+/// Probes each route with a request that would otherwise succeed, and verifies that the refused requests had no effect.
+/// The turns that this uses are counted in [`PROBES`](super::PROBES).
 pub(super) async fn probe_live(stage: &Stage<'_, impl AsyncFn(&Probe<'_>) -> Checked>) -> Checked {
     stage.work().await?;
     for route in stage.untried() {
         match OpenBotRoute::of(route) {
-            // Their decoys would succeed.
+            // The decoys of these routes are already requests that would succeed.
             ListAgents | ListPending => {}
-            // `work` probes these together, so that one count of the turns serves them all.
+            // `work` probes these routes together, so that it only has to count the turns once.
             RunRoutine | SendMessage | ReadDelivery | ClearContext => {}
             ChangeSettings => stage.settings().await?,
             AnswerPrompt => stage.answer().await?,
@@ -118,8 +119,8 @@ pub(super) async fn probe_live(stage: &Stage<'_, impl AsyncFn(&Probe<'_>) -> Che
     Ok(())
 }
 
-/// Lets `send` deliver a valid body to `route`, and proves that it had its effect. The turns that this takes are counted
-/// in [`EVERY_ROUTE`](super::EVERY_ROUTE).
+/// Passes a valid request for `route` to `send`, and verifies that the request had its effect. The turns that this uses
+/// are counted in [`EVERY_ROUTE`](super::EVERY_ROUTE).
 pub(super) async fn has_its_effect(
     cx: &Cx,
     agent: &Agent,

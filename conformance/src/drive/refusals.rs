@@ -1,8 +1,8 @@
-//! Probes a route with a rule that refuses, and proves that what it refused had no effect.
+//! Sends a route requests that break a rule, and verifies that they are refused and have no effect.
 //!
-//! On a disposable host each probe starts from a request that would succeed, so the rule under test is all that can
-//! stop it. Elsewhere it starts from a decoy, which has a fault of its own. A host may report either of two faults,
-//! and if it reports the decoy's, the rule is not shown on that route.
+//! On a disposable host, each probe starts from a request that would succeed, so only the rule under test can stop it.
+//! On other hosts it starts from a decoy, which is already invalid for another reason. A host may report either
+//! problem. If it reports the decoy's problem, the rule counts as untested on that route.
 
 use std::cell::{Cell, RefCell};
 
@@ -17,18 +17,18 @@ use crate::runner::needs::turns;
 use crate::runner::{Checked, Cx, Needs, Parts, skip};
 use crate::wire::Request;
 
-/// What [`every_route_refuses`](super::every_route_refuses) needs: a delivery to read, a run, two turns to count before
-/// and one after, a question and an approval.
+/// What [`every_route_refuses`](super::every_route_refuses) needs: a delivery to read, a run, a question, an approval,
+/// and three turns that count the earlier turns (two before the probes and one after).
 pub const PROBES: Needs = turns(7).routines().if_disposable();
 pub(super) const DECOY_FAULTS: &[u16] = &[400, 404, 409, 422];
 
-/// One route's part in [`every_route_refuses`](super::every_route_refuses).
+/// The probe of one route in [`every_route_refuses`](super::every_route_refuses).
 pub struct Probe<'a> {
     cx: &'a Cx,
     pub agent: &'a Agent,
     pub route: &'static RouteInfo,
     request: Request,
-    /// The statuses of what else may be wrong with the request.
+    /// The statuses that the request may get for reasons other than the rule under test.
     other_faults: &'static [u16],
     /// The status with which the host refuses the request even when nothing is wrong with it.
     refused_anyway: Option<u16>,
@@ -36,32 +36,32 @@ pub struct Probe<'a> {
 }
 
 impl Probe<'_> {
-    /// The request to spoil.
+    /// The original request, which the check modifies to break the rule.
     pub fn request(&self) -> Request {
         self.request.clone()
     }
 
-    /// Whether anything may be sent, since the host is disposable and the request no decoy.
+    /// Whether the check may send anything, because the host is disposable and the request is not a decoy.
     pub fn is_live(&self) -> bool {
         self.other_faults != DECOY_FAULTS
     }
 
-    /// Records that the rest cannot be shown with this request.
+    /// Records that the rest of the check cannot be tested with this request.
     pub fn leave_untried(&self) {
         self.cx.leave_untried(needs(self.cx));
     }
 
-    /// Expects this very status.
+    /// Expects exactly this status.
     pub async fn gets(&self, status: u16, spoiled: Request) -> Checked {
         self.send(status, spoiled).await?.map_or(Ok(()), |reply| reply.is(status).map(drop))
     }
 
-    /// Expects a 4xx, and warns of any but the vendor's.
+    /// Expects a 4xx, and warns if it is not `usual`, the vendor's status.
     pub async fn is_refused(&self, usual: u16, spoiled: Request) -> Checked {
         self.send(usual, spoiled).await?.map_or(Ok(()), |reply| reply.is_refused(usual))
     }
 
-    /// Expects a status of the vendor's table, which binds the run route alone.
+    /// Expects a status from the vendor's table. Only the run route must use it; other routes may use any 4xx.
     pub async fn gets_tabled(&self, status: u16, spoiled: Request) -> Checked {
         if self.route == RunRoutine::INFO {
             self.gets(status, spoiled).await
@@ -70,14 +70,14 @@ impl Probe<'_> {
         }
     }
 
-    /// The reply, whichever fault it is about.
+    /// Returns the reply, whichever problem it reports.
     pub async fn send_any(&self, spoiled: Request) -> Checked<Reply> {
         let reply = self.cx.send(spoiled).await?;
         self.is_shown.update(|is_shown| is_shown || Some(reply.status) != self.refused_anyway);
         Ok(reply)
     }
 
-    /// The reply, unless it is about something else than the rule that would give `status`.
+    /// Returns the reply, or `None` if it reports a problem other than the rule under test, whose status is `status`.
     pub async fn send(&self, status: u16, spoiled: Request) -> Checked<Option<Reply>> {
         let may_want_length = spoiled.framing.lacks_length();
         let reply = self.cx.send(spoiled).await?;
@@ -95,7 +95,7 @@ impl Probe<'_> {
     }
 }
 
-/// What it would take to probe with a request that has no second fault.
+/// The skip reason: what the suite needs in order to probe with an otherwise valid request.
 fn needs(cx: &Cx) -> String {
     match cx.script(&[Step::Ask(question()), approve("")]) {
         _ if !cx.run.options.disposable => "needs --disposable".into(),
@@ -105,7 +105,7 @@ fn needs(cx: &Cx) -> String {
     }
 }
 
-/// Lets `spoil` probe one route after another, each once.
+/// Calls `spoil` once for each route, with a probe of that route.
 pub(super) struct Stage<'a, F> {
     pub cx: &'a Cx,
     pub agent: &'a Agent,
@@ -128,8 +128,8 @@ impl<'a, F: AsyncFn(&Probe<'_>) -> Checked> Stage<'a, F> {
         self.untried.borrow().contains(&R::INFO)
     }
 
-    /// Probes the request's route, if that is still to be done. Tells whether the host refused all that it had to,
-    /// for only then is it news if a request had an effect.
+    /// Probes the request's route, unless that is already done. Returns whether the host refused everything that it had
+    /// to. If it did not, the failure is already recorded, and the caller need not look for effects.
     pub async fn probe(&self, request: Request, other_faults: &'static [u16], refused_anyway: Option<u16>) -> bool {
         let Self { cx, agent, untried, spoil, .. } = self;
         let route = request.route.expect("a probe has a route");
@@ -144,7 +144,8 @@ impl<'a, F: AsyncFn(&Probe<'_>) -> Checked> Stage<'a, F> {
         has_refused
     }
 
-    /// Probes with a message, which costs an agent nothing if it is refused. The agent's limit may be spent.
+    /// Probes with a message, which uses no request of the hourly limit if it is refused. The limit may already be
+    /// reached.
     pub async fn message_alone(&self) {
         if self.wants::<SendMessage>() {
             self.cx.leave_untried(needs(self.cx));
@@ -152,7 +153,7 @@ impl<'a, F: AsyncFn(&Probe<'_>) -> Checked> Stage<'a, F> {
         }
     }
 
-    /// The routes whose effect is a turn more, or all turns forgotten.
+    /// Probes the routes that add a turn, or that make the agent forget all turns.
     pub async fn work(&self) -> Checked {
         let Self { cx, agent, .. } = self;
         if self.wants::<ReadDelivery>() && cx.has(SendMessage::INFO) {
@@ -177,7 +178,7 @@ impl<'a, F: AsyncFn(&Probe<'_>) -> Checked> Stage<'a, F> {
             has_refused &= self.probe(run, &[], refused_anyway).await;
         }
         let Some(count) = count.filter(|_| has_refused) else { return Ok(()) };
-        // Under the refused message's key, which has to be unused still.
+        // This reuses the key of the refused message, which must still be unused.
         let later = agent.tell_under_key(&cx.script(&[ECHO_TURNS])?, &key).await?;
         let remembered = agent.answer_of(&later.delivery.id).await?;
         let expected =
@@ -185,7 +186,7 @@ impl<'a, F: AsyncFn(&Probe<'_>) -> Checked> Stage<'a, F> {
         cx.ensure(remembered.trim() == count.to_string(), expected, remembered)
     }
 
-    /// Sends a run with nothing wrong, since no refusal proves a rule if the host gives it to any run.
+    /// Sends a valid run, and returns the status if it is refused. A refusal that every run gets proves no rule.
     async fn status_if_refused(&self, run: Request) -> Checked<Option<u16>> {
         let reply = self.cx.under(RunRoutine::INFO.promise).send(run).await?;
         if !reply.is_refusal() {
@@ -225,7 +226,7 @@ impl<'a, F: AsyncFn(&Probe<'_>) -> Checked> Stage<'a, F> {
         self.response(self.agent.decision(id, Decision::Accept), &held.delivery, id).await
     }
 
-    /// Probes with the `response` to an open request, and then settles that.
+    /// Probes with the `response` to a pending request, and then resolves that request.
     async fn response(&self, response: Request, delivery: &str, request_id: &str) -> Checked {
         let promise = response.route.expect("a response has a route").promise;
         if self.probe(response.clone(), &[], None).await {

@@ -1,4 +1,4 @@
-//! Sending a request, and what can be said of its reply.
+//! Sending a request, and assertions on its reply.
 
 use std::io;
 use std::rc::Rc;
@@ -13,7 +13,7 @@ use serde_json::Value;
 use crate::runner::{Checked, Cx, Stop, answers, quote, skip};
 use crate::wire::{self, Endpoint, Exchange, Framing, Lapsed, Request, Response};
 
-/// No reply that is one JSON document comes near this, but for the list of very many agents.
+/// The size limit of a JSON reply. Only a list of very many agents comes near it.
 pub(super) const REPLY_BYTES: usize = 1 << 20;
 const LIST_BYTES: usize = 8 << 20;
 /// How long a host gets to print the cause of an error after it has replied.
@@ -29,20 +29,20 @@ impl Cx {
         self.send_under(answers(self.api()), request).await
     }
 
-    /// The same, where it is `promise` that says a whole reply will come.
+    /// Like [`Self::send`], but a missing or incomplete reply is charged to `promise`.
     pub async fn send_under(&self, promise: Requirement, request: Request) -> Checked<Reply> {
         let _slot = self.run.in_flight.acquire().await;
         self.exchange(promise, request).await
     }
 
-    /// Sends requests so that all are half there before any is whole.
+    /// Sends requests concurrently: the first half of every request is sent before any of them is completed.
     pub async fn race(&self, requests: impl IntoIterator<Item = Request>) -> Checked<Vec<Reply>> {
         let racers =
             requests.into_iter().map(|request| self.exchange(answers(self.api()), request.framed(Framing::Cut)));
         join_all(racers).await.into_iter().collect()
     }
 
-    /// Sends an ordinary request, which its route promises to take.
+    /// Sends an ordinary request, and expects it to succeed. A failure is charged to the route's `promise`.
     pub async fn call(&self, request: Request) -> Checked<Reply> {
         let cx = self.under(request.route.expect("an ordinary request has a route").promise);
         cx.send(request).await?.succeeds()
@@ -71,7 +71,8 @@ impl Cx {
         Ok(reply)
     }
 
-    /// Sees to the statuses that say little by themselves: that of a path to nowhere, and that of a host's own error.
+    /// Handles two statuses that need more context. For a 500, it attaches the host's output. For the status of an
+    /// unknown path, it skips the check if the route may not exist.
     pub(super) async fn look_into(&self, exchange: &Rc<Exchange>, response: &Response) -> Checked {
         if response.status == 500 && self.run.host.is_launched() {
             tokio::time::sleep(LOGGING).await;
@@ -81,7 +82,8 @@ impl Cx {
         self.unless_nowhere(exchange.request.route, response.status.as_u16())
     }
 
-    /// Awaits the network for `exchange`, and tells a host that is dead from one that is slow or rude.
+    /// Waits for network `work` on `exchange`. Distinguishes a crashed host from one that is slow or closes the
+    /// connection.
     pub async fn reach<T>(
         &self,
         exchange: &Rc<Exchange>,
@@ -108,7 +110,7 @@ impl Cx {
         }
     }
 
-    /// Notes a document that does not fit its schema.
+    /// Records a miss if a document does not match its schema.
     pub(super) fn validate(&self, schema: &Schema, document: Option<&Value>) {
         let cause = match document.map(|json| schema.validator().validate(json)) {
             Some(Ok(())) => return,
@@ -121,7 +123,7 @@ impl Cx {
         self.note(schema.requirement, format!("JSON that fits the schema {}", schema.name), cause);
     }
 
-    /// A document as its type. One that is too far from its schema for that has been noted, and stops the check.
+    /// Parses a document as `T`. If that fails, records the schema violation and stops the check.
     pub(super) fn parse<T: Wire>(&self, document: Option<&Value>) -> Checked<T> {
         T::deserialize(document.unwrap_or(&Value::Null)).map_err(|error| {
             self.validate(T::schema(), document);
@@ -131,7 +133,7 @@ impl Cx {
     }
 }
 
-/// A whole reply, to be judged under the requirement of the context that sent it.
+/// A complete reply. A failed assertion is charged to the requirement of the context that sent the request.
 pub struct Reply {
     pub(super) cx: Cx,
     exchange: Rc<Exchange>,
@@ -141,7 +143,7 @@ pub struct Reply {
 }
 
 impl Reply {
-    /// Notes what any reply of OpenBot's may get wrong.
+    /// Checks the rules that apply to every OpenBot reply, and records any miss.
     fn inspect(&self, response: &Response) {
         if !response.is_of_type(JSON) {
             self.cx.note(http::JSON_REPLIES, format!("Content-Type: {JSON}"), quote(&response.header("content-type")));
@@ -164,7 +166,7 @@ impl Reply {
         }
     }
 
-    /// The same reply, to be judged under another requirement.
+    /// The same reply, with misses charged to `requirement`.
     pub fn under(self, requirement: Requirement) -> Self {
         Self { cx: self.cx.under(requirement), ..self }
     }
@@ -182,23 +184,23 @@ impl Reply {
         self.cx.parse(self.json.as_ref())
     }
 
-    /// Expects this very status.
+    /// Expects exactly this status.
     pub fn is(self, status: u16) -> Checked<Self> {
         if self.status == status { Ok(self) } else { Err(self.mismatch(&format!("status {status}"))) }
     }
 
-    /// Expects the success of its route.
+    /// Expects the success status of the route.
     pub fn succeeds(self) -> Checked<Self> {
         let route = self.exchange.request.route.expect("only a route has a success");
         if self.status == 409 && route.spends_limit && !self.cx.run.options.disposable {
             return skip("needs an agent that can take work");
         }
-        // A request that is accepted under another status was not refused for what the check is about.
+        // A wrong 2xx status breaks the route's promise, not the rule under test, since the request was accepted.
         let is_accepted_otherwise = (200..300).contains(&self.status) && !self.is_success();
         if is_accepted_otherwise { self.under(route.promise) } else { self }.is(route.success.as_u16())
     }
 
-    /// Expects a 4xx, and warns of any but the vendor's.
+    /// Expects a 4xx, and warns if it is not `usual`, the vendor's status.
     pub fn is_refused(&self, usual: u16) -> Checked {
         if !self.is_refusal() || self.status == 429 {
             return Err(self.mismatch(&format!("a 4xx such as {usual}")));
@@ -207,7 +209,7 @@ impl Reply {
         Ok(())
     }
 
-    /// Warns of any status but the vendor's.
+    /// Warns if the status is not `usual`, the vendor's status.
     fn prefer(&self, usual: u16) {
         let should = match usual {
             404 => status::NOT_FOUND,
@@ -222,12 +224,12 @@ impl Reply {
         }
     }
 
-    /// Expects of the reply what `holds` says.
+    /// Stops the check with a miss in this reply unless `holds` is true.
     pub fn ensure(&self, holds: bool, expected: impl AsRef<str>) -> Checked {
         if holds { Ok(()) } else { Err(self.cx.miss_in(&self.exchange, expected, "the reply below")) }
     }
 
-    /// The miss of a wrong status. A 429 out of place is the limit's fault, whatever was being tried.
+    /// The miss for a wrong status. An unexpected 429 is charged to the hourly limit, whichever rule was under test.
     pub fn mismatch(&self, expected: &str) -> Stop {
         let (cx, found) = (&self.cx, format!("status {}", self.status));
         if self.status != 429 || cx.api() != Api::OpenBot {

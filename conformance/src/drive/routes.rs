@@ -1,7 +1,7 @@
-//! Which routes a host has. Every implementer starts with a few, and should hear of each missing one just once.
+//! Finds out which routes a host has. A new host has only a few, and each missing route should be reported only once.
 //!
-//! A route is there if the host treats it differently from a path that leads nowhere. No refusal proves a rule on a
-//! route for which that has not been seen.
+//! A route exists if the host treats it differently from an unknown path. Until the suite has seen that difference, a
+//! refusal on the route proves no rule.
 
 use std::cell::RefCell;
 
@@ -18,14 +18,14 @@ use crate::wire::{self, Request};
 
 const NOWHERE: &str = "nowhere";
 
-/// The routes that the host has not been seen to have.
+/// The routes that are not known to exist.
 #[derive(Default)]
 struct Doubts(RefCell<Vec<(&'static RouteInfo, Doubt)>>);
 
 #[derive(Clone)]
 enum Doubt {
     Missing(Stop),
-    /// All that the run may send to it gets this status, as a path that leads nowhere does.
+    /// Every request that the run is allowed to send to the route gets this status, and so does an unknown path.
     Unseen(u16),
 }
 
@@ -72,12 +72,12 @@ impl Cx {
         self.needs(route).is_ok()
     }
 
-    /// A route of an agent that takes no second id, and that even a host which is half built has.
+    /// A route of an agent that takes no second id, and that even an incomplete host is likely to have.
     pub fn plain_route(&self) -> &'static RouteInfo {
         if self.has(ListPending::INFO) { ListPending::INFO } else { SendMessage::INFO }
     }
 
-    /// The same, for a part of a check that is left untried without the route.
+    /// Whether the host has `route`. If not, records that a part of the check is skipped.
     pub fn can_use(&self, route: &RouteInfo) -> bool {
         self.needs(route).inspect_err(|stop| self.leave_untried(stop.needs())).is_ok()
     }
@@ -90,7 +90,7 @@ impl Cx {
         }
     }
 
-    /// Tries `part` on each of `routes` that the host has.
+    /// Runs `part` on each of `routes` that the host has.
     pub async fn on_each(
         &self,
         routes: &[&'static RouteInfo],
@@ -99,7 +99,7 @@ impl Cx {
         self.for_each(self.existing(routes)?, part).await
     }
 
-    /// Stops the check if a reply with this status may only mean that there is no such route.
+    /// Skips the check if this status might just mean that the route does not exist.
     pub(super) fn unless_nowhere(&self, route: Option<&RouteInfo>, status: u16) -> Checked {
         match route.and_then(|route| Some((route.name, self.doubt(route)?))) {
             Some((name, Doubt::Unseen(usual))) if usual == status => {
@@ -123,7 +123,7 @@ impl Cx {
         if matches!(status, 405 | 501) || (status == 404 && has_real_ids) {
             return Ok(Some(self.missing(route, status)));
         }
-        // WinClaw's API has no token, so what asks for one is something else.
+        // WinClaw's API has no token, so a server that asks for one is not WinClaw.
         let is_locked = route.api == Api::WinClaw && matches!(status, 401 | 403);
         if !is_locked && self.stands_out(decoy.clone(), (status, words)).await? {
             return Ok(None);
@@ -136,7 +136,7 @@ impl Cx {
             Ok(())
         });
         Ok(match settled.await {
-            // No script could use it, since the route that gives its ids is missing too.
+            // No client could use this route, because the route that provides its ids is missing too.
             Err(Stop::Miss(miss)) if miss.kind == Kind::MissingRoute => {
                 Some(self.missing(route, self.status_of(decoy).await?))
             }
@@ -148,7 +148,8 @@ impl Cx {
         })
     }
 
-    /// Whether a decoy, or one with a further fault, is treated differently from the same on a path to nowhere.
+    /// Whether the host treats a decoy, or an invalid variant of it, differently from the same request to an unknown
+    /// path.
     async fn stands_out(&self, decoy: Request, reply: (u16, Vec<String>)) -> Checked<bool> {
         let route = decoy.route.expect("a decoy has a route");
         let word = route.path.rsplit('/').find(|segment| !segment.starts_with('{')).expect("a path has words");
@@ -172,12 +173,12 @@ impl Cx {
         Ok(false)
     }
 
-    /// The status of a reply that is not the API's, and so is held against no rule of it.
+    /// The status of a reply that is not part of the API, and so is not checked against the API's rules.
     pub async fn status_of(&self, request: Request) -> Checked<u16> {
         Ok(self.glance(request).await?.0)
     }
 
-    /// The status of a reply and, if that is no success, its words, less those that may be a time or an id.
+    /// The status of a reply and, for an error, the words of its body. Words that may be a time or an id are left out.
     async fn glance(&self, request: Request) -> Checked<(u16, Vec<String>)> {
         let timeouts = if request.route == Some(StreamTask::INFO) { self.run.turn_timeouts() } else { 1 };
         let (cx, exchange) = (self.under(answers(self.api())), self.record(request));

@@ -1,4 +1,4 @@
-//! What agents are told: scripts, harmless requests, and words that occur nowhere else.
+//! The text that is sent to agents: scripts, harmless requests, and unique words.
 
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -9,19 +9,19 @@ use agentwire_spec::{Api, Route, RouteInfo};
 
 use crate::runner::{Checked, Cx, skip};
 
-/// What an agent that may be real is asked. The Chinese is there to come back.
+/// The prompt for an agent that may be real. It includes Chinese so that the answer contains text that is not ASCII.
 pub const HARMLESS: &str =
     "This is an automated check of the local API. Use no tools. Reply with just these words: 你好, ok";
 
-/// Text that a careless host mangles in one way or another.
+/// Text that hosts often corrupt, through wrong escaping or encoding.
 pub const AWKWARD_TEXT: &str =
     "我是一个 🙂 مرحبا e\u{301} \"q\" \\n <b>&amp; $& %s {0}\t\u{85}\u{2028}\u{2029}\n\ndata: x\n  indented.";
 
 pub const ECHO_INPUT: Step = Step::Echo(Echo::Input);
 pub const ECHO_TURNS: Step = Step::Echo(Echo::Turns);
 
-/// A word that no other run or check uses, and that is too short to be taken for a secret. Retry keys last a day,
-/// so it owes nothing to the seed.
+/// A word that no other run or check uses, and that is too short to be masked as a secret. It does not depend on the
+/// seed, because a host remembers retry keys for a day.
 pub fn marker() -> String {
     static RUN: LazyLock<String> = LazyLock::new(|| uuid::Uuid::new_v4().simple().to_string()[..7].to_owned());
     static COUNT: AtomicU64 = AtomicU64::new(0);
@@ -36,7 +36,7 @@ pub fn lookalike(id: &str) -> String {
     }
 }
 
-/// An id that nothing has.
+/// An id that does not exist on the host.
 pub fn ghost() -> String {
     uuid::Uuid::new_v4().to_string()
 }
@@ -65,12 +65,12 @@ pub fn repeat(times: usize, steps: impl Into<Vec<Step>>) -> Step {
     Step::Repeat(Repeat { times: times as u64, steps: steps.into() })
 }
 
-/// A free-text question with an id of its own.
+/// A free-text question with a unique id.
 pub fn question() -> Ask {
     Ask { id: marker(), question: "Which build?".into(), options: None, secret: false }
 }
 
-/// The routes of OpenBot without which a turn that plays `step` cannot be followed to its end.
+/// The OpenBot routes that are needed to follow a turn that plays `step` to its end.
 fn routes_for(step: &Step) -> Vec<&'static RouteInfo> {
     let followed = |more: &[&'static RouteInfo]| [&[SendMessage::INFO, ReadDelivery::INFO], more].concat();
     match step {
@@ -112,12 +112,12 @@ impl Cx {
         })
     }
 
-    /// Whether the host plays scripts, and these steps among them.
+    /// Whether the host plays scripts, including these steps.
     pub fn plays(&self, steps: &[Step]) -> bool {
         self.playable(steps).is_ok()
     }
 
-    /// The same, for a part of a check that is left untried without them.
+    /// Like [`Self::plays`], but if not, records that a part of the check is skipped.
     pub fn can_try(&self, steps: &[Step]) -> bool {
         self.playable(steps).inspect_err(|stop| self.leave_untried(stop.needs())).is_ok()
     }
@@ -127,7 +127,7 @@ impl Cx {
         self.script(steps).unwrap_or_else(|_| self.harmless())
     }
 
-    /// A request that any agent, real or scripted, is soon done with.
+    /// A prompt that any agent, real or scripted, finishes quickly.
     pub fn harmless(&self) -> String {
         let steps = [say("你好, "), say(marker())];
         if self.plays(&steps) { script::line(&steps) } else { HARMLESS.into() }

@@ -1,4 +1,4 @@
-//! Reads a task's events as they come, and notes whatever is wrong with any line of them.
+//! Reads a task's events as they arrive, and records a miss for each invalid line.
 
 use std::rc::Rc;
 
@@ -15,7 +15,7 @@ use tokio::time::Instant;
 use crate::runner::{Checked, Cx, quote};
 use crate::wire::{Exchange, Response};
 
-/// A stream that is longer than this has run away: no check asks for a quarter of it.
+/// A longer stream is treated as endless. No check asks for even a quarter of this size.
 const STREAM_BYTES: usize = 8 << 20;
 
 pub struct Stream {
@@ -25,14 +25,14 @@ pub struct Stream {
     lines: Lines,
     mender: Mender,
     bytes: usize,
-    /// When the last of them came.
+    /// When the last bytes arrived.
     pub last_bytes: Instant,
-    /// Whether the last line that counts was a `data` line.
+    /// Whether a `data` line has arrived since the last blank line.
     after_data: bool,
     has_seen_event: bool,
     /// The events so far, of the kinds that the specification knows.
     pub events: Vec<Event>,
-    /// The requirement that nothing follows `done` or `error`, which is another once the task has been cancelled.
+    /// The requirement that forbids events after `done` or `error`. A different one applies after a cancel.
     pub(super) one_last_event: Requirement,
     /// How the reply has ended, if it has.
     pub(super) end: Option<std::io::Result<()>>,
@@ -56,7 +56,7 @@ impl Stream {
         }
     }
 
-    /// Reads until the events are as `wanted`, or the reply has ended. `promise` says that one of the two will be.
+    /// Reads until the events are as `wanted`, or the reply ends. A timeout is charged to `promise`.
     pub async fn read_until(
         &mut self,
         promise: Requirement,
@@ -72,7 +72,7 @@ impl Stream {
         };
         cx.point_at(&exchange);
         cx.within(cx.run.turn_timeouts(), expected, read).await??;
-        // Where the connection's end is the reply's, a death looks like any other end.
+        // If closing the connection ends the reply, a crash looks like a normal end.
         if self.end.as_ref().is_some_and(|end| end.is_err() || self.last().is_none()) {
             cx.ensure_alive().await?;
         }
@@ -143,7 +143,8 @@ impl Stream {
         }
     }
 
-    /// An id of the wrong type that only comes back as it was sent is the request's fault, and not the event's.
+    /// If the request had an id of the wrong type and the event only echoes it, the event is not invalid. Converts such
+    /// ids to strings before validation.
     fn excuse_echoes(&self, mut event: Value) -> Value {
         if event["type"] == "task"
             && let Ok(Value::Object(sent)) = serde_json::from_slice(&self.exchange.request.body)
@@ -201,7 +202,7 @@ impl Stream {
         Ok(())
     }
 
-    /// Whether it is longer than the suite will read.
+    /// Whether the stream is longer than the suite will read.
     pub fn is_too_long(&self) -> bool {
         self.bytes > STREAM_BYTES
     }

@@ -41,13 +41,13 @@ impl Cx {
         self.endpoint().route(StreamTask::INFO, &[]).json(&body)
     }
 
-    /// A task that plays `steps`, with these `fields` besides its prompt.
+    /// A task that plays `steps`, with these `fields` in addition to its prompt.
     pub fn scripted_task(&self, steps: &[Step], mut fields: Value) -> Checked<Request> {
         fields["prompt"] = self.script(steps)?.into();
         Ok(self.task(fields))
     }
 
-    /// A task that any agent is soon done with, with these `fields` besides its prompt.
+    /// A task that any agent finishes quickly, with these `fields` in addition to its prompt.
     pub fn harmless_task(&self, mut fields: Value) -> Request {
         fields["prompt"] = self.harmless().into();
         self.task(fields)
@@ -68,7 +68,7 @@ impl Cx {
         }
     }
 
-    /// Sends a request and waits for the head of its reply, which `promise` says will come.
+    /// Sends a request and waits for the status and headers. If they do not arrive, that is charged to `promise`.
     pub async fn post(&self, request: Request, promise: Requirement) -> Checked<(Rc<Exchange>, Response)> {
         request.route.map_or(Ok(()), |route| self.needs(route))?;
         let post = async || {
@@ -79,11 +79,11 @@ impl Cx {
             self.look_into(&exchange, &response).await?;
             Ok((exchange, response))
         };
-        // A host that runs one task at a time may still be winding up the last.
+        // A host that runs one task at a time may still be finishing the previous one.
         self.when_ready(post, |(_, response)| matches!(response.status.as_u16(), 429 | 503)).await
     }
 
-    /// Reads the body of a refusal, which is free, so that a report can show it.
+    /// Reads the body of a refusal so that a report can show it. The body may have any form.
     pub(super) async fn read_refusal(&self, response: &mut Response) -> Vec<u8> {
         timeout(self.run.options.timeout / 20, response.body(1 << 16))
             .await
@@ -97,14 +97,14 @@ impl Cx {
         self.open_under(request, host::ANSWERS).await
     }
 
-    /// The same, where it is `promise` that says the head of the reply will come.
+    /// Like [`Self::open`], but a missing reply is charged to `promise`.
     pub async fn open_under(&self, request: Request, promise: Requirement) -> Checked<Stream> {
         self.spend_task()?;
         let (exchange, response) = self.post(request, promise).await?;
         self.accepted(exchange, response).await
     }
 
-    /// Expects the head of a reply to open a stream.
+    /// Expects the status and headers of a reply to be those of a stream.
     pub(super) async fn accepted(&self, exchange: Rc<Exchange>, mut response: Response) -> Checked<Stream> {
         let (status, may_want_length) = (response.status, exchange.request.framing.lacks_length());
         if !status.is_success() {
@@ -127,7 +127,7 @@ impl Cx {
         Ok(Stream::new(self, exchange, response))
     }
 
-    /// Runs a task to its end, good or bad.
+    /// Runs a task until it ends with `done` or `error`.
     pub async fn run_task(&self, request: Request) -> Checked<Stream> {
         let mut stream = self.open(request).await?;
         self.finish(&mut stream).await?;
@@ -150,7 +150,7 @@ impl Cx {
         self.completed(self.run_task(request).await?).await
     }
 
-    /// Expects a stream that has ended to have ended well.
+    /// Expects a finished stream to have ended with `done`.
     pub async fn completed(&self, mut stream: Stream) -> Checked<Transcript> {
         let done = match stream.last() {
             Some(Event::Done(done)) => done.clone(),
@@ -174,7 +174,8 @@ impl Cx {
         })
     }
 
-    /// The run's one task that has nothing but a prompt. Many requirements hold of it, and real tasks cost money.
+    /// A task with only a prompt, which is run once and shared. Many requirements can be checked on it, and real tasks
+    /// cost money.
     pub async fn plain_task(&self) -> Checked<Rc<Transcript>> {
         let cx = self.under(request::DEFAULTS);
         let run = async || cx.complete(self.harmless_task(json!({}))).await.map(Rc::new);
@@ -188,15 +189,15 @@ impl Cx {
         Ok(self.under(request::DEFAULTS).complete(self.harmless_task(json!({}))).await?.ids)
     }
 
-    /// Runs more tasks, each in a conversation of its own, than a cache of a usual size holds.
+    /// Runs more tasks than a typical cache holds, each in its own conversation.
     pub async fn many_tasks(&self) -> Checked {
         let at_once = if self.tasks_take_turns().await { 1 } else { 6 };
         let task = async |_| Cx::new(self.run.clone(), self.check).plain_conversation().await.map(drop);
         iter(0..(5 * self.run.options.cases.get()).min(1200)).map(task).buffered(at_once).try_collect().await
     }
 
-    /// Starts a conversation, and then a slow task and a quick one in it at once. The host may run them side by side
-    /// or in turn, or refuse one. Gives the conversation's ids, and those of the two that got to `done`.
+    /// Starts a conversation, and then runs a slow task and a quick task in it at the same time. The host may run them
+    /// concurrently or in order, or refuse one. Returns the conversation's ids, and the tasks that reached `done`.
     pub async fn overlapping_tasks(&self) -> Checked<(TaskEvent, Vec<Transcript>)> {
         let ids = self.plain_conversation().await?;
         let task = |steps: &[Step]| self.scripted_task(steps, continuing(&ids));
@@ -209,7 +210,7 @@ impl Cx {
         Ok((ids, done))
     }
 
-    /// The target's knowledge base, or else one of a usual name that turns out to be there.
+    /// The target's knowledge base. If it has none, tries some common names.
     pub async fn knowledge_base(&self) -> Checked<String> {
         if let Some(id) = &self.run.target().knowledge_base {
             return Ok(id.clone());
@@ -218,7 +219,7 @@ impl Cx {
             let task = self.harmless_task(json!({ "engine": Engine::Rag, "config_id": id }));
             Checked::Ok(self.refusal(task).await? == Refusal::Ran)
         };
-        // On a host that runs a task under any name, a guess finds nothing out.
+        // Guessing is useless on a host that accepts any name.
         if self.run.options.disposable && !runs(&super::ghost()).await? {
             for id in ["handbook", DEFAULT_CONFIG] {
                 if runs(id).await? {
@@ -229,7 +230,7 @@ impl Cx {
         skip("needs `knowledgeBase` in the target")
     }
 
-    /// Tries a `part` of a check with the fields that send a task to `rag`, if the host has a knowledge base.
+    /// Runs a `part` of a check with the fields that send a task to `rag`, if the host has a knowledge base.
     pub async fn on_rag(&self, part: impl AsyncFnOnce(Value) -> Checked) -> Checked {
         let rag = async {
             let fields = json!({ "engine": Engine::Rag, "config_id": self.knowledge_base().await? });

@@ -1,4 +1,5 @@
-//! WinClaw's page gives a refusal no form, so whether a task was refused has to be read from what comes back.
+//! Detects whether a task was refused. WinClaw's page does not define a refusal, so it has to be inferred from the
+//! reply.
 
 use std::fmt;
 
@@ -10,7 +11,7 @@ use super::{Stream, Transcript};
 use crate::runner::{Checked, Cx};
 use crate::wire::Request;
 
-/// What became of a request that a host should refuse.
+/// What happened to a request that a host should refuse.
 #[derive(PartialEq)]
 pub enum Refusal {
     Status(u16),
@@ -44,7 +45,7 @@ impl Cx {
         if refusal.is_clear() { Ok(()) } else { Err(self.miss("a 4xx or an `error` event", refusal.to_string())) }
     }
 
-    /// Runs a task that the host is free to refuse, and gives it if it has run to `done`.
+    /// Runs a task that the host is allowed to refuse. Returns its transcript if it reached `done`.
     pub async fn unless_refused(&self, request: Request) -> Checked<Option<Transcript>> {
         let (exchange, response) = self.post(request, host::ANSWERS).await?;
         if response.status.is_client_error() || response.status == 503 || response.is_of_type(JSON) {
@@ -56,7 +57,7 @@ impl Cx {
         if has_run { self.completed(stream).await.map(Some) } else { Ok(None) }
     }
 
-    /// Sends a request that is to be refused, and tells whether it was.
+    /// Sends a request that should be refused, and returns what happened.
     pub async fn refusal(&self, request: Request) -> Checked<Refusal> {
         let (exchange, mut response) = self.post(request, host::ANSWERS).await?;
         let status = response.status;

@@ -9,7 +9,7 @@ use agentwire_spec::{Requirement, Route};
 use super::{Agent, ECHO_TURNS, Reply, approve, marker};
 use crate::runner::{Checked, Stop, quote, skip};
 
-/// A turn that waits for an approval, and so lasts as long as a check likes.
+/// A turn that waits for an approval, and so keeps running for as long as a check needs.
 pub struct Held {
     pub delivery: String,
     pub approval: Approval,
@@ -22,7 +22,7 @@ pub struct Asked {
     pub prompt: Prompt,
 }
 
-/// Whether it is the approval of a command that holds `words`.
+/// Whether `approval` is for a command that contains `words`.
 pub fn asks_for(approval: &Approval, words: &str) -> bool {
     approval.proposal.command.as_ref().is_some_and(|command| command.contains(words))
 }
@@ -33,12 +33,12 @@ impl Agent {
         self.ended_under(delivery::LIFE_CYCLE, id).await
     }
 
-    /// Lets a delivery end before the check goes on, if the host has the route that shows that.
+    /// Waits until a delivery has ended, if the host has the route that reads deliveries.
     pub async fn let_end(&self, id: &str) -> Checked {
         if self.cx.has(ReadDelivery::INFO) { self.ended(id).await.map(drop) } else { Ok(()) }
     }
 
-    /// The same for the run that got this reply, if the host lets it be followed.
+    /// Waits until the run that got this reply has ended, if its delivery can be read.
     pub async fn let_run_end(&self, reply: &Reply) -> Checked {
         let Some(id) = reply.json.as_ref().and_then(|receipt| receipt["deliveryId"].as_str()) else { return Ok(()) };
         if self.cx.has(ReadDelivery::INFO) && self.cx.send(self.request(ReadDelivery::INFO, id)).await?.is_success() {
@@ -47,7 +47,7 @@ impl Agent {
         Ok(())
     }
 
-    /// The same, where it is `requirement` that promises the end.
+    /// Like [`Self::ended`], but a timeout is charged to `requirement`.
     pub async fn ended_under(&self, requirement: Requirement, id: &str) -> Checked<Delivery> {
         let mut status = None;
         let look = async || {
@@ -63,7 +63,7 @@ impl Agent {
         self.unless_busy(status, ended)
     }
 
-    /// Waits until a scripted turn has completed, and gives its answer if it has one.
+    /// Waits until a scripted turn has completed, and returns its answer if it has one.
     pub async fn completed(&self, id: &str) -> Checked<Option<String>> {
         let ended = self.ended(id).await?;
         if ended.status != DeliveryStatus::Completed {
@@ -75,8 +75,8 @@ impl Agent {
         self.answer_in(ended).await
     }
 
-    /// The answer of a delivery that has ended, and should have one. If that comes only later, the host has ended the
-    /// delivery too early: that is noted as the one fault that it is, and the check goes on with the answer.
+    /// The answer of a delivery that has ended and should have one. If the answer only appears later, the host ended
+    /// the delivery too early. That is recorded as a single miss, and the check continues with the answer.
     pub async fn answer_in(&self, ended: Delivery) -> Checked<Option<String>> {
         if ended.answer.is_some() || ended.status != DeliveryStatus::Completed {
             return Ok(ended.answer);
@@ -99,7 +99,7 @@ impl Agent {
         answer.ok_or_else(|| self.cx.under(delivery::ANSWER).miss("the answer that the script gave", "null"))
     }
 
-    /// Plays `steps` to their end and gives the answer.
+    /// Plays `steps` to their end and returns the answer.
     pub async fn says(&self, steps: &[Step]) -> Checked<String> {
         self.answer_of(&self.play(steps).await?).await
     }
@@ -110,14 +110,14 @@ impl Agent {
         answer.trim().parse().map_err(|_| self.cx.under(delivery::ANSWER).miss("a number of turns", quote(&answer)))
     }
 
-    /// What the next turn will remember. Takes two turns, to be sure that the count moves at all.
+    /// How many turns the next turn will remember. This uses two turns, to verify that the count increases.
     pub async fn count_turns(&self) -> Checked<u64> {
         let (first, second) = (self.remembered().await?, self.remembered().await?);
         self.cx.under(clear::FORGETS).ensure_eq("the number of turns remembered", second, first + 1)?;
         Ok(second + 1)
     }
 
-    /// Proves with a later turn that the agent has had this many, and so that nothing else has run.
+    /// Uses one more turn to verify that the agent has had exactly `count` turns, so nothing else has run.
     pub async fn has_had_turns(&self, count: u64) -> Checked {
         self.cx.ensure_eq("the number of turns that the agent has had", self.remembered().await?, count)
     }
@@ -148,7 +148,8 @@ impl Agent {
         self.unless_busy(status, found)
     }
 
-    /// On a host in real use, a delivery may stay queued behind its owner's work.
+    /// Turns a miss into a skip if the delivery is still queued. On a host in real use, it may be behind the owner's
+    /// work.
     fn unless_busy<T>(&self, status: Option<DeliveryStatus>, waited: Checked<T>) -> Checked<T> {
         match waited {
             Err(Stop::Miss(_)) if status == Some(DeliveryStatus::Queued) && !self.cx.run.options.disposable => {
@@ -158,7 +159,7 @@ impl Agent {
         }
     }
 
-    /// Waits until a delivery asks for approval of a command that holds `word`.
+    /// Waits until a delivery asks for approval of a command that contains `word`.
     pub async fn held(&self, delivery: String, word: &str) -> Checked<Held> {
         let pick = |pending: Pending| pending.approvals.into_iter().find(|approval| asks_for(approval, word));
         Ok(Held { approval: self.needs_person(&delivery, pending::APPROVAL, pick).await?, delivery })
@@ -194,7 +195,7 @@ impl Agent {
         self.asked(self.play(&[Step::Ask(question)]).await?, &id).await
     }
 
-    /// The same for a question that may be listed without its id, on an agent that has no other.
+    /// Like [`Self::ask`], for a question that may be listed without its id. The agent must have no other question.
     pub async fn ask_in_secret(&self, question: Ask) -> Checked<Asked> {
         let question_id = question.id.clone();
         let delivery = self.play(&[Step::Ask(question)]).await?;
@@ -209,17 +210,17 @@ impl Agent {
         self.ended_under(answer::RESUMES, &asked.delivery).await
     }
 
-    /// Expects a request to be open still, and its turn to wait.
+    /// Expects a request to be still pending, and its turn to be still waiting.
     pub async fn still_waits(&self, delivery: &str, request_id: &str) -> Checked {
         let (open, status) = (self.open_requests().await?, self.read(delivery).await?.status);
-        // The turn may wait still, for the same request under another id.
+        // If the turn is still waiting, the host may have given the same request a new id.
         let cx = if open.is_empty() || status.has_ended() { &self.cx } else { &self.cx.under(pending::FRESH_IDS) };
         let expected = format!("the request {} to be open still", quote(&request_id));
         cx.ensure(open.iter().any(|id| id == request_id), expected, open)?;
         cx.ensure(!status.has_ended(), "its turn to wait still", status)
     }
 
-    /// The ids of all that the pending list holds.
+    /// The ids of all pending requests.
     pub async fn open_requests(&self) -> Checked<Vec<String>> {
         let Pending { prompts, approvals, browser_takeovers } = self.pending().await?;
         let ids = prompts.into_iter().map(|it| it.request_id).chain(approvals.into_iter().map(|it| it.request_id));
