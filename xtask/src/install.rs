@@ -1,4 +1,4 @@
-//! Installs the programs outside the checkout as users do, and has each do its main job.
+//! Installs the programs outside the checkout as users do, and tests the main job of each.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -30,7 +30,7 @@ fn from_git(site: &Site) -> Result<()> {
     site.cargo_install().args(["--git", &url, "--rev", commit.trim()]).args(PROGRAMS).run().map(drop)
 }
 
-/// Installs the crates that would be published, with one another in place of the registry's.
+/// Installs the crates as they would be published. They depend on each other's local packages, not on the registry.
 fn from_packages(site: &Site) -> Result<()> {
     let mut package = crate::cargo::command();
     package.arg("package").args(LIBRARIES.into_iter().chain(PROGRAMS).flat_map(|name| ["--package", name]));
@@ -70,7 +70,7 @@ impl Site {
     fn cargo_install(&self) -> Command {
         let mut cargo = self.command(env!("CARGO"));
         cargo.args(["install", "--locked", "--debug", "--root"]).arg(self.path());
-        // Unoptimised and in one folder, so that both sources share their dependencies and build them quickly.
+        // Build without optimisation and in one target folder, so that both installs share dependencies and are fast.
         cargo.args(["--config=profile.dev.debug=false", "--config=profile.dev.package.'*'.opt-level=0"]);
         cargo.arg("--target-dir").arg(crate::root().join("target").join("install"));
         cargo

@@ -30,23 +30,23 @@ enum Task {
     Conform(PassedOn),
     /// Writes the generated files.
     Codegen(codegen::Options),
-    /// Says what has changed in the specification since a git revision, and whom that breaks.
+    /// Lists the changes to the specification since a git revision, and whether each breaks clients or hosts.
     SpecDiff(spec_diff::Options),
-    /// Runs the checks that need other tools, and installs those under target/.
+    /// Runs the checks that need other tools, and installs those tools under target/.
     Interop(interop::Options),
-    /// Measures the release build beside its peers, and says whether each target holds.
+    /// Benchmarks the release build against other servers, and reports whether each target is met.
     Bench(bench::Options),
-    /// Runs the suite on hosts and faults that were written without sight of it. Slow.
+    /// Runs the suite on hosts and faults that were written without seeing it. Slow.
     Blind(blind::Options),
     /// Mutates the reference to see what the suite misses. Slow. Takes the options of cargo-mutants.
     Mutants(PassedOn),
-    /// Tries the reference with kills, failing disks, crowds and huge input.
+    /// Stress-tests the reference with kills, failing disks, many clients and huge input.
     Soak(soak::Options),
     /// Installs the programs outside the checkout, from git and from their packages, and tries each.
     InstallCheck,
 }
 
-/// Arguments for the program that a task starts, `--help` among them.
+/// Arguments for the program that a task starts, including `--help`.
 #[derive(Args)]
 #[command(disable_help_flag = true)]
 struct PassedOn {

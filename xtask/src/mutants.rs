@@ -1,4 +1,4 @@
-//! Runs cargo-mutants as .cargo/mutants.toml sets it up.
+//! Runs cargo-mutants with the settings in .cargo/mutants.toml.
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -18,7 +18,7 @@ pub fn run(arguments: Vec<OsString>) -> Result<ExitCode> {
         ensure!(install.status()?.success(), "cannot install cargo-mutants");
     }
     let mut mutants = process::command(program);
-    // The unmutated run would be of the reference's own tests, which this is not about.
+    // Skip the baseline, because it would run the reference's own tests and not the suite.
     mutants.args(["mutants", "--package", "agentwire", "--baseline", "skip", "--timeout", "120"]);
     cargo::hand_over(mutants.args(arguments))
 }

@@ -23,7 +23,7 @@ pub fn conform(arguments: Vec<OsString>) -> Result<ExitCode> {
     cargo::hand_over(Command::new(suite).args(suite_arguments(&host)).args(arguments))
 }
 
-/// What makes the suite judge the reference that is at `host`.
+/// The arguments that make the suite test the reference whose program is at `host`.
 pub fn suite_arguments(host: &Path) -> [String; 4] {
     let host = shell_words::quote(&host.to_string_lossy()).into_owned();
     let spawn = format!("{host} serve --world conformance --winclaw-port 0 --data-dir {{dir}} --json");

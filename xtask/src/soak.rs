@@ -8,9 +8,9 @@ use crate::cargo;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Runs only the trials whose names hold this, such as `kills`.
+    /// Runs only the tests whose names contain this, such as `kills`.
     only: Option<String>,
-    /// Chooses the load and the moments of the kills.
+    /// The random seed for the load and the timing of the kills.
     #[arg(long, default_value_t = 1)]
     seed: u64,
 }

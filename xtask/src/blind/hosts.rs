@@ -1,4 +1,4 @@
-//! The hosts that were written without sight of the suite, and their faults.
+//! The hosts that were written without seeing the suite, and their faults.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -21,7 +21,7 @@ pub struct Host {
     pub is_python: bool,
 }
 
-/// A mistake, as edits of the host's source.
+/// A planted bug, as a list of edits to the host's source.
 #[derive(Deserialize)]
 pub struct Fault {
     pub name: String,
@@ -40,7 +40,7 @@ struct Faults {
     fault: Vec<Fault>,
 }
 
-/// Each host, with its packages installed.
+/// Returns all hosts, after installing their packages.
 pub fn all() -> Result<Vec<Host>> {
     let folders = WalkDir::new(crate::root().join(FOLDER)).min_depth(1).max_depth(1).sort_by_file_name();
     folders.into_iter().flatten().filter(|it| it.file_type().is_dir()).map(|it| Host::install(it.into_path())).collect()
@@ -63,14 +63,15 @@ impl Host {
         Ok(Self { name, folder, packages, is_python })
     }
 
-    /// Its files of faults, each with its name.
+    /// The host's sets of faults, each with the name of its file.
     pub fn fault_sets(&self) -> Result<Vec<(String, Vec<Fault>)>> {
         let names = (1..).map(|number| format!("faults-{number}"));
         let files = names.map(|name| (self.folder.join(format!("{name}.toml")), name)).take_while(|it| it.0.exists());
         files.map(|(file, name)| Ok((name, toml::from_str::<Faults>(&fs::read_to_string(file)?)?.fault))).collect()
     }
 
-    /// A copy with `fault` in it. It lies among the host's packages, where Node finds them.
+    /// Copies the host and applies `fault`. The copy is inside the folder of the host's packages, so that Node finds
+    /// them.
     pub fn copy(&self, fault: Option<&Fault>) -> Result<TempDir> {
         let copy = tempfile::tempdir_in(&self.packages.folder)?;
         for entry in WalkDir::new(&self.folder).min_depth(1) {
@@ -86,7 +87,7 @@ impl Host {
         Ok(copy)
     }
 
-    /// The value of `--spawn`, from within a copy.
+    /// The value of `--spawn`, for a suite that runs in the folder of a copy.
     pub fn spawn(&self) -> String {
         let python = self.packages.command("python").get_program().to_string_lossy().into_owned();
         shell_words::join(if self.is_python {
@@ -96,11 +97,11 @@ impl Host {
         })
     }
 
-    /// The command that shows each fault to be real, from within a copy.
+    /// The command that runs the probes in `copy`. A probe is a test that shows that a fault is a real bug.
     pub fn probes(&self, copy: &Path) -> Result<Command> {
         let mut command = if self.is_python { self.packages.command("pytest") } else { tools::system("node")? };
         command.args(if self.is_python { ["-q", "--no-header"] } else { ["--test", "--test-concurrency=1"] });
-        // The probes start their own copies elsewhere, and take the packages along from beside them.
+        // The probes make their own copies elsewhere, and expect to find the packages next to themselves.
         #[cfg(unix)]
         std::os::unix::fs::symlink(self.packages.folder.join("node_modules"), copy.join("node_modules"))?;
         command.current_dir(copy);

@@ -1,4 +1,4 @@
-//! Runs the suite on faults that were written without sight of it, and holds it to what it has caught before.
+//! Runs the suite on faults that were written without seeing it, and checks that it gives the recorded verdicts.
 
 pub mod hosts;
 
@@ -14,7 +14,8 @@ use self::hosts::{Fault, Host};
 use crate::cargo::{self, Profile};
 use crate::process::{Run, command};
 
-/// Beside each host: a line for each fault, with the gravest outcome and the requirements that have it.
+/// A file in each host's folder. It has a line for each fault: the worst outcome, and the requirements with that
+/// outcome.
 const VERDICTS: &str = "verdicts.txt";
 
 #[derive(clap::Args)]
@@ -22,15 +23,15 @@ pub struct Options {
     /// The hosts to try; all by default.
     #[arg(value_name = "HOST")]
     hosts: Vec<String>,
-    /// Write the verdicts down, in place of comparing them with those that are written down.
+    /// Record the verdicts, instead of comparing them with the recorded ones.
     #[arg(long)]
     record: bool,
-    /// Run the probes that show each fault to be real, and not the suite.
+    /// Instead of the suite, run the probes, which show that each fault is a real bug.
     #[arg(long, conflicts_with = "record")]
     probes: bool,
 }
 
-/// What the suite says of a fault: `fail`, `warn` or `none`, and then the requirements.
+/// The suite's verdict on a fault: `fail`, `warn` or `none`, followed by the requirements.
 type Verdict = Vec<String>;
 
 pub fn run(options: &Options) -> Result<ExitCode> {
@@ -73,15 +74,16 @@ fn measure(suite: &Path, host: &Host, record: bool) -> Result<()> {
     recorded(host)?.iter().try_for_each(|(name, before)| is_as_before(name, before, verdicts.get(name)))
 }
 
-/// The quick form: each host passes, and one fault in `sample` gets the checks that have caught it before.
+/// A quick version. Each host must pass, and one in every `sample` faults is run against the checks that caught it
+/// before.
 pub fn try_a_sample(sample: usize) -> Result<()> {
     let [suite] = cargo::build(Profile::Dev, ["agentwire-conformance"])?;
     for host in hosts::all()? {
         passes(&suite, &host)?;
         let verdicts = recorded(&host)?;
-        for (place, fault) in host.fault_sets()?.into_iter().flat_map(|(_, faults)| faults).enumerate() {
+        for (index, fault) in host.fault_sets()?.into_iter().flat_map(|(_, faults)| faults).enumerate() {
             let before = verdicts.get(&fault.name).with_context(|| format!("{VERDICTS} lacks {}", fault.name))?;
-            if place % sample == 0 && before.len() > 1 {
+            if index % sample == 0 && before.len() > 1 {
                 is_as_before(&fault.name, before, Some(&judge(&suite, &host, &fault, &before[1..])?))?;
             }
         }

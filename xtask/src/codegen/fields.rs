@@ -64,7 +64,7 @@ fn bounds(schema: &Value) -> Vec<String> {
         })
     };
     let mut keywords: Vec<_> = schema.as_object().into_iter().flatten().collect();
-    // The status belongs right after `maxLength`.
+    // Sort the status of `x-limit` directly after `maxLength`.
     keywords.sort_by_key(|(keyword, _)| (*keyword == "x-limit", keyword.starts_with("max")));
     keywords.into_iter().filter_map(bound).collect()
 }

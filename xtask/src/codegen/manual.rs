@@ -1,4 +1,4 @@
-//! The manual page of each API. Its prose is in the Markdown file beside this one, and all else comes from `spec`.
+//! The manual page of each API. The prose comes from a Markdown file in this folder, and the rest from `spec`.
 
 use agentwire_spec::generated::Example;
 use agentwire_spec::openbot::{Discovery, DiscoveryFile, EVENT_HEADING, ErrorReply};

@@ -12,7 +12,7 @@ use agentwire_spec::{Api, generated};
 use anyhow::{Context, Result, ensure};
 use walkdir::WalkDir;
 
-/// A folder that holds nothing but output.
+/// A folder that contains only generated files.
 pub const GENERATED: &str = "spec/generated";
 
 /// Where an API's OpenAPI document is written.
@@ -45,7 +45,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Each file that is not as it should be, with its right text, or `None` if it should not be there.
+/// The files that are out of date, each with its correct text, or `None` if the file should be deleted.
 fn changes() -> BTreeMap<PathBuf, Option<String>> {
     let root = crate::root();
     let present = WalkDir::new(root.join(GENERATED)).into_iter().flatten().filter(|entry| entry.file_type().is_file());

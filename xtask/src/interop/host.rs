@@ -20,7 +20,7 @@ pub struct Reference {
 }
 
 impl Reference {
-    /// Builds and starts it, with more `options` of `agentwire serve`.
+    /// Builds and starts the host, with extra `options` for `agentwire serve`.
     pub fn start(options: &[&str]) -> Result<Self> {
         let [host] = cargo::build(Profile::Dev, ["agentwire"])?;
         let data = tempfile::tempdir()?;
@@ -39,7 +39,7 @@ impl Reference {
         self.ready.winclaw_url.as_deref().expect("the reference serves WinClaw")
     }
 
-    /// The environment through which a client finds it.
+    /// The environment variables with which a client finds the host.
     pub fn variables(&self) -> [(&str, &OsStr); 3] {
         [
             (AUTOMATION_DIR_VARIABLE, self.automation_dir().as_ref()),

@@ -1,4 +1,4 @@
-//! The checks that need other tools. Each installs its own under `target/interop/`.
+//! The checks that need other tools. Each check installs its tools under `target/interop/`.
 
 mod checks;
 mod host;

@@ -14,16 +14,16 @@ pub const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 
 /// Installed packages.
 pub struct Packages {
-    /// Where they are. Node resolves npm packages for any script under it.
+    /// The install folder. Node resolves npm packages for any script under it.
     pub folder: PathBuf,
-    /// The folder of their programs.
+    /// The folder of the packages' programs.
     pub programs: PathBuf,
 }
 
 impl Packages {
-    /// One of their programs.
+    /// A command for one of the packages' programs.
     pub fn command(&self, program: &str) -> Command {
-        // The search adds the extension that Windows needs.
+        // `which_in` adds the extension that Windows needs.
         let found = which::which_in(program, Some(&self.programs), &self.folder);
         command(found.unwrap_or_else(|_| self.programs.join(program)))
     }
@@ -73,7 +73,7 @@ fn install(
     packages.hash(&mut hasher);
     let folder = crate::root().join("target").join("interop").join(format!("{kind}-{:016x}", hasher.finish()));
     let installed = Packages { programs: folder.join(programs), folder };
-    // Written last, so that an install that was cut short starts over.
+    // This file is written last, so that an interrupted install is redone.
     let receipt = installed.folder.join("installed.txt");
     if !receipt.exists() {
         let list = packages.join(" ");

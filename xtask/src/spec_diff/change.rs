@@ -1,4 +1,4 @@
-//! Changes, and whom they break.
+//! Changes, and whether they break clients or hosts.
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Display};
@@ -19,7 +19,7 @@ pub enum Breaks {
 }
 
 impl Breaks {
-    /// Less is allowed, so the party that sends may be sending what is now ruled out.
+    /// The new version allows less, which breaks the sender: it may send something that is now invalid.
     pub fn narrower(sender: Party) -> Self {
         match sender {
             Party::Client => Self::Clients,
@@ -27,7 +27,7 @@ impl Breaks {
         }
     }
 
-    /// More is allowed, so the party that reads may get what it cannot handle.
+    /// The new version allows more, which breaks the receiver: it may get something that it cannot handle.
     pub fn wider(sender: Party) -> Self {
         match sender {
             Party::Client => Self::Hosts,
@@ -51,7 +51,7 @@ impl Display for Breaks {
     }
 }
 
-/// The same place in both versions. What one of them lacks is null there.
+/// The values at the same location in the old and new versions. A missing value is null.
 #[derive(Clone, Copy)]
 pub struct Pair<'a> {
     pub old: &'a Value,
@@ -93,7 +93,7 @@ pub struct Change {
     pub what: String,
 }
 
-/// The worst first, and each once however many routes share it.
+/// A set of changes, worst first. A change appears once, even if several routes share it.
 #[derive(Default)]
 pub struct Changes(pub BTreeSet<Change>);
 
@@ -102,7 +102,7 @@ impl Changes {
         self.0.insert(Change { breaks, place: place.into(), what: what.to_string() });
     }
 
-    /// Whether both versions have the thing. If only one does, that is the change.
+    /// Returns whether both versions have `thing`. If only one has it, records that it was added or removed.
     pub fn in_both(&mut self, place: &str, thing: Pair, added: Breaks, removed: Breaks) -> bool {
         match thing.map(Value::is_null) {
             (false, false) => return true,
@@ -113,7 +113,8 @@ impl Changes {
         false
     }
 
-    /// Classes a key that has no rule of its own: an annotation is compatible, and all else may break anyone.
+    /// Classifies a change to a key that has no specific rule. An annotation is compatible; anything else may break
+    /// both sides.
     pub fn other(&mut self, place: &str, key: &str, value: Pair) {
         if !value.differs() {
             return;
@@ -124,13 +125,13 @@ impl Changes {
             (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
                 old.iter().zip(new).for_each(|(old, new)| self.other(place, key, Pair { old, new }));
             }
-            _ => self.add(Breaks::Both, place, format!("{key} {value} (not classed)")),
+            _ => self.add(Breaks::Both, place, format!("{key} {value} (not classified)")),
         }
     }
 
-    /// The same for each key of an object but those that the caller has `classed`.
-    pub fn others(&mut self, place: &str, object: Pair, classed: &[&str]) {
-        for (key, value) in object.entries().filter(|(key, _)| !classed.contains(key)) {
+    /// Calls [`Self::other`] for each key of an object, except those that the caller has already `classified`.
+    pub fn others(&mut self, place: &str, object: Pair, classified: &[&str]) {
+        for (key, value) in object.entries().filter(|(key, _)| !classified.contains(key)) {
             self.other(place, key, value);
         }
     }

@@ -1,4 +1,4 @@
-//! Compares the specification with that of a git revision, and says whom each change breaks.
+//! Compares the specification with that of a git revision, and reports whether each change breaks clients or hosts.
 
 mod change;
 mod openapi;
@@ -33,7 +33,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let revision = options.rev.clone().unwrap_or_else(version::branch_point);
     let sections = compare(&version::at(&revision)?, &version::current())?;
     print!("{}", report::render(&sections, &revision, options.format));
-    Ok(if sections.iter().any(Section::is_unowned) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    Ok(if sections.iter().any(Section::needs_version_bump) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
 fn compare(old: &Files, new: &Files) -> Result<Vec<Section>> {

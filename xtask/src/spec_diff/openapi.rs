@@ -19,7 +19,7 @@ pub fn compare(documents: Pair, changes: &mut Changes) {
     }
 }
 
-/// The operations by method and path. The names of a path's parameters never reach the wire, so the key has none.
+/// The operations by method and path. The key omits the names of path parameters, because they are never sent.
 fn routes(document: &Value) -> Value {
     let mut routes = json!({});
     for (path, methods) in document["paths"].as_object().into_iter().flatten() {
@@ -54,7 +54,7 @@ fn operation(place: &str, operation: Pair, documents: Pair, changes: &mut Change
                 }
             }
             ("x-spends-limit", Value::Bool(old), Value::Bool(new)) if old != new => {
-                let what = if *new { "now spends the hourly limit" } else { "no longer spends the hourly limit" };
+                let what = if *new { "now counts against the hourly limit" } else { "no longer counts against the hourly limit" };
                 changes.add(Breaks::widened(*old, Party::Client), place, what);
             }
             _ => changes.other(place, key, value),

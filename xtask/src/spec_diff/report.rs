@@ -13,7 +13,7 @@ pub enum Format {
 /// The changes of one API.
 pub struct Section {
     pub title: String,
-    /// None for what is ours and has no version to own up with.
+    /// `None` for our own test interfaces, which have no version.
     pub versions: Option<Versions>,
     pub changes: Changes,
 }
@@ -23,18 +23,18 @@ impl Section {
         self.changes.0.iter().any(|change| change.breaks != Breaks::Nobody)
     }
 
-    /// Whether it has a break that its version does not own up to.
-    pub fn is_unowned(&self) -> bool {
-        self.breaks() && self.versions.as_ref().is_some_and(|versions| !versions.own_up())
+    /// Whether there is a breaking change without a new major version.
+    pub fn needs_version_bump(&self) -> bool {
+        self.breaks() && self.versions.as_ref().is_some_and(|versions| !versions.is_major_bump())
     }
 
     fn verdict(&self) -> String {
         match &self.versions {
             _ if !self.breaks() => "Nothing breaks.".into(),
-            None => "These are no part of either API, so no version has to change.".into(),
-            Some(versions) if versions.own_up() => "The new version owns up to the break.".into(),
+            None => "These are not part of either API, so no version has to change.".into(),
+            Some(versions) if versions.is_major_bump() => "There are breaking changes, and the new major version allows them.".into(),
             Some(versions) => format!(
-                "The version does not own up to the break: undo it, or set the version to {} in spec/src/api.rs.",
+                "A breaking change needs a new major version. Undo the change, or set the version to {} in spec/src/api.rs.",
                 versions.next_major()
             ),
         }

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::change::{Breaks, Changes, Pair};
 
-/// Both versions of a table as objects, with the rows that `wanted` keeps under their `key`.
+/// Converts both versions of a table to objects that map each row's `key` to the row. Only `wanted` rows are kept.
 fn index(table: Pair, key: &str, wanted: impl Fn(&Value) -> bool) -> (Value, Value) {
     table.map(|rows| {
         let rows = rows.as_array().into_iter().flatten().filter(|row| wanted(row));
@@ -36,7 +36,7 @@ pub fn compare_limits(table: Pair, api: &Value, changes: &mut Changes) {
     }
 }
 
-/// Only a must binds a host, and only on a must can a client count.
+/// Only a change to a must is breaking, because hosts have to obey only musts, and clients can rely only on musts.
 pub fn compare_requirements(table: Pair, limits: Pair, api: Api, changes: &mut Changes) {
     let (old, new) = index(table, "id", |it| it["id"].as_str().is_some_and(|id| id.starts_with(api.slug())));
     for (id, requirement) in (Pair { old: &old, new: &new }).entries() {
@@ -63,7 +63,8 @@ pub fn compare_requirements(table: Pair, limits: Pair, api: Api, changes: &mut C
     }
 }
 
-/// A rule that changes its meaning gets a new id, so new words are compatible. New numbers are more than words.
+/// Rewording is compatible, because a rule whose meaning changes gets a new id. A changed number is breaking, unless it
+/// matches a changed limit.
 fn sentence(id: &str, sentence: Pair, limits: Pair, changes: &mut Changes) {
     let (old, new) = sentence.map(|sentence| sentence.as_str().unwrap_or_default());
     let (old_numbers, new_numbers) = (numbers(old), numbers(new));
@@ -73,7 +74,7 @@ fn sentence(id: &str, sentence: Pair, limits: Pair, changes: &mut Changes) {
         old == new || limits.entries().any(|(_, limit)| limit.old["value"] == *old && limit.new["value"] == *new)
     };
     if old_numbers.len() != new_numbers.len() || !old_numbers.iter().zip(&new_numbers).all(is_explained) {
-        changes.add(Breaks::Both, id, format!("has other numbers (not classed): {new}"));
+        changes.add(Breaks::Both, id, format!("its numbers changed (not classified): {new}"));
     } else if !words(old).eq(words(new)) {
         changes.add(Breaks::Nobody, id, format!("reworded: {new}"));
     }

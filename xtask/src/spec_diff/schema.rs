@@ -10,7 +10,7 @@ use super::change::{Breaks, Changes, Pair};
 const TYPES: [&str; 7] = ["null", "boolean", "integer", "number", "string", "array", "object"];
 
 pub struct Comparison<'a> {
-    /// Where `$ref` leads.
+    /// The documents in which `$ref` is resolved.
     pub documents: Pair<'a>,
     /// Who sends what the schemas describe.
     pub sender: Party,
@@ -18,9 +18,10 @@ pub struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    /// Compares two schemas. One that is absent allows anything.
+    /// Compares two schemas. An absent schema allows anything.
     pub fn schema(&mut self, place: &str, schema: Pair<'a>) {
-        // A component is its own place, so that a change in it is told once. `$defs` may be recursive: not followed.
+        // Report a change in a component under the component's name, so that it appears once. References to `$defs` are
+        // not followed, because they may be recursive.
         let component = schema.new["$ref"].as_str().and_then(|path| path.strip_prefix("#/components/schemas/"));
         let (place, schema) = component.zip(self.follow(schema.get("$ref"))).unwrap_or((place, schema));
         let (was_closed, is_closed) = schema.map(|schema| schema == false);
@@ -52,7 +53,7 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// The schemas at two paths.
+    /// Resolves a pair of references to their schemas.
     fn follow(&self, paths: Pair) -> Option<Pair<'a>> {
         let find = |document: &'a Value, path: &Value| document.pointer(path.as_str()?.strip_prefix('#')?);
         Some(Pair { old: find(self.documents.old, paths.old)?, new: find(self.documents.new, paths.new)? })
@@ -118,7 +119,8 @@ impl<'a> Comparison<'a> {
                     let breaks = self.new_field(required, schema.old["additionalProperties"] == false);
                     self.changes.add(breaks, &place, if required { "added, required" } else { "added, optional" });
                 }
-                // Clients that send or read it lose it, and a host may insist on what it was promised.
+                // Removing a field breaks the clients that use it. If clients had to send it, hosts may depend on it
+                // too.
                 (false, true) if was_required && self.sender == Party::Client => {
                     self.changes.add(Breaks::Both, &place, "removed");
                 }
@@ -133,7 +135,7 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// A host has to learn each new field of a request, but a client may pass over one in a reply.
+    /// A host has to support each new field of a request, but a client may ignore a new field of a reply.
     fn new_field(&self, required: bool, was_closed: bool) -> Breaks {
         match (self.sender, required, was_closed) {
             (Party::Client, true, _) | (Party::Host, true, true) => Breaks::Both,
@@ -143,7 +145,7 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// Readers pass over events that they do not know, so a new kind is like an optional field.
+    /// Readers ignore unknown events, so a new kind of event is compatible, like an optional field.
     fn events(&mut self, place: &str, discriminator: Pair<'a>) {
         self.changes.others(place, discriminator, &["mapping"]);
         for (name, path) in discriminator.get("mapping").entries() {
@@ -154,23 +156,23 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// Matches the parts that are the same, and then the others in order.
+    /// Skips the parts that are unchanged, and compares the remaining ones in order.
     fn parts(&mut self, place: &str, keyword: &str, parts: Pair<'a>) {
         let (old, new) = parts.map(|parts| parts.as_array().map_or(&[][..], Vec::as_slice));
         let only = |these: &'a [Value], those: &'a [Value]| these.iter().filter(|it| !those.contains(it)).collect();
-        let (gone, come): (Vec<_>, Vec<_>) = (only(old, new), only(new, old));
-        match (gone.len(), come.len()) {
+        let (removed, added): (Vec<_>, Vec<_>) = (only(old, new), only(new, old));
+        match (removed.len(), added.len()) {
             (before, after) if before == after => {
-                gone.into_iter().zip(come).for_each(|(old, new)| self.schema(place, Pair { old, new }));
+                removed.into_iter().zip(added).for_each(|(old, new)| self.schema(place, Pair { old, new }));
             }
             (0, _) => self.widened(keyword != "allOf", place, &format!("{keyword} has more parts")),
             (_, 0) => self.widened(keyword == "allOf", place, &format!("{keyword} has fewer parts")),
-            _ => self.changes.add(Breaks::Both, place, format!("{keyword} has other parts (not classed)")),
+            _ => self.changes.add(Breaks::Both, place, format!("{keyword} has different parts (not classified)")),
         }
     }
 
     fn definitions(&mut self, place: &str, definitions: Pair<'a>) {
-        // One that comes or goes shows where it is used.
+        // An added or removed definition is reported where it is used.
         for (name, schema) in definitions.entries().filter(|(_, it)| it.map(Value::is_null) == (false, false)) {
             self.schema(&format!("{place} {name}"), schema);
         }

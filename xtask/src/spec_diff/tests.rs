@@ -1,4 +1,4 @@
-//! Each case edits today's generated files, and names whom the edit breaks and whom its reverse does.
+//! Each test edits the current generated files, and states what the edit breaks and what the reverse edit breaks.
 
 use std::collections::BTreeSet;
 
@@ -197,7 +197,7 @@ fn a_field_that_is_named_like_an_annotation_is_a_field() {
 }
 
 #[test]
-fn what_cannot_be_classed_breaks_everyone() {
+fn what_cannot_be_classified_breaks_everyone() {
     assert_breaks(Both, Both, |files| request(files)["properties"]["text"]["pattern"] = json!("^a"));
     assert_breaks(Both, Both, |files| reply(files)["not"] = json!({ "required": ["x"] }));
     assert_breaks(Both, Both, |files| {
@@ -208,9 +208,9 @@ fn what_cannot_be_classed_breaks_everyone() {
 }
 
 #[test]
-fn only_a_new_major_version_of_the_same_api_owns_up_to_a_break() {
+fn only_a_new_major_version_of_the_same_api_allows_a_break() {
     let version = |files: &mut Files, api, version: &str| document(files, api)["info"]["version"] = json!(version);
-    for (api, from, to, unowned) in [
+    for (api, from, to, needs_bump) in [
         (Api::OpenBot, "1.2.3", "1.2.3", true),
         (Api::OpenBot, "1.2.3", "1.3.0", true),
         (Api::OpenBot, "2.0.0", "1.0.0", true),
@@ -223,7 +223,7 @@ fn only_a_new_major_version_of_the_same_api_owns_up_to_a_break() {
             version(files, api, to);
             route(files)["responses"]["418"] = json!({});
         });
-        assert_eq!(diff(&old, &new).iter().any(Section::is_unowned), unowned, "{api} {from} → {to}");
+        assert_eq!(diff(&old, &new).iter().any(Section::needs_version_bump), needs_bump, "{api} {from} → {to}");
     }
 }
 

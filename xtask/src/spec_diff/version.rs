@@ -11,7 +11,7 @@ use super::change::Pair;
 use crate::codegen::GENERATED;
 use crate::process::{Run, command};
 
-/// An object with the JSON of each generated file under its path.
+/// An object that maps the path of each generated file to its JSON.
 pub type Files = Value;
 
 /// What `spec` generates now, whether or not it has been written out.
@@ -36,7 +36,7 @@ pub fn at(revision: &str) -> Result<Files> {
     Ok(files)
 }
 
-/// Where this branch left main, or `HEAD` in a checkout that has no main.
+/// The commit at which this branch left main, or `HEAD` in a checkout that has no main.
 pub fn branch_point() -> String {
     let base = ["main", "origin/main"].iter().find_map(|main| git(&["merge-base", "HEAD", main]).ok());
     base.and_then(|base| git(&["rev-parse", "--short", &base]).ok()).unwrap_or_else(|| "HEAD".into())
@@ -46,7 +46,7 @@ fn git(arguments: &[&str]) -> Result<String> {
     Ok(command("git").args(arguments).run()?.trim_end().to_owned())
 }
 
-/// The semantic versions that an API had and has.
+/// The old and new semantic versions of an API.
 pub struct Versions {
     old: Version,
     new: Version,
@@ -61,7 +61,7 @@ impl Versions {
         Ok(Self { old: old?, new: new? })
     }
 
-    /// The first version that may break what the old one promised.
+    /// The lowest version that may contain breaking changes.
     pub fn next_major(&self) -> Version {
         match self.old.major {
             0 => Version::new(0, self.old.minor + 1, 0),
@@ -69,7 +69,7 @@ impl Versions {
         }
     }
 
-    pub fn own_up(&self) -> bool {
+    pub fn is_major_bump(&self) -> bool {
         Version::new(self.new.major, self.new.minor, 0) >= self.next_major()
     }
 }

@@ -57,7 +57,7 @@ impl Serve {
             stop_requested.await;
         }
         host.stop().await;
-        announced.context("cannot say where the host is")?;
+        announced.context("cannot print the host's addresses")?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -68,7 +68,7 @@ impl Core {
             reader: Mutex::new(Some(Reader::new(reader))),
         });
         let writer = Writer { core: Arc::clone(&core), store, started };
-        let recovered = writer.commit(|rules| rules.recover()).and_then(|()| Ok(writer.store.trust()?));
+        let recovered = writer.commit(|rules| rules.recover()).and_then(|()| Ok(writer.store.allow_checkpoint()?));
         recovered.map_err(|error| match error {
             rules::Error::Refused(refusal) => {
                 StartError::RealFolder { path: path.with_file_name(""), cause: refusal.message }

@@ -94,11 +94,11 @@ impl Context {
         self.request(Ask::Takeover { reason }).await.map(drop)
     }
 
-    async fn request(&self, need: Ask) -> Result<Response, Halt> {
+    async fn request(&self, ask: Ask) -> Result<Response, Halt> {
         let request = OpenRequest { context: self, id: ids::fresh() };
         let response = self.core.live.expect_response(request.id.clone());
-        let (job, id, need) = (Arc::clone(&self.job), request.id.clone(), need.redacted());
-        self.core.write(move |rules| rules.open_request(&job, id, need)).await?;
+        let (job, id, ask) = (Arc::clone(&self.job), request.id.clone(), ask.redacted());
+        self.core.write(move |rules| rules.open_request(&job, id, ask)).await?;
         self.feed.stopped.run_until_cancelled(response).await.and_then(Result::ok).ok_or(Halt::Cancelled)
     }
 

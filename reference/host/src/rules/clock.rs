@@ -14,7 +14,7 @@ pub const HOUR: i64 = 60 * 60 * 1000;
 const FURTHEST_YEARS: i64 = 100_000;
 const FURTHEST: i64 = FURTHEST_YEARS * 365 * 24 * HOUR;
 
-/// Long spans are cut to just past the clock's range, so that sums of times cannot overflow.
+/// Converts to milliseconds. The result is capped just above the clock's range, so that sums of times cannot overflow.
 pub fn millis(span: Duration) -> i64 {
     span.as_millis().min(FURTHEST as u128 + 1) as i64
 }
@@ -33,11 +33,11 @@ impl Rules<'_> {
     }
 
     pub fn prune(&mut self, older_than: Duration) -> Result {
-        Ok(self.store.prune(self.now - millis(older_than), self.keys_expired())?)
+        Ok(self.store.prune(self.now - millis(older_than), self.key_expiry_cutoff())?)
     }
 
-    /// A retry key that was accepted by this time has expired.
-    pub(super) fn keys_expired(&self) -> Time {
+    /// A retry key has expired if it was accepted at or before this time.
+    pub(super) fn key_expiry_cutoff(&self) -> Time {
         self.now - KEY_HOURS as i64 * HOUR
     }
 }

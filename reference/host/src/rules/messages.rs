@@ -12,11 +12,11 @@ impl Rules<'_> {
     pub fn send_message(&mut self, agent: usize, request: &MessageRequest) -> Result<MessageReceipt> {
         self.admit(agent)?;
         let (agent_id, key) = (&self.world.agents[agent].id, &request.client_message_id.0);
-        if let Some(first) = self.store.receipt(agent_id, key, self.keys_expired())? {
+        if let Some(first) = self.store.receipt(agent_id, key, self.key_expiry_cutoff())? {
             return Ok(first);
         }
         let accepted = self.enqueue(agent, &NewDelivery { input: &request.text.0, ..NewDelivery::default() })?;
-        // It is the last in the queue, so it has started just if the queue is empty.
+        // This message is last in the queue, so it has started if and only if the queue is now empty.
         let (status, position) = match self.state.agents[agent].queued {
             0 => (DeliveryStatus::Starting, None),
             queued => (DeliveryStatus::Queued, Some(queued.into())),
@@ -27,7 +27,7 @@ impl Rules<'_> {
         Ok(receipt)
     }
 
-    /// Returns the id of the delivery. The hourly limit binds scripts, not people.
+    /// Sends a message as a person, and returns the id of the delivery. The hourly limit does not apply to people.
     pub fn send_in_app(&mut self, agent: usize, text: &str) -> Result<String> {
         if text.trim().is_empty() {
             return Err(Refusal::new(StatusCode::BAD_REQUEST, message::FIELDS, "The text must not be blank.").into());

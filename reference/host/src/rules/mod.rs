@@ -1,7 +1,7 @@
-//! What happens when. The rules are synchronous, are handed the time, and know nothing of sockets, channels or
-//! threads. They change the store and the state, and return what else is to happen as [`Effect`]s.
+//! The host's business logic. The rules are synchronous, take the time as an argument, and use no sockets, channels or
+//! threads. They change the store and the state, and return all other actions as [`Effect`]s.
 //!
-//! A rule checks all that could refuse it before it changes anything, so a refusal needs no undoing.
+//! A rule does all of its checks before it changes anything, so a refusal needs no rollback.
 
 mod clock;
 mod hourly_count;
@@ -46,14 +46,14 @@ use crate::world::World;
 pub enum Error {
     #[error(transparent)]
     Refused(#[from] Refusal),
-    /// It fails the whole transaction.
+    /// A storage error fails the whole transaction.
     #[error(transparent)]
     Storage(#[from] rusqlite::Error),
 }
 
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
-/// Parts the error that fails a transaction from the refusal that does not.
+/// Separates a storage error, which fails the transaction, from a refusal, which does not.
 pub fn separate<T>(result: Result<T>) -> rusqlite::Result<Result<T, Refusal>> {
     match result {
         Ok(value) => Ok(Ok(value)),
@@ -62,19 +62,19 @@ pub fn separate<T>(result: Result<T>) -> rusqlite::Result<Result<T, Refusal>> {
     }
 }
 
-/// What is to happen once the transaction is on disk. If it fails, none of this happens.
+/// An action to perform once the transaction is on disk. If the transaction fails, its effects are dropped.
 pub enum Effect {
     /// Gives a turn to its engine.
     Start(Arc<Job>),
-    /// Stops the engine of the turn with this id. The reader of a task is told how it has ended.
+    /// Stops the engine of the turn with this id. For a task, also tells the reader how the task ended.
     End(String, Option<TaskEnd>),
     /// Gives a person's response to the engine that waits for the request with this id.
     Respond(String, Response),
 }
 
-/// How the rules learn what a turn has put out. Like the time, it is handed to them.
+/// Gives the rules access to a turn's output. The caller supplies it, as it supplies the time.
 pub trait TurnOutputs {
-    /// All the output of a turn. It stays the same until the transaction is over.
+    /// All the output of a turn. The output does not change again until the transaction is over.
     fn record(&self, turn_id: &str) -> Record;
 }
 
@@ -83,14 +83,15 @@ pub struct Rules<'a> {
     world: &'a World,
     store: &'a Store,
     outputs: &'a dyn TurnOutputs,
-    /// A draft, which becomes the state only if the store commits.
+    /// A working copy, which replaces the host's state only if the store commits.
     state: State,
     now: Time,
     effects: Vec<Effect>,
 }
 
 impl Rules<'_> {
-    /// Does what has come due and then `work`, and commits. After an error, `store` still agrees with `state`.
+    /// Runs any scheduled work that is due, then runs `work`, and commits. After an error, `store` still matches
+    /// `state`.
     pub fn transact<E: From<rusqlite::Error>>(
         world: &World,
         store: &Store,
@@ -126,7 +127,7 @@ fn not_found(requirement: Requirement, message: impl Into<String>) -> Refusal {
     Refusal::new(StatusCode::NOT_FOUND, requirement, message)
 }
 
-/// The place of an agent in the world, whether or not scripts may drive it.
+/// The index of an agent in the world, whether or not its Local scripts setting is on.
 pub fn find_agent(world: &World, id: &str) -> Result<usize, Refusal> {
     world.agent_index(id).ok_or_else(|| not_found(agents::UNKNOWN, "There is no such agent."))
 }

@@ -1,4 +1,5 @@
-//! What a turn needs a person for. None of it is stored: a request ends with its turn, and an answer may be secret.
+//! Pending requests: what a turn needs from a person. They are not stored, because a request ends with its turn and an
+//! answer may be secret.
 
 use std::sync::Arc;
 
@@ -27,16 +28,17 @@ pub enum Response {
 
 pub struct OpenRequest {
     pub(super) id: String,
-    pub(super) need: Ask,
+    pub(super) ask: Ask,
 }
 
 impl Ask {
-    /// The need as a script may see it.
+    /// The request with its secrets redacted, so that clients may see it.
     pub fn redacted(mut self) -> Self {
         match &mut self {
             Ask::Answers { questions, secret } => {
                 for Question { id, header, question, options } in questions {
-                    // An id or label is sent back as it is, so it cannot be shown altered.
+                    // A client sends ids and labels back unchanged, so they cannot be redacted. Mark the prompt as
+                    // secret instead.
                     *secret |= has_secret(id) || options.iter().flatten().any(|option| has_secret(&option.label));
                     let descriptions = options.iter_mut().flatten().map(|option| &mut option.description);
                     descriptions.chain([header, question]).for_each(redact);
@@ -55,7 +57,7 @@ impl AgentState {
         let Some(job) = &self.turn else { return pending };
         for request in &self.requests {
             let request_id = request.id.clone();
-            match &request.need {
+            match &request.ask {
                 Ask::Answers { questions, secret } => pending.prompts.push(Prompt {
                     request_id,
                     requires_open_bot: *secret,
@@ -75,16 +77,17 @@ impl AgentState {
 }
 
 impl Rules<'_> {
-    pub fn open_request(&mut self, job: &Job, id: String, need: Ask) -> Result {
-        let agent = self.agent_at_work(job)?;
-        self.agent_mut(agent).requests.push(Arc::new(OpenRequest { id, need }));
-        // It may come before the runner's word, and no client is to see a turn ask that has not begun.
+    pub fn open_request(&mut self, job: &Job, id: String, ask: Ask) -> Result {
+        let agent = self.working_agent(job)?;
+        self.agent_mut(agent).requests.push(Arc::new(OpenRequest { id, ask }));
+        // The runner may not have marked the turn as running yet. A client must not see a request from a turn that has
+        // not started.
         self.mark_running(job)
     }
 
-    /// The engine no longer waits for this request.
+    /// Removes a request that the engine no longer waits for.
     pub fn withdraw_request(&mut self, job: &Job, id: &str) -> Result {
-        let agent = self.agent_at_work(job)?;
+        let agent = self.working_agent(job)?;
         self.agent_mut(agent).requests.retain(|request| request.id != id);
         Ok(())
     }
@@ -98,7 +101,7 @@ impl Rules<'_> {
     }
 
     fn answer_as(&mut self, agent: usize, id: &str, answers: Answers, is_person: bool) -> Result {
-        self.settle(agent, id, answer::NOT_OPEN, |need| match need {
+        self.settle(agent, id, answer::NOT_OPEN, |ask| match ask {
             Ask::Answers { questions, secret } if is_person || !secret => {
                 if !answers.keys().all(|key| questions.iter().any(|question| question.id == *key)) {
                     let message = "A key of `answers` is not the id of a question of this prompt.";
@@ -115,15 +118,15 @@ impl Rules<'_> {
     }
 
     pub fn decide(&mut self, agent: usize, id: &str, decision: Decision) -> Result {
-        self.settle(agent, id, approval::NOT_OPEN, |need| match need {
+        self.settle(agent, id, approval::NOT_OPEN, |ask| match ask {
             Ask::Decision(_) => Ok(Response::Decided(decision)),
             _ => Err(conflict(approval::NOT_OPEN, "This request is not an approval.")),
         })
     }
 
-    /// What only a person in the app can do. `values` answer the first question.
+    /// Finishes a takeover or a question as a person in the app does. `values` answer the first question.
     pub fn finish(&mut self, agent: usize, id: &str, values: Vec<String>) -> Result {
-        self.settle(agent, id, answer::NOT_OPEN, |need| match need {
+        self.settle(agent, id, answer::NOT_OPEN, |ask| match ask {
             Ask::Answers { questions, .. } => {
                 Ok(Response::Answered(questions.iter().map(|question| question.id.clone()).zip([values]).collect()))
             }
@@ -145,7 +148,7 @@ impl Rules<'_> {
                 "The agent has no such open request. It may have expired: list them again.",
             ));
         };
-        self.effects.push(Effect::Respond(id.into(), respond(&request.need)?));
+        self.effects.push(Effect::Respond(id.into(), respond(&request.ask)?));
         self.agent_mut(agent).requests.retain(|request| request.id != id);
         Ok(())
     }

@@ -12,7 +12,7 @@ use crate::ids;
 use crate::store::{Accepted, End, NewDelivery};
 use crate::turn::{Origin, Record};
 
-/// A provider whose reset time has passed already is not asked again at once.
+/// The minimum delay before a retry, even if the provider's reset time has already passed.
 const SHORTEST_HOLD: Duration = Duration::from_secs(1);
 
 pub fn no_such_delivery() -> Refusal {
@@ -20,11 +20,11 @@ pub fn no_such_delivery() -> Refusal {
 }
 
 impl Rules<'_> {
-    /// The last checks of a message or run. One that passes has spent the hourly limit.
+    /// The final checks of a message or run. A request that passes them counts against the hourly limit.
     pub(super) fn admit(&mut self, agent: usize) -> Result {
         self.check_available(agent)?;
         let (now, most) = (self.now, self.world.hourly_limit);
-        if !self.agent_mut(agent).hourly_count.spend(now, most) {
+        if !self.agent_mut(agent).hourly_count.try_add(now, most) {
             let message =
                 format!("The agent has accepted {most} messages and runs in the last hour, which is its limit.");
             return Err(Refusal::new(StatusCode::TOO_MANY_REQUESTS, limit::HOURLY, message).into());
@@ -48,7 +48,8 @@ impl Rules<'_> {
         Ok(accepted)
     }
 
-    /// Gives an idle agent its next turn. At a usage limit it drops the runs that do not wait instead.
+    /// Starts the next turn of an idle agent. At a usage limit, it instead cancels the runs whose routine is set to
+    /// skip.
     pub(super) fn advance_queue(&mut self, agent: usize) -> rusqlite::Result<()> {
         let state = &self.state.agents[agent];
         if state.turn.is_some() || state.queued == 0 || self.state.stopping {

@@ -1,4 +1,4 @@
-//! Keeps secrets out of what scripts are shown of pending requests.
+//! Removes secrets from the pending requests that clients see.
 
 use agentwire_spec::openbot::Proposal;
 pub use agentwire_support::secrets::{has_secret, redact};

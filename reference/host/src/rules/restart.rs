@@ -1,4 +1,4 @@
-//! What becomes of open work when the host stops. A kill ends the same way, at the next start.
+//! What happens to unfinished work when the host stops. After a kill, the next start produces the same result.
 
 use agentwire_spec::openbot::DeliveryStatus;
 
@@ -7,11 +7,11 @@ use crate::store::{End, Kind, Thread};
 
 pub const HOST_STOPPED: &str = "The host stopped before the work was done.";
 
-/// The turns that one run may have, so that a run that brings the host down cannot do so for ever.
+/// The maximum number of attempts for one run, so that a run that crashes the host is not retried forever.
 const RUN_ATTEMPTS: u32 = 3;
 
 impl Rules<'_> {
-    /// The first rule of a host: it takes up where the last one on this store left off.
+    /// The first rule that a host applies. It restores the state that the previous host left in the store.
     pub fn recover(&mut self) -> Result {
         let offset = self.store.clock_offset()?;
         self.state.clock_offset = offset;
@@ -31,7 +31,8 @@ impl Rules<'_> {
         Ok(self.advance_all_queues()?)
     }
 
-    /// Left queued, the work of an agent that is gone would run unexpectedly whenever its id came back.
+    /// Cancels the queued work of a removed agent. Otherwise that work would run unexpectedly if the id were used
+    /// again.
     fn cancel_orphans(&self, thread: &Thread, count: u32) -> rusqlite::Result<()> {
         let error = Some("The agent was removed from the host before this work began.");
         while let Some(work) = self.store.oldest_open(thread)? {
@@ -67,7 +68,8 @@ impl Rules<'_> {
         Ok(self.store.save_openbot_port(port)?)
     }
 
-    /// The last rule of a host. Tasks end now, while their callers listen; agents' turns are left to [`Self::recover`].
+    /// The last rule that a host applies. Tasks end now, while their callers are still connected. Agents' turns are
+    /// left for [`Self::recover`].
     pub fn shut_down(&mut self) -> Result {
         self.state.stopping = true;
         for request_id in self.state.tasks.clone().keys() {

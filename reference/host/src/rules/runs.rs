@@ -46,7 +46,7 @@ impl Rules<'_> {
     }
 
     pub fn open_wait(&mut self, job: &Job, note: String, routine_id: Option<String>) -> Result<String> {
-        let profile = &self.world.agents[self.agent_at_work(job)?];
+        let profile = &self.world.agents[self.working_agent(job)?];
         if characters(&note) > WAIT_NOTE_CHARS {
             return Err(conflict(wait::LIMIT, format!("The note of a wait has {WAIT_NOTE_CHARS} characters at most.")));
         }
@@ -82,7 +82,7 @@ fn reminders(woken: &[OpenWait]) -> String {
         format!("Wait {}\nYour note: {}\nThe request: {request}", wait.id, wait.note)
     };
     let text = woken.iter().map(reminder).collect::<Vec<_>>().join("\n\n");
-    // A script that is repeated must not play again, whoever reads this input.
+    // Indent any quoted `#script` line, so that no engine plays it a second time.
     let text = text.replace(&format!("\n{}", script::PREFIX), &format!("\n {}", script::PREFIX));
     format!("\n\n{WAITS_HEADING}\n{text}")
 }

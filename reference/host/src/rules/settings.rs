@@ -1,4 +1,4 @@
-//! An agent's settings and switches. A change lasts until the config's own value for it is edited.
+//! An agent's settings. A change overrides the config until someone edits that setting in the config.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -15,14 +15,14 @@ use crate::turn::Settings;
 enum Setting {
     LocalScripts,
     Hidden,
-    /// With its provider, since neither means anything alone.
+    /// The model together with its provider, because neither is meaningful alone.
     Model,
     Effort,
     Account,
 }
 
 impl Setting {
-    /// A model comes before the effort and the account that must fit it.
+    /// The model comes before the effort and the account, because their valid values depend on it.
     const ALL: [Setting; 5] = [Self::LocalScripts, Self::Hidden, Self::Model, Self::Effort, Self::Account];
 
     fn name(self) -> &'static str {
@@ -50,7 +50,7 @@ impl Rules<'_> {
         self.protect_real_queue(agent, &new)?;
         self.agent_mut(agent).settings = new.clone();
         self.save_settings(agent)?;
-        // The new account may be free of the usage limit that held the queue.
+        // The new account may not be at the usage limit that blocked the queue.
         self.advance_queue(agent)?;
         let profile = &self.world.agents[agent];
         Ok(AgentSettings {
@@ -80,8 +80,8 @@ impl Rules<'_> {
         setting.value(profile.local_scripts, false, &profile.settings)
     }
 
-    /// Stores each setting that differs from the config. The effort does so too once the model does, or it would
-    /// come back as that model's default.
+    /// Stores each setting that differs from the config. If the model differs, the effort is stored too. Otherwise a
+    /// restart would reset the effort to that model's default.
     fn save_settings(&self, agent: usize) -> rusqlite::Result<()> {
         let (id, state) = (&self.world.agents[agent].id, &self.state.agents[agent]);
         let value = |setting: Setting| setting.value(state.local_scripts, state.hidden, &state.settings);
@@ -113,7 +113,7 @@ impl Rules<'_> {
         Ok(())
     }
 
-    /// False if the value is no longer on offer.
+    /// Returns false if the value is no longer available.
     fn restore(&mut self, agent: usize, setting: Setting, value: &str) -> bool {
         let mut request = SettingsRequest::default();
         match setting {

@@ -1,4 +1,4 @@
-//! What memory holds: switches, settings and live work. A copy is cheap, and shares all that it has not changed.
+//! The state in memory: settings and unfinished work. A clone is cheap, because it shares all unchanged data.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
@@ -30,9 +30,9 @@ pub struct State {
     pub(super) tasks: RedBlackTreeMapSync<Arc<str>, Arc<Task>>,
     pub plans: Plans,
     pub stopping: bool,
-    /// The port that OpenBot's API has or last had, which its next listener avoids.
+    /// The current or most recent port of OpenBot's API. The next listener picks a different one.
     pub openbot_port: u16,
-    /// The JSON of [`Self::agent_list`], kept until an agent joins or leaves it.
+    /// The cached JSON of [`Self::agent_list`]. The cache is cleared when an agent joins or leaves the list.
     pub agent_list_json: Arc<OnceLock<Bytes>>,
 }
 
@@ -43,7 +43,7 @@ pub struct AgentState {
     pub hidden: bool,
     pub settings: Settings,
     pub hourly_count: HourlyCount,
-    /// How many deliveries wait in the store.
+    /// How many deliveries are queued in the store.
     pub queued: u32,
     pub turn: Option<Arc<Job>>,
     pub requests: Vec<Arc<OpenRequest>>,
@@ -65,7 +65,7 @@ impl State {
         Self { agents: world.agents.iter().map(agent).collect(), ..Self::default() }
     }
 
-    /// The place of an agent that scripts may drive.
+    /// The index of an agent that clients may use, because its Local scripts setting is on.
     pub fn drivable_agent(&self, world: &World, id: &str) -> Result<usize, Refusal> {
         let agent = find_agent(world, id)?;
         if !self.agents[agent].local_scripts {

@@ -9,7 +9,7 @@ use crate::store::Thread;
 use crate::world::World;
 
 impl State {
-    /// The turns of a thread that have not ended: the place of each in the store, and its id.
+    /// The turns of a thread that have not ended, each as its `seq` in the store and its id.
     pub fn live_turns<'a>(&'a self, thread: &'a Thread) -> impl Iterator<Item = (i64, &'a String)> {
         let turns = self.agents.iter().flat_map(|agent| &agent.turn).map(|job| (&job.thread, job.seq, &job.turn.id));
         let tasks = self.tasks.values().map(|task| (&task.thread, task.seq, &task.turn_id));
@@ -43,7 +43,7 @@ impl State {
 impl OpenRequest {
     fn attention(&self) -> Attention {
         let id = self.id.clone();
-        match &self.need {
+        match &self.ask {
             Ask::Answers { questions, secret } => {
                 Attention::Question { id, secret: *secret, questions: questions.clone() }
             }

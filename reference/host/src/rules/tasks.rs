@@ -1,4 +1,4 @@
-//! WinClaw's tasks. Those of one conversation run in turn.
+//! WinClaw's tasks. The tasks of one conversation run one at a time.
 
 use std::sync::Arc;
 
@@ -15,31 +15,31 @@ pub struct Task {
     pub(super) seq: i64,
     pub(super) thread: Thread,
     options: TaskOptions,
-    /// The id that its turn has, or will have.
+    /// The id of the task's turn, which is chosen before the turn starts.
     pub(super) turn_id: String,
 }
 
-/// An empty id is as good as none: it is what a template leaves when it has nothing to fill in.
-fn named(id: &Option<String>) -> Option<&str> {
+/// Treats a blank id as absent, because a template produces a blank when it has no value.
+fn non_blank(id: &Option<String>) -> Option<&str> {
     id.as_deref().filter(|id| !id.trim().is_empty())
 }
 
 impl Rules<'_> {
     pub fn open_task(&mut self, request: &TaskRequest, turn_id: String) -> Result<TaskEvent> {
         let options = self.task_options(request)?;
-        let request_id = named(&request.request_id).map_or_else(ids::fresh, str::to_owned);
+        let request_id = non_blank(&request.request_id).map_or_else(ids::fresh, str::to_owned);
         if self.state.tasks.contains_key(request_id.as_str()) {
             return Err(conflict(id_rules::REQUEST, "A task with this `request_id` is still running."));
         }
-        let conversation_id = named(&request.conversation_id).map_or_else(ids::fresh, str::to_owned);
-        let topic_id = match (self.store.conversation(&conversation_id)?, named(&request.topic_id)) {
+        let conversation_id = non_blank(&request.conversation_id).map_or_else(ids::fresh, str::to_owned);
+        let topic_id = match (self.store.conversation(&conversation_id)?, non_blank(&request.topic_id)) {
             (Some(known), Some(topic)) if known.topic_id != topic => {
                 return Err(conflict(conversation::IDS, "The conversation belongs to another topic."));
             }
             (Some(known), _) => known.topic_id,
             (None, topic) => topic.map_or_else(ids::fresh, str::to_owned),
         };
-        self.store.save_conversation(&conversation_id, &topic_id, named(&request.conversation_title))?;
+        self.store.save_conversation(&conversation_id, &topic_id, non_blank(&request.conversation_title))?;
 
         let thread = Thread::of_conversation(&conversation_id);
         let delivery = NewDelivery {
@@ -61,13 +61,13 @@ impl Rules<'_> {
 
     fn task_options(&self, request: &TaskRequest) -> Result<TaskOptions> {
         let knowledge = match request.engine {
-            Some(Engine::Rag) => Some(self.knowledge(named(&request.config_id).unwrap_or(DEFAULT_CONFIG))?),
+            Some(Engine::Rag) => Some(self.knowledge(non_blank(&request.config_id).unwrap_or(DEFAULT_CONFIG))?),
             Some(Engine::PcManager) | None => None,
         };
         Ok(TaskOptions {
             include_history: knowledge.is_none() || request.include_history.unwrap_or(true),
             knowledge,
-            model: named(&request.model_override).map(str::to_owned),
+            model: non_blank(&request.model_override).map(str::to_owned),
             temperature: request.temperature,
             max_tokens: request.max_tokens,
         })
@@ -91,19 +91,20 @@ impl Rules<'_> {
         self.start_turn(task.seq, thread, owner, origin, task.turn_id.clone()).map(drop)
     }
 
-    /// False if there is no such task, or it has ended.
+    /// Returns false if there is no such task, or the task has ended.
     pub fn cancel_task(&mut self, request_id: &str) -> Result<bool> {
         let is_running = self.state.tasks.contains_key(request_id);
         self.end_task(request_id, &Ending::Stopped)?;
         Ok(is_running)
     }
 
-    /// Cancels the task whose reader has gone away. Its request id may be another task's by now.
+    /// Cancels a task whose client has disconnected. It is found by turn id, because its request id may have been
+    /// reused.
     pub fn abandon_task(&mut self, turn_id: &str) -> Result {
         let request_id = self.state.tasks.iter().find(|(_, task)| task.turn_id == turn_id).map(|(id, _)| id.clone());
         match request_id {
             Some(request_id) => self.end_task(&request_id, &Ending::Stopped)?,
-            // The reader left before it could learn that its task was refused.
+            // The task was refused, and the client disconnected before the reply. Only the feed is left to remove.
             None => self.effects.push(Effect::End(turn_id.into(), None)),
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! The liberties that a test may take with a scripted host.
+//! The control actions that only a scripted host allows, for tests.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -8,16 +8,16 @@ use agentwire_spec::script::Step;
 
 use super::{Owner, Result, Rules, State, conflict};
 
-const MOST_PLANS: usize = 100;
+const MAX_PLANS: usize = 100;
 
-/// The steps of coming turns, by agent. `None` stands for WinClaw's tasks.
+/// The steps that tests have set for future turns, by agent index. The key `None` is for WinClaw's tasks.
 pub type Plans = Arc<BTreeMap<Option<usize>, VecDeque<Arc<[Step]>>>>;
 
 impl Rules<'_> {
     pub fn plan_turn(&mut self, agent: Option<usize>, steps: Vec<Step>) -> Result {
         let plans = Arc::make_mut(&mut self.state.plans).entry(agent).or_default();
-        if plans.len() >= MOST_PLANS {
-            return Err(conflict(CONFLICT, format!("The steps of {MOST_PLANS} turns are waiting already.")));
+        if plans.len() >= MAX_PLANS {
+            return Err(conflict(CONFLICT, format!("The steps of {MAX_PLANS} turns are waiting already.")));
         }
         plans.push_back(steps.into());
         Ok(())
@@ -31,21 +31,21 @@ impl Rules<'_> {
         Arc::make_mut(&mut self.state.plans).get_mut(&agent)?.pop_front()
     }
 
-    /// A stop and a start in one. The plans are the test's, so they outlast it.
+    /// Simulates a stop and a start. The plans are kept, because they belong to the test.
     pub fn restart(&mut self) -> Result {
         let plans = Arc::clone(&self.state.plans);
-        self.lose_memory()?;
+        self.clear_state()?;
         self.state.plans = plans;
         self.recover()
     }
 
     pub fn reset(&mut self) -> Result {
-        self.lose_memory()?;
+        self.clear_state()?;
         self.store.wipe()?;
         self.recover()
     }
 
-    fn lose_memory(&mut self) -> Result {
+    fn clear_state(&mut self) -> Result {
         if self.state.stopping {
             return Err(conflict(CONFLICT, "The host is stopping."));
         }

@@ -11,21 +11,21 @@ use super::{Effect, Result, Rules, conflict};
 use crate::store::Thread;
 use crate::turn::{Origin, Record, Turn};
 
-/// A turn, with what the host needs to follow it.
+/// A turn, with the data that the host needs to track it.
 pub struct Job {
     pub turn: Turn,
     pub engine: String,
     pub thread: Thread,
     pub(super) owner: Owner,
-    /// The steps that a test has set for it.
+    /// The steps that a test has set for this turn.
     pub plan: Option<Arc<[Step]>>,
     pub(super) seq: i64,
 }
 
 pub enum Owner {
-    /// By its place in the world.
+    /// An agent, by its index in the world.
     Agent(usize),
-    /// By its request id.
+    /// A task, by its request id.
     Task(Arc<str>),
 }
 
@@ -64,7 +64,7 @@ impl Rules<'_> {
         Ok(job)
     }
 
-    /// False once the turn has ended. An engine may be slow to notice, and what it does then counts for nothing.
+    /// Returns false once the turn has ended. An engine may notice that late, and its later calls have no effect.
     fn is_live(&self, job: &Job) -> bool {
         let turn_id = match &job.owner {
             Owner::Agent(agent) => self.state.agents[*agent].turn.as_ref().map(|live| &live.turn.id),
@@ -77,7 +77,7 @@ impl Rules<'_> {
         self.is_live(job).then_some(()).ok_or_else(|| conflict(delivery::LIFE_CYCLE, "The turn has ended."))
     }
 
-    /// Takes an agent's turn from it, and returns the turn with its output.
+    /// Removes an agent's current turn, and returns the turn with its output.
     pub(super) fn take_turn(&mut self, agent: usize) -> Option<(Arc<Job>, Record)> {
         let job = self.state.agents[agent].turn.clone()?;
         let state = self.agent_mut(agent);
@@ -88,7 +88,7 @@ impl Rules<'_> {
         Some((job, record))
     }
 
-    pub(super) fn agent_at_work(&self, job: &Job) -> Result<usize> {
+    pub(super) fn working_agent(&self, job: &Job) -> Result<usize> {
         self.check_live(job)?;
         match job.owner {
             Owner::Agent(agent) => Ok(agent),
@@ -114,7 +114,7 @@ impl Rules<'_> {
         Ok(self.store.remember_session(&job.thread, &job.engine, session)?)
     }
 
-    /// The first ending counts, so a turn ends once however a stop and its own end race.
+    /// Only the first ending is applied, so a turn ends exactly once even if a stop races with its completion.
     pub fn end_turn(&mut self, job: &Job, ending: &Ending) -> Result {
         if self.is_live(job) {
             match &job.owner {

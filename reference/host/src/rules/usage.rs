@@ -1,4 +1,4 @@
-//! Usage limits. One belongs to a provider account, so it holds every agent on that account.
+//! Usage limits. A limit belongs to a provider account, so it blocks every agent on that account.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use super::{Rules, State};
 use crate::store::Time;
 
 impl State {
-    /// How long until the rules have something to do unasked.
+    /// The time until the next scheduled work, which is the reset of a usage limit.
     pub fn next_due(&self, wall_time: Time) -> Option<Duration> {
         let due = self.usage_limits.values().min()?;
         Some(Duration::from_millis((due - self.clock_offset - wall_time).try_into().unwrap_or(0)))
@@ -28,7 +28,7 @@ impl Rules<'_> {
         !self.state.usage_limits.is_empty() && self.state.usage_limits.contains_key(&self.state.agents[agent].account())
     }
 
-    /// Turns that are under way go on. A limit that resets at once is lifted.
+    /// Sets a usage limit. Running turns continue. A `resets_in` of zero removes the limit.
     pub fn set_usage_limit(&mut self, agent: usize, resets_in: Duration) -> rusqlite::Result<()> {
         let (account, resets_at) = (self.state.agents[agent].account(), self.now + millis(resets_in));
         self.store.save_usage_limit(&account, resets_at)?;

@@ -1,4 +1,4 @@
-//! What an OpenBot agent keeps besides its deliveries.
+//! An OpenBot agent's retry keys, waits and changed settings.
 
 use agentwire_spec::control::Wait;
 use agentwire_spec::openbot::MessageReceipt;
@@ -8,7 +8,7 @@ use super::{Json, Store, Time, json};
 
 pub struct OpenWait {
     pub wait: Wait,
-    /// The input of the turn that opened it.
+    /// The input of the turn that opened the wait.
     pub request: String,
 }
 
@@ -43,7 +43,7 @@ impl Store {
         self.run("INSERT INTO waits VALUES (?, ?, ?, ?, ?)", values).map(drop)
     }
 
-    /// False if there was no such wait.
+    /// Returns false if there was no such wait.
     pub fn close_wait(&self, agent: &str, id: &str) -> Result<bool> {
         Ok(self.run("DELETE FROM waits WHERE agent = ? AND id = ?", [agent, id])? > 0)
     }

@@ -1,4 +1,4 @@
-//! Work, from its acceptance to its end.
+//! Deliveries: the stored record of each piece of work, from when it is accepted until it ends.
 
 use agentwire_spec::openbot::{Delivery, DeliveryStatus};
 use rusqlite::{Result, params};
@@ -15,7 +15,7 @@ pub enum Kind {
     Message,
     Run,
     Task,
-    /// Not work, but the mark of a new chat.
+    /// A marker for the start of a new chat. It is not work.
     Divider,
 }
 
@@ -57,7 +57,7 @@ pub struct Open {
     pub request_id: Option<String>,
 }
 
-/// A delivery whose turn, or task whose caller, a stopping host has left behind.
+/// A turn or task that was unfinished when the host stopped.
 pub struct Abandoned {
     pub seq: i64,
     pub thread: Thread,
@@ -121,7 +121,7 @@ impl Store {
         })
     }
 
-    /// Hands a delivery to a turn, and returns its input and reminders.
+    /// Assigns a delivery to a turn, and returns its input and reminders.
     pub fn start(&self, seq: i64, turn_id: &str) -> Result<(String, String)> {
         let sql = "UPDATE deliveries SET status = 'starting', turn_id = ?, error = NULL WHERE seq = ?";
         self.run(sql, params![turn_id, seq])?;
@@ -142,7 +142,7 @@ impl Store {
         self.extend_draft(seq, text)
     }
 
-    /// Puts a delivery back in its old place.
+    /// Puts a delivery back at its old position in the queue.
     pub fn requeue(&self, seq: i64, reason: Option<&str>) -> Result<()> {
         self.run(
             "UPDATE deliveries SET status = 'queued', turn_id = NULL, activity = NULL, error = ? WHERE seq = ?",
@@ -167,7 +167,7 @@ impl Store {
         Ok(answer_id)
     }
 
-    /// The queued runs that a usage limit drops.
+    /// The queued runs that are cancelled at a usage limit.
     pub fn skipping(&self, thread: &Thread) -> Result<Vec<i64>> {
         let sql = "SELECT seq FROM deliveries INDEXED BY open_work
                    WHERE thread = ? AND ended_at IS NULL AND status = 'queued' AND skips";

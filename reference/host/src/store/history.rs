@@ -1,4 +1,4 @@
-//! Deliveries, read as the past.
+//! Reads and prunes the history of deliveries.
 
 use agentwire_spec::control::{Message, Role, Run};
 use agentwire_spec::openbot::DeliveryStatus;
@@ -42,7 +42,8 @@ impl Store {
         Ok(history)
     }
 
-    /// Deletes what had ended by `ended`, the conversations that are left empty, and the keys accepted by `expired`.
+    /// Deletes the deliveries that ended by the time `ended`, the conversations that become empty, and the retry keys
+    /// that were accepted by the time `expired`.
     pub fn prune(&self, ended: Time, expired: Time) -> Result<()> {
         self.run("DELETE FROM deliveries WHERE ended_at <= ?", [ended])?;
         self.run("DELETE FROM retry_keys WHERE accepted_at <= ?", [expired])?;

@@ -1,4 +1,4 @@
-//! What belongs to the host as a whole.
+//! Stored data that belongs to the whole host.
 
 use rusqlite::{Result, params};
 
@@ -22,7 +22,7 @@ impl Store {
         self.run("UPDATE host SET openbot_port = ?", [port]).map(drop)
     }
 
-    /// Forgets all but the port.
+    /// Deletes everything except the port.
     pub fn wipe(&self) -> Result<()> {
         let sql = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name != 'host'";
         for table in self.all(sql, [], |row| row.get::<_, String>(0))? {

@@ -1,4 +1,4 @@
-//! All the SQL. The store knows what is kept and how to find it; the rules decide what happens.
+//! All the SQL. The store only reads and writes data; the rules make the decisions.
 
 mod agents;
 mod deliveries;
@@ -32,9 +32,10 @@ const FORMAT: i32 = 1;
 pub struct Store(Connection);
 
 impl Store {
-    /// Opens the one connection that writes. A file that is not a database of ours in this format is left as it is.
+    /// Opens the only connection that writes. A file that is not our database in this format is refused and not
+    /// changed.
     pub fn open(path: &Path) -> Result<Self, Box<dyn Error>> {
-        // SQLite would take such a file for a new database, and delete the log.
+        // SQLite would treat an empty or missing file as a new database, and delete the write-ahead log.
         let has_bytes = |path: &Path| path.metadata().is_ok_and(|file| file.len() > 0);
         let log = path.with_extension("db-wal");
         if has_bytes(&log) && !has_bytes(path) {
@@ -67,12 +68,13 @@ impl Store {
         Ok(store)
     }
 
-    /// Lets the log be folded into the file at close. Until then the file may yet prove damaged, and must not change.
-    pub fn trust(&self) -> Result<()> {
+    /// Allows a checkpoint when the connection closes. Call this after recovery: until then the file may turn out to be
+    /// damaged, and must not be changed.
+    pub fn allow_checkpoint(&self) -> Result<()> {
         self.0.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false).map(drop)
     }
 
-    /// Leaves nothing that was deleted in the file or its log, and gives the space back.
+    /// Erases deleted data from the file and its write-ahead log, and frees the space.
     pub fn compact(&self) -> Result<()> {
         compact(&self.0)
     }
@@ -107,7 +109,7 @@ impl Store {
         self.transaction(|| self.0.execute_batch(&format!("{schema}{marks}")))
     }
 
-    /// Does all of `work` or none of it, on one view of the data.
+    /// Runs `work` atomically, on one snapshot of the data.
     pub fn transaction<T, E: From<rusqlite::Error>>(&self, work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
         let transaction = self.0.unchecked_transaction()?;
         let result = work()?;
@@ -129,9 +131,9 @@ impl Store {
     }
 }
 
-/// Rewrites a database without its free space, and empties its log.
+/// Rewrites a database without its free space, and empties its write-ahead log.
 pub fn compact(database: &Connection) -> Result<()> {
-    // On a full disk the rewrite fails. What was deleted has been overwritten all the same, except in the log.
+    // VACUUM fails on a full disk. Truncate the log anyway: deleted data has already been overwritten everywhere else.
     let rewritten = database.execute_batch("VACUUM");
     let is_blocked = database.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
     if is_blocked {
@@ -143,7 +145,7 @@ pub fn compact(database: &Connection) -> Result<()> {
     rewritten
 }
 
-/// A column that holds one word of an enum.
+/// A column that holds the name of an enum variant.
 struct Word<T>(T);
 
 impl<T: DeserializeOwned> FromSql for Word<T> {

@@ -1,4 +1,4 @@
-//! What real engines have stood behind. A folder that has only ever been scripted lacks the table.
+//! Records which work belongs to real engines. The table does not exist if the host has always been scripted.
 
 use std::collections::HashSet;
 
@@ -12,7 +12,7 @@ const TASKS: &str = "pc_manager";
 
 #[derive(PartialEq, Eq, Hash)]
 pub enum RealWork {
-    /// Anything at all, such as a folder of documents.
+    /// The host has had something real, even if only a folder of documents.
     Host,
     Tasks,
     Agent(Thread),
@@ -20,7 +20,7 @@ pub enum RealWork {
 
 impl Store {
     pub fn real_work(&self) -> Result<HashSet<RealWork>> {
-        // Without the table, the sessions that engines have saved and the limits that they have met still tell.
+        // Without the table, infer the answer from the sessions and usage limits that real engines have saved.
         let sql = match self.0.table_exists(None, "real_work")? {
             true => "SELECT subject FROM real_work".into(),
             false => format!(

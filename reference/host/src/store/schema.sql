@@ -1,7 +1,7 @@
 -- Times are milliseconds of the host's clock. A thread is an agent's chat or a WinClaw conversation.
 
--- One row for each piece of work, from its acceptance to its answer, and one for each new chat.
--- The long columns come last, so that reading the others does not page through them.
+-- One row for each piece of work, and one for each new chat. The long columns come last, so that reading the other
+-- columns does not load their pages.
 CREATE TABLE deliveries (
     seq        INTEGER PRIMARY KEY,
     id         TEXT NOT NULL UNIQUE,
@@ -27,7 +27,7 @@ CREATE TABLE deliveries (
 CREATE INDEX history ON deliveries (thread);
 CREATE INDEX open_work ON deliveries (thread) WHERE ended_at IS NULL;
 
--- What running turns have said so far, piece by piece, in case the host is killed.
+-- The output of running turns so far, in chunks, in case the host is killed.
 CREATE TABLE drafts (delivery INTEGER NOT NULL, text TEXT NOT NULL) STRICT;
 CREATE INDEX drafts_by_delivery ON drafts (delivery);
 
@@ -39,8 +39,8 @@ CREATE TABLE memories (
     session TEXT
 ) STRICT, WITHOUT ROWID;
 
--- A receipt is kept whole, since it may outlive its pruned delivery. Keys come in no order, so the receipts stay out of
--- their index: it is then small enough to be cached, and its pages seldom split.
+-- The whole receipt is stored, because its delivery may be pruned first. Keys arrive in random order, so the receipts
+-- are kept out of the index on the keys. The index is then small enough to cache, and its pages rarely split.
 CREATE TABLE retry_keys (
     agent       TEXT NOT NULL,
     key         TEXT NOT NULL,
@@ -54,7 +54,7 @@ CREATE INDEX waits_by_agent ON waits (agent);
 
 CREATE TABLE conversations (id TEXT NOT NULL UNIQUE, topic_id TEXT NOT NULL, title TEXT) STRICT;
 
--- A setting that was changed through an API, beside the value that the config had at the time.
+-- A setting that was changed through an API, with the value that the config had at the time.
 CREATE TABLE overrides (
     agent      TEXT NOT NULL,
     setting    TEXT NOT NULL,

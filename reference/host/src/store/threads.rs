@@ -1,4 +1,4 @@
-//! Lines of conversation, and what each remembers.
+//! Threads (agents' chats and WinClaw's conversations), and what each one remembers.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use super::Store;
 const AGENT: &str = "openbot/";
 pub(super) const CONVERSATION: &str = "winclaw/";
 
-/// An agent's chat or a WinClaw conversation. Its turns come one at a time.
+/// An agent's chat or a WinClaw conversation. Its turns run one at a time.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Thread(Arc<str>);
 
@@ -84,7 +84,8 @@ impl Store {
         self.all("SELECT id, topic_id, title FROM conversations ORDER BY rowid DESC", [], conversation)
     }
 
-    /// A conversation that exists keeps its topic, and its title unless it is given a new one.
+    /// Creates or updates a conversation. An existing one keeps its topic, and also its title unless a new one is
+    /// given.
     pub fn save_conversation(&self, id: &str, topic_id: &str, title: Option<&str>) -> Result<()> {
         let sql =
             "INSERT INTO conversations VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET title = ?3 WHERE ?3 NOT NULL";

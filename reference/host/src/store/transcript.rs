@@ -1,4 +1,4 @@
-//! The past as the console shows it: the latest of it, with long texts cut.
+//! The history as the console shows it: only the latest entries, with long texts truncated.
 
 use rusqlite::{Result, params};
 use serde::Serialize;
@@ -11,7 +11,7 @@ use crate::turn::Activity;
 
 const TITLE_BYTES: usize = 120;
 
-/// A delivery, or the mark of a new chat.
+/// A delivery, or the marker of a new chat.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct TranscriptEntry {
@@ -26,7 +26,7 @@ pub struct TranscriptEntry {
     error: Option<String>,
 }
 
-/// A conversation under its title, or else its first prompt.
+/// A conversation and its title. If it has no title, its first prompt is used.
 #[derive(Serialize)]
 pub struct ConversationTitle {
     id: String,
@@ -41,27 +41,27 @@ impl Store {
         Ok(())
     }
 
-    /// The `most` latest episodes, oldest first.
-    pub fn transcript(&self, thread: &Thread, most: u16, text_bytes: usize) -> Result<Vec<TranscriptEntry>> {
+    /// The latest `limit` entries, oldest first.
+    pub fn transcript(&self, thread: &Thread, limit: u16, text_bytes: usize) -> Result<Vec<TranscriptEntry>> {
         let sql = "SELECT seq, id, kind, status, routine_id, input || reminders, coalesce(activity, '[]'),
                        coalesce(answer, ''), error
                    FROM deliveries WHERE thread = ? ORDER BY seq DESC LIMIT ?";
-        let mut episodes = self.all(sql, params![thread, most], |row| {
+        let mut entries = self.all(sql, params![thread, limit], |row| {
             let (seq, id, kind, status, routine_id, input, Json(activity), answer, error) = row.try_into()?;
             let cut = |text: String| excerpt(&text, text_bytes);
             let (input, answer, error) = (cut(input), cut(answer), Option::map(error, cut));
             Ok(TranscriptEntry { seq, id, kind, status, routine_id, input, activity, answer, error })
         })?;
-        episodes.reverse();
-        Ok(episodes)
+        entries.reverse();
+        Ok(entries)
     }
 
-    /// The `most` latest conversations, newest first.
-    pub fn conversation_titles(&self, most: u16) -> Result<Vec<ConversationTitle>> {
+    /// The latest `limit` conversations, newest first.
+    pub fn conversation_titles(&self, limit: u16) -> Result<Vec<ConversationTitle>> {
         let sql = "SELECT id, coalesce(title,
                        (SELECT input FROM deliveries WHERE thread = ? || conversations.id ORDER BY seq LIMIT 1), id)
                    FROM conversations ORDER BY rowid DESC LIMIT ?";
-        self.all(sql, params![CONVERSATION, most], |row| {
+        self.all(sql, params![CONVERSATION, limit], |row| {
             Ok(ConversationTitle { id: row.get(0)?, title: excerpt(&row.get::<_, String>(1)?, TITLE_BYTES) })
         })
     }

@@ -1,4 +1,4 @@
-//! What a turn does besides answering: as much of its reasoning and tool calls as is worth keeping to show.
+//! A turn's reasoning and tool calls, stored for the console up to a size limit.
 
 use serde::Serialize;
 
@@ -8,7 +8,7 @@ use crate::excerpt::excerpt;
 const TURN_BYTES: usize = 64 << 10;
 const PIECE_BYTES: usize = 4 << 10;
 
-/// What a step counts for besides its text.
+/// The overhead that is counted for each step, in addition to its text.
 const STEP_BYTES: usize = 64;
 
 #[derive(Clone, Default, Serialize)]
@@ -32,7 +32,7 @@ enum Step {
         output: Option<String>,
         is_error: bool,
     },
-    /// Stands for all that came past the limit.
+    /// Marks that later steps were dropped because of the size limit.
     More,
 }
 

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::Exchange;
 
-/// Less of a turn than this tells a model nothing.
+/// An excerpt of a turn that is shorter than this is useless to a model.
 const SHORTEST_EXCERPT: usize = 512;
 
 const GAP: &str = "\n[…part of this message is left out…]\n";
@@ -23,13 +23,13 @@ impl History {
         Self { exchanges: VecDeque::new(), is_whole: true, most_bytes, bytes: 0 }
     }
 
-    /// Adds the next older turn. False if there is no more space.
+    /// Adds the next older turn. Returns false if there is no more space.
     pub fn prepend(&mut self, mut turn: Exchange) -> bool {
         let length = |turn: &Exchange| turn.input.len() + turn.answer.len();
         let free = self.most_bytes - self.bytes;
         if length(&turn) > free {
             self.is_whole = false;
-            // One long turn must not push out all that came before it, so it gets half of the space.
+            // A very long turn is shortened to half of the free space, so that older turns still fit.
             let share = free / 2;
             if length(&turn) <= self.most_bytes / 2 || share < SHORTEST_EXCERPT {
                 return false;
@@ -43,7 +43,7 @@ impl History {
     }
 }
 
-/// Keeps both ends, since a question stands before or after the text that it is about.
+/// Removes the middle of a text, because a question usually comes before or after the text that it is about.
 fn shorten(text: &mut String, bytes: usize) {
     if text.len() > bytes {
         let end = bytes.saturating_sub(GAP.len()) / 2;

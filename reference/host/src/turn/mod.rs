@@ -1,4 +1,4 @@
-//! What a turn is: what an engine is given, and what it gives back. The other modules all use these types.
+//! The input and output types of a turn, which the other modules share.
 
 mod activity;
 mod history;
@@ -17,28 +17,28 @@ pub const SCRIPTED: &str = "scripted";
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Turn {
-    /// The `turnId` of its delivery.
+    /// The `turnId` of the turn's delivery.
     pub id: String,
-    /// Names its agent or conversation: the same for all their turns.
+    /// Identifies the agent or conversation. It is the same for all of their turns.
     pub thread: String,
-    /// Who wants it, and on what terms.
+    /// The API that the turn came through, and its settings.
     pub origin: Origin,
-    /// All that the agent is told.
+    /// The full input for the agent.
     pub input: String,
     pub(crate) request_length: usize,
     /// How many earlier turns the agent remembers.
     pub earlier_turns: u64,
-    /// What this engine last gave to [`save_session`](super::Context::save_session), unless a new chat came since.
+    /// The value that this engine last passed to [`save_session`](super::Context::save_session). A new chat clears it.
     pub session: Option<String>,
 }
 
 impl Turn {
-    /// The input without the earlier requests that a run repeats for the waits that it wakes.
+    /// The input without the reminders that a run appends for the waits that it wakes.
     pub fn request(&self) -> &str {
         &self.input[..self.request_length]
     }
 
-    /// How a request of this turn for consent is listed.
+    /// Builds the pending approval that clients see for a request of this turn.
     pub(crate) fn approval(&self, request_id: String, agent: &str, proposal: Proposal) -> Approval {
         Approval {
             request_id,
@@ -57,7 +57,7 @@ pub enum Origin {
     Agent {
         /// The agent's id.
         id: String,
-        /// Its settings as the turn began.
+        /// The agent's settings at the start of the turn.
         settings: Settings,
     },
     /// A WinClaw task.
@@ -78,35 +78,35 @@ impl Origin {
     }
 }
 
-/// What an agent runs on.
+/// An agent's model settings.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Settings {
     /// The provider's id.
     pub provider: String,
     /// The model's id.
     pub model: String,
-    /// How hard it reasons.
+    /// How much reasoning the model does.
     pub effort: Effort,
     /// The account, or `None` for the provider's own sign-in.
     pub account: Option<String>,
 }
 
-/// What a WinClaw task asks of its engine.
+/// The options of a WinClaw task.
 #[derive(Clone, Debug)]
 pub struct TaskOptions {
     /// The knowledge base of a `rag` task; `None` for `pc_manager`.
     pub knowledge: Option<String>,
-    /// Its `model_override`.
+    /// The task's `model_override`.
     pub model: Option<String>,
-    /// Its `temperature`.
+    /// The task's `temperature`.
     pub temperature: Option<f64>,
-    /// Its `max_tokens`.
+    /// The task's `max_tokens`.
     pub max_tokens: Option<u32>,
     /// False only for a `rag` task that asks for no history.
     pub include_history: bool,
 }
 
-/// What a turn puts out as it goes. Each is the WinClaw event of that name.
+/// A piece of a turn's output. Each variant corresponds to the WinClaw event of the same name.
 #[derive(Clone, Debug, PartialEq)]
 #[allow(missing_docs)]
 pub enum Output {
@@ -116,14 +116,14 @@ pub enum Output {
     ToolResult(Box<ToolResult>),
 }
 
-/// A use of a tool.
+/// A call of a tool.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub struct ToolCall {
-    /// Pairs it with its result.
+    /// The id that links the call to its result.
     pub id: String,
-    /// The tool.
+    /// The name of the tool.
     pub name: String,
-    /// What it is called with.
+    /// The arguments of the call.
     pub arguments: Value,
 }
 
@@ -132,16 +132,16 @@ pub struct ToolCall {
 pub struct ToolResult {
     /// The id of the call.
     pub id: String,
-    /// The tool.
+    /// The name of the tool.
     pub name: String,
-    /// Its output.
+    /// The tool's output.
     pub output: String,
-    /// Whether it failed.
+    /// Whether the call failed.
     pub is_error: bool,
 }
 
 impl Output {
-    /// About as many bytes as it takes on the wire.
+    /// The approximate size in bytes when sent as an event.
     pub(crate) fn weight(&self) -> usize {
         const FRAME: usize = 48;
         FRAME
@@ -153,19 +153,19 @@ impl Output {
     }
 }
 
-/// The values that answer each question, by its id. A question may be left out.
+/// The answers to each question, by question id. A question may be left out.
 pub type Answers = BTreeMap<String, Vec<String>>;
 
 /// An earlier turn.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Exchange {
-    /// What the agent was told.
+    /// The input to the agent.
     pub input: String,
-    /// What it answered.
+    /// The agent's answer.
     pub answer: String,
 }
 
-/// All that a turn has put out, as it is stored.
+/// A turn's complete output, as it is stored.
 #[derive(Default)]
 pub struct Record {
     pub answer: String,

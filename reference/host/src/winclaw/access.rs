@@ -1,4 +1,4 @@
-//! Whom the port serves. The API has no token, and every user of a machine shares loopback.
+//! Access control for WinClaw's port. The vendor's API has no token, and every user of a machine can reach loopback.
 
 use std::net::SocketAddr;
 use std::path::Path;
@@ -27,7 +27,7 @@ pub enum Access {
 }
 
 impl Access {
-    /// `port` must be listening.
+    /// `port` must already be listening.
     pub fn new(world: &World, port: SocketAddr, data_dir: &Path) -> Result<Self, StartError> {
         let admits = world.winclaw_admits.unwrap_or(if world.is_scripted() { Admits::Anyone } else { Admits::User });
         if admits == Admits::Anyone {
@@ -40,8 +40,8 @@ impl Access {
             return Ok(Self::Token(token.trim().into()));
         }
         let file = data_dir.join(TOKEN_FILE);
-        tracing::info!("WinClaw's port wants the bearer token in {}", file.display());
-        kept_token(&file).map(Self::Token).map_err(StartError::folder(&file))
+        tracing::info!("WinClaw's port requires the bearer token in {}", file.display());
+        load_or_create_token(&file).map(Self::Token).map_err(StartError::folder(&file))
     }
 
     pub fn token(&self) -> Option<&String> {
@@ -66,8 +66,8 @@ impl Access {
     }
 }
 
-/// The same at each start, so that a client's set-up lasts.
-fn kept_token(file: &Path) -> io::Result<String> {
+/// Reads the token from `file`, or creates it. The token survives restarts, so clients need to be set up only once.
+fn load_or_create_token(file: &Path) -> io::Result<String> {
     platform::open_private_file(file)?;
     let mut token = decode_text(&fs::read(file)?)?.trim().to_owned();
     if token.is_empty() {

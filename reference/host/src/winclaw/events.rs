@@ -1,4 +1,4 @@
-//! Events as bytes.
+//! Serializes events.
 
 use std::io::{self, Write};
 
@@ -10,7 +10,7 @@ use serde_json::ser::{Formatter, Serializer};
 use crate::core::Batch;
 use crate::turn::{Output, TaskEnd};
 
-/// An event that has more fields than the specification asks of its type.
+/// An event with more fields than the specification requires for its type.
 #[derive(Serialize)]
 struct Tagged<T> {
     r#type: &'static str,
@@ -35,7 +35,7 @@ pub fn frame(event: &impl Serialize) -> Bytes {
     bytes.into()
 }
 
-/// The first two events, which alone have an `event` line in the vendor's sample.
+/// The first two events. In the vendor's example, only these have an `event` line.
 pub fn opening(task: TaskEvent) -> Bytes {
     let connection = ConnectionEvent { status: "connected".into() };
     let mut bytes = Vec::new();
@@ -73,7 +73,7 @@ fn write(bytes: &mut Vec<u8>, event: &impl Serialize) {
     bytes.extend_from_slice(b"\n\n");
 }
 
-/// Escapes the [`LINE_SEPARATORS`] too.
+/// A JSON formatter that also escapes the [`LINE_SEPARATORS`].
 struct OneLine;
 
 impl Formatter for OneLine {

@@ -100,10 +100,10 @@ fn event_stream(status: StatusCode, body: Body) -> Response {
     http::reply(status, "text/event-stream; charset=utf-8", "no-cache", body)
 }
 
-/// A refused task gets an `error` event, since the vendor's examples read events and never look at the status.
+/// A refused task gets an `error` event, because the vendor's examples read events and never check the status.
 fn refuse(head: &Parts, mut refusal: Refusal) -> Response {
     if !refusal.requirement.starts_with(Api::WinClaw.slug()) {
-        // What all faces share is refused under OpenBot's requirements, which say more about HTTP.
+        // The shared HTTP code cites OpenBot's requirements, which are more detailed but do not apply to WinClaw.
         refusal.requirement = host::ANSWERS.id;
     }
     let accepts = |media_type| {

@@ -1,4 +1,4 @@
-//! The reply to a task. It lives as long as its reader, and the task no longer.
+//! The event stream of a task. If the client disconnects, the task is cancelled.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use super::events;
 use crate::core::{Core, Feed};
 use crate::ids;
 
-/// A comment after this much silence keeps proxies and read timeouts from cutting the stream.
+/// After this much silence a keep-alive comment is sent, so that proxies and read timeouts do not cut the stream.
 const IDLE: Duration = Duration::from_secs(15);
 
 pub struct Stream {
@@ -26,7 +26,7 @@ pub struct Stream {
 
 impl Stream {
     pub async fn open(core: Arc<Core>, request: TaskRequest) -> Result<Body, Refusal> {
-        // It exists before the task does, so that a caller who leaves during the commit cancels the task too.
+        // Create the stream before the task, so that a client that disconnects during the commit also cancels the task.
         let turn_id = ids::fresh();
         let mut stream =
             Self { feed: core.live.add_reader(turn_id.clone()), core, turn_id: turn_id.clone(), has_ended: false };
@@ -38,7 +38,7 @@ impl Stream {
         Ok(Body::from_stream(chunks.map(Ok::<_, Infallible>)))
     }
 
-    /// All the events that have come since the last chunk, so that a fast engine costs few writes.
+    /// Returns all the events since the last chunk, so that a fast engine needs few writes.
     async fn next_chunk(mut self) -> Option<(Bytes, Self)> {
         if self.has_ended {
             return None;
@@ -54,7 +54,7 @@ impl Stream {
 impl Drop for Stream {
     fn drop(&mut self) {
         if !self.has_ended {
-            // The engine stops even if the store is failing.
+            // Stop the engine directly, in case the store is failing.
             self.feed.stopped.cancel();
             let turn_id = std::mem::take(&mut self.turn_id);
             self.core.tell(move |rules| rules.abandon_task(&turn_id));

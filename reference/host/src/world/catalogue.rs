@@ -1,4 +1,4 @@
-//! The providers, models, efforts and accounts on offer, and how one choice among them leads to the next.
+//! The available providers, models, efforts and accounts, and the rules for changing an agent's choice of them.
 
 use agentwire_spec::openbot::{AccountId, Effort, SettingsRequest};
 use agentwire_spec::requirements::openbot::settings::{ACCOUNT, UNLISTED};
@@ -7,7 +7,7 @@ use hyper::StatusCode;
 
 use crate::turn::Settings;
 
-/// It has at least one provider, and each provider at least one model. The first of each is the default.
+/// There is at least one provider, and each provider has at least one model. The first of each is the default.
 #[derive(Clone, Debug)]
 pub struct Catalogue {
     pub providers: Vec<Provider>,
@@ -36,7 +36,8 @@ pub struct Account {
 }
 
 impl Provider {
-    /// The provider of an engine that has been given none. With no `models`, the choice is the engine's.
+    /// Creates a provider for an engine that has none in the config. If `models` is empty, the engine chooses the
+    /// model.
     pub fn of_engine(name: &str, models: &[String]) -> Self {
         let default = [super::engines::DEFAULT_MODEL.to_owned()];
         let model = |id: &String| Model {
@@ -76,14 +77,14 @@ impl Catalogue {
         self.provider_of(settings).model(&settings.model).expect("settings come from the catalogue")
     }
 
-    /// The engine that the account names, else the model's, else the provider's.
+    /// The account's engine, or else the model's, or else the provider's.
     pub fn engine_of(&self, settings: &Settings) -> Option<&String> {
         let provider = self.provider_of(settings);
         let of_account = settings.account.as_ref().and_then(|id| provider.account(id)?.engine.as_ref());
         of_account.or(self.model_of(settings).engine.as_ref()).or(provider.engine.as_ref())
     }
 
-    /// What `request` makes of `current`.
+    /// The settings that result from applying `request` to `current`.
     pub fn change(&self, current: &Settings, request: &SettingsRequest) -> Result<Settings, Refusal> {
         let (provider, model) = self.choose_model(current, request)?;
         let effort = match request.reasoning_effort.unwrap_or(current.effort) {
@@ -108,7 +109,7 @@ impl Catalogue {
                 let valid = self.providers.iter().map(|provider| &*provider.id);
                 vec![self.provider(id).ok_or_else(|| unlisted(UNLISTED, "provider", valid))?]
             }
-            // The agent's own provider comes first, in case two list the model.
+            // The agent's current provider comes first, in case two providers list the model.
             None => {
                 let others = self.providers.iter().filter(|provider| provider.id != current.provider);
                 [self.provider_of(current)].into_iter().chain(others).collect()

@@ -1,4 +1,4 @@
-//! The checks that turn a config into a [`World`].
+//! Validates a config and turns it into a [`World`].
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -15,9 +15,9 @@ use super::source::Source;
 use super::{Agent, Catalogue, ConfigError, Declared, Knowledge, Reply, Routine, World};
 use crate::turn::{SCRIPTED, Settings};
 
-const MOST_AGENTS: usize = 10_000;
+const MAX_AGENTS: usize = 10_000;
 
-/// The memory that the agents may take once `count` has multiplied them, and that the compiled patterns share.
+/// Memory limits: for all agents after `count` is expanded, and for all compiled patterns.
 const AGENT_BYTES: usize = 64 << 20;
 const PATTERN_BYTES: usize = 32 << 20;
 
@@ -79,7 +79,7 @@ impl Reader<'_> {
         let built_in = Spanned::new(0..0, SCRIPTED.to_owned());
         self.source.check_ids("engine", [&built_in].into_iter().chain(acp.keys()).chain(chat.keys()).cloned())?;
         for (name, config) in &mut acp {
-            config.command.anchor(&self.source.base());
+            config.command.resolve_paths(&self.source.base());
             let workspace = config.workspace.take().map(|path| Spanned::new(name.span(), path));
             config.workspace = self.source.folder(workspace.as_ref())?;
         }
@@ -145,8 +145,8 @@ impl Reader<'_> {
         let (mut agents, mut ids, mut bytes) = (Vec::new(), Vec::new(), 0);
         for entry in entries {
             let count = entry.count.map_or(1, NonZeroUsize::get);
-            if count > MOST_AGENTS - agents.len() {
-                return Err(self.source.error(entry.id.span(), format!("a world has at most {MOST_AGENTS} agents")));
+            if count > MAX_AGENTS - agents.len() {
+                return Err(self.source.error(entry.id.span(), format!("a world has at most {MAX_AGENTS} agents")));
             }
             self.source.check_ids("routine", entry.routines.iter().map(|routine| routine.id.clone()))?;
             let settings = self.settings(entry, catalogue)?;
@@ -166,7 +166,7 @@ impl Reader<'_> {
         Ok(agents)
     }
 
-    /// Adds one key at a time, so that a refusal points at the key that caused it.
+    /// Applies one key at a time, so that an error points at the key that caused it.
     fn settings(&self, entry: &AgentEntry, catalogue: &Catalogue) -> Result<Settings, ConfigError> {
         let mut request = SettingsRequest::default();
         let mut settings = catalogue.default_settings();

@@ -1,4 +1,4 @@
-//! The real engines, as a config declares them or flags stand for them.
+//! The settings of the real engines, from a config or from command-line flags.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -13,7 +13,7 @@ use serde::Deserialize;
 
 use super::values::{AnyCase, optional_span, parsed, span, variable_name, variables};
 
-/// The model that leaves the choice to the engine.
+/// The model name that lets the engine choose the model.
 pub const DEFAULT_MODEL: &str = "default";
 
 #[derive(Clone, Debug)]
@@ -29,14 +29,14 @@ pub enum Declared {
 pub struct AcpConfig {
     pub command: CommandLine,
     pub workspace: Option<PathBuf>,
-    /// `None` for the mode in which the agent asks.
+    /// `None` selects a mode in which the agent asks before it acts.
     pub mode: Option<String>,
     #[serde(default, deserialize_with = "variables")]
     pub env: BTreeMap<String, String>,
-    /// The variables that it inherits though they hold a secret of the host.
+    /// Variables that the agent inherits even though they contain a secret of the host.
     #[serde(default)]
     pub pass_env: Vec<String>,
-    /// The turns of OpenBot's agents that run side by side.
+    /// How many turns of OpenBot's agents may run concurrently.
     #[serde(default = "at_once")]
     pub at_once: NonZeroUsize,
     #[serde(default, deserialize_with = "optional_span")]
@@ -47,7 +47,7 @@ pub struct AcpConfig {
     pub tasks: TaskRules,
 }
 
-/// How an agent serves WinClaw, whose API has no way to approve.
+/// How an agent handles WinClaw's tasks. That API has no way to approve a tool call.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct TaskRules {
@@ -57,7 +57,7 @@ pub struct TaskRules {
     pub at_once: NonZeroUsize,
 }
 
-/// The kinds of tool call that ACP knows.
+/// The kinds of tool call that ACP defines.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ToolKind {
@@ -143,7 +143,7 @@ fn at_once() -> NonZeroUsize {
     NonZeroUsize::new(32).expect("it is not 0")
 }
 
-/// A program and its arguments, split as a POSIX shell would. No shell runs it.
+/// A program and its arguments, split as a POSIX shell would split them. The command is not run through a shell.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Written")]
 pub struct CommandLine(pub(crate) Vec<String>);
@@ -178,8 +178,9 @@ impl FromStr for CommandLine {
 }
 
 impl CommandLine {
-    /// Ties the files that it names to `base`, since it will run in a workspace. A bare word is left to `PATH`.
-    pub(super) fn anchor(&mut self, base: &Path) {
+    /// Resolves the file paths in the command against `base`, because the command will run in another folder. A plain
+    /// name is left unchanged, to be found on `PATH`.
+    pub(super) fn resolve_paths(&mut self, base: &Path) {
         for word in &mut self.0 {
             let path = base.join(expand_home(&word));
             if word.starts_with("~/") || word.contains(['.', '/', '\\']) && path.is_file() {
@@ -189,7 +190,7 @@ impl CommandLine {
     }
 }
 
-/// Where an OpenAI-compatible endpoint takes its chat completions.
+/// The URL of an OpenAI-compatible endpoint's chat completions.
 #[derive(Clone, Debug)]
 #[cfg_attr(not(feature = "engines"), allow(dead_code))]
 pub struct ChatUrl(pub(crate) Uri);
@@ -197,13 +198,13 @@ pub struct ChatUrl(pub(crate) Uri);
 impl FromStr for ChatUrl {
     type Err = &'static str;
 
-    /// Takes the base URL or the whole one, with or without its scheme.
+    /// Accepts the base URL or the full URL, with or without a scheme.
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         const ROUTE: &str = "/chat/completions";
         let text = text.trim();
         if !text.contains("://") {
             let plain: Self = format!("http://{text}").parse()?;
-            return if plain.is_nearby() { Ok(plain) } else { format!("https://{text}").parse() };
+            return if plain.is_local_network() { Ok(plain) } else { format!("https://{text}").parse() };
         }
         let (base, query) = text.split_at(text.find('?').unwrap_or(text.len()));
         let url = format!("{}{ROUTE}{query}", base.trim_end_matches('/').trim_end_matches(ROUTE)).parse::<Uri>();
@@ -218,8 +219,8 @@ impl FromStr for ChatUrl {
 }
 
 impl ChatUrl {
-    /// Whether it is on this machine or a private network. A key goes no further unencrypted, unless the URL says so.
-    fn is_nearby(&self) -> bool {
+    /// Whether the host is on this machine or a private network. Other hosts default to HTTPS, to protect the key.
+    fn is_local_network(&self) -> bool {
         let host = self.0.host().unwrap_or_default().trim_matches(['[', ']']);
         match host.parse() {
             Ok(IpAddr::V4(address)) => address.is_loopback() || address.is_private() || address.is_unspecified(),

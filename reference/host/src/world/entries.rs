@@ -1,4 +1,4 @@
-//! A config as it is written.
+//! The structure of a config file, before validation.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -30,7 +30,7 @@ pub struct Config {
     pub replies: Vec<ReplyEntry>,
 }
 
-/// Whom WinClaw's port serves.
+/// Who may use WinClaw's port.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Admits {
@@ -122,7 +122,7 @@ pub struct ReplyEntry {
 }
 
 impl AgentEntry {
-    /// One of the `count` agents that the entry stands for.
+    /// Builds one of the `count` agents that this entry declares.
     pub fn numbered(&self, number: usize, settings: Settings, workspace: Option<PathBuf>) -> Agent {
         let number = number.to_string();
         let fill = |text: &String| if self.count.is_some() { text.replace("{n}", &number) } else { text.clone() };

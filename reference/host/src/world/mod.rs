@@ -32,13 +32,13 @@ use crate::turn::{Origin, SCRIPTED, Settings, TaskOptions};
 pub struct World {
     pub(crate) hourly_limit: usize,
     pub(crate) catalogue: Catalogue,
-    /// False if its providers are only stand-ins.
+    /// False if the providers are built-in placeholders and not from the user's config.
     has_own_providers: bool,
     pub(crate) agents: Vec<Agent>,
     agent_by_id: HashMap<String, usize>,
     pub(crate) knowledge: Vec<Knowledge>,
     pub(crate) replies: Vec<Reply>,
-    /// The engine of whatever names none.
+    /// The default engine.
     pub(crate) engine: String,
     pub(crate) pc_manager_engine: Option<String>,
     pub(crate) engines: BTreeMap<String, Declared>,
@@ -75,7 +75,7 @@ pub struct Knowledge {
     pub folder: Option<PathBuf>,
 }
 
-/// What the scripted engine plays for input that has no script of its own.
+/// The steps that the scripted engine plays for matching input that has no `#script` line.
 #[derive(Clone, Debug)]
 pub struct Reply {
     pub when: Regex,
@@ -83,7 +83,7 @@ pub struct Reply {
 }
 
 impl World {
-    /// Three agents, to try things out on.
+    /// Three agents, for trying the APIs.
     pub fn demo() -> Self {
         Self::built_in(worlds::DEMO)
     }
@@ -107,20 +107,20 @@ impl World {
         }
     }
 
-    /// Reads the text of a config. Errors call it `file`, and its paths are relative to the folder of that.
+    /// Parses the text of a config. `file` is its name in errors, and its paths are relative to the folder of `file`.
     pub fn parse(file: &str, toml: &str) -> Result<Self, ConfigError> {
-        // The parser would keep the CRs inside a string of several lines.
+        // The parser would keep the CRs inside a multi-line string.
         config::read(&source::Source::new(file, &toml.replace("\r\n", "\n")))
     }
 
-    /// Whether nothing real stands behind any turn, so that a test may take liberties such as moving the clock.
+    /// Whether the world has no real engines or documents. Only then may a test use actions such as moving the clock.
     pub(crate) fn is_scripted(&self) -> bool {
         self.engine == SCRIPTED
             && self.named_engines.iter().all(|(name, _)| name == SCRIPTED)
             && self.knowledge.iter().all(|knowledge| knowledge.folder.is_none())
     }
 
-    /// The name of the engine for a turn. The most specific entry of the config that names one decides.
+    /// The name of the engine for a turn. The most specific config entry that names an engine wins.
     pub(crate) fn engine_for(&self, origin: &Origin) -> &str {
         match origin {
             Origin::Agent { settings, .. } => self.agent_engine(settings),
@@ -132,7 +132,7 @@ impl World {
         }
     }
 
-    /// A document must not be able to steer an agent that runs commands, so a knowledge base never inherits one.
+    /// A knowledge base never inherits an ACP engine, because a document must not control an agent that runs commands.
     pub(crate) fn knowledge_engine<'a>(&'a self, knowledge: &'a Knowledge) -> &'a str {
         let is_acp = matches!(self.engines.get(&self.engine), Some(Declared::Acp(_)));
         knowledge.engine.as_deref().unwrap_or(if is_acp { SCRIPTED } else { &self.engine })
@@ -148,7 +148,7 @@ impl World {
         self.pc_manager_engine.as_ref().unwrap_or(&self.engine)
     }
 
-    /// The environment variables that hold the keys of its chat endpoints.
+    /// The environment variables that hold the keys of the chat endpoints.
     #[cfg(feature = "engines")]
     pub(crate) fn key_variables(&self) -> impl Iterator<Item = &str> {
         self.engines.values().filter_map(|engine| match engine {
@@ -157,7 +157,7 @@ impl World {
         })
     }
 
-    /// The place of an agent in [`Self::agents`].
+    /// The index of an agent in [`Self::agents`].
     pub(crate) fn agent_index(&self, id: &str) -> Option<usize> {
         self.agent_by_id.get(id).copied()
     }
@@ -169,11 +169,11 @@ impl Agent {
     }
 }
 
-/// The whole path of a folder that must exist, so that a slip of the pen is not taken for an empty one.
+/// The absolute path of a folder. The folder must exist, so that a typo is not treated as an empty folder.
 fn folder(base: &Path, path: &Path) -> Result<PathBuf, String> {
     let whole = std::path::absolute(base.join(expand_home(path))).and_then(|whole| fs::read_dir(&whole).map(|_| whole));
     whole.map_err(|error| match path.to_string_lossy() {
-        // Such as the tab in "C:\temp".
+        // For example, the `\t` in "C:\temp" is read as a tab.
         path if path.contains(char::is_control) => format!("cannot use the folder {path:?}: {}", source::BACKSLASHES),
         path => format!("cannot use the folder {path}: {error}"),
     })

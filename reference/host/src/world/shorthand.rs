@@ -1,4 +1,4 @@
-//! Putting real engines behind a world without writing a config.
+//! Adds real engines to a world from command-line flags, without a config file.
 
 use std::path::{Path, PathBuf};
 
@@ -10,21 +10,22 @@ use crate::turn::Settings;
 const ACP: &str = "acp";
 const CHAT: &str = "chat";
 
-/// What the flags of `agentwire serve` say about engines. Paths are relative to the current folder.
+/// The engine flags of `agentwire serve`. Paths are relative to the current folder.
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "cli", derive(clap::Args))]
 #[cfg_attr(feature = "cli", command(group = clap::ArgGroup::new("engine").multiple(true)))]
 pub struct Shorthand {
-    /// An ACP agent to stand behind the agents and pc_manager, such as "opencode acp"
+    /// An ACP agent that performs the turns of the agents and pc_manager, such as "opencode acp"
     #[cfg_attr(feature = "cli", arg(long, value_name = "COMMAND", group = "engine"))]
     pub acp: Option<CommandLine>,
-    /// The folder that it works in [default: an empty one for each agent]
+    /// The ACP agent's working folder [default: an empty one for each agent]
     #[cfg_attr(feature = "cli", arg(long, value_name = "DIR", requires = "acp"))]
     pub workspace: Option<PathBuf>,
-    /// An OpenAI-compatible endpoint to answer for rag and, without --acp, for all else. Its key is in OPENAI_API_KEY
+    /// An OpenAI-compatible endpoint that answers rag tasks and, without --acp, everything else. Its key is read from
+    /// OPENAI_API_KEY
     #[cfg_attr(feature = "cli", arg(long, value_name = "URL", group = "engine"))]
     pub chat_url: Option<ChatUrl>,
-    /// A model of the endpoint or, without --chat-url, of the agent. The first is the default
+    /// A model of the endpoint or, without --chat-url, of the ACP agent. The first is the default
     #[cfg_attr(feature = "cli", arg(long = "model", value_name = "NAME", requires = "engine"))]
     pub models: Vec<String>,
     /// A folder of documents for rag, with its config_id. The first is the default
@@ -39,7 +40,7 @@ fn pair(text: &str) -> Result<(String, PathBuf), &'static str> {
 }
 
 impl World {
-    /// This world with the engines of `shorthand` behind whatever names no engine of its own.
+    /// Returns this world with the engines of `shorthand` as the defaults. Entries that name their own engine keep it.
     pub fn with(mut self, shorthand: Shorthand) -> Result<Self, String> {
         let Shorthand { acp, workspace, chat_url, mut models, knowledge } = shorthand;
         let here = || std::path::absolute(Path::new(".")).map_err(|error| format!("no current folder: {error}"));
@@ -49,19 +50,19 @@ impl World {
         }
         if let Some(url) = chat_url {
             let config = ChatConfig { model: models.first().cloned(), ..ChatConfig::new(url) };
-            self.adopt(CHAT, Declared::Chat(config), &std::mem::take(&mut models));
+            self.set_default_engine(CHAT, Declared::Chat(config), &std::mem::take(&mut models));
             self.knowledge.iter_mut().for_each(|knowledge| _ = knowledge.engine.get_or_insert(CHAT.into()));
         }
         if let Some(mut command) = acp {
-            command.anchor(&here()?);
+            command.resolve_paths(&here()?);
             let workspace = workspace.map(|path| folder(&here()?, &path)).transpose()?;
-            self.adopt(ACP, Declared::Acp(AcpConfig::new(command, workspace)), &models);
+            self.set_default_engine(ACP, Declared::Acp(AcpConfig::new(command, workspace)), &models);
         }
         Ok(self)
     }
 
-    /// Makes an engine the default. It comes as a provider too, unless the config's own providers are to stand.
-    fn adopt(&mut self, name: &str, engine: Declared, models: &[String]) {
+    /// Makes an engine the default. Also adds a provider for it, unless the config has providers and `models` is empty.
+    fn set_default_engine(&mut self, name: &str, engine: Declared, models: &[String]) {
         self.engines.insert(name.into(), engine);
         self.engine = name.into();
         if self.has_own_providers && models.is_empty() {

@@ -1,4 +1,4 @@
-//! Pointing at a line of a config.
+//! Reads a config's text, and reports errors with line numbers.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -29,9 +29,9 @@ pub fn read(path: &Path) -> io::Result<String> {
 pub struct ConfigError {
     /// The file.
     pub file: String,
-    /// The line, from 1, unless the whole file is at fault.
+    /// The line number, starting at 1, or `None` if the error is about the whole file.
     pub line: Option<usize>,
-    /// The fault.
+    /// What is wrong.
     pub cause: String,
 }
 
@@ -63,7 +63,7 @@ impl<'a> Source<'a> {
             if cause.contains("escape") || cause.contains("unicode") {
                 cause = BACKSLASHES.into();
             }
-            // The parser may quote a value.
+            // The parser's message may quote a value, which may be a secret.
             redact(&mut cause);
             self.error(error.span().unwrap_or_default(), cause)
         })
@@ -74,7 +74,7 @@ impl<'a> Source<'a> {
         ConfigError { file: self.file.into(), line: Some(line), cause: cause.into() }
     }
 
-    /// Checks that each of `ids` is fit for a path and stands once.
+    /// Checks that each of `ids` is unique and can be used in a URL path.
     pub fn check_ids(&self, kind: &str, ids: impl IntoIterator<Item = Spanned<String>>) -> Result<(), ConfigError> {
         let mut seen = HashSet::new();
         for id in ids {

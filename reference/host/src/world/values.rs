@@ -1,4 +1,4 @@
-//! The values of a config, in each form in which people write them.
+//! Deserializers that accept the different ways in which people write config values.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -9,7 +9,7 @@ use serde::de::{Error, IntoDeserializer};
 use serde::{Deserialize, Deserializer};
 use toml::Value;
 
-/// A word of an enum, in any case.
+/// An enum value that is parsed case-insensitively.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct AnyCase<T>(pub T);
 
@@ -23,14 +23,14 @@ pub fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(text: D) -> R
     String::deserialize(text)?.parse().map_err(Error::custom)
 }
 
-/// A span such as `"5m"`, or a number of seconds.
+/// A duration such as `"5m"`, or a number of seconds.
 pub fn span<'de, D: Deserializer<'de>>(value: D) -> Result<Duration, D::Error> {
     let text = text_of(Value::deserialize(value)?)?;
     let span = match text.trim().parse() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
         Err(_) => humantime::parse_duration(&text).ok(),
     };
-    span.ok_or_else(|| Error::custom(r#"write a span like "90s" or "5m", or a number of seconds"#))
+    span.ok_or_else(|| Error::custom(r#"write a duration like "90s" or "5m", or a number of seconds"#))
 }
 
 pub fn optional_span<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Duration>, D::Error> {
@@ -42,7 +42,7 @@ pub fn variables<'de, D: Deserializer<'de>>(table: D) -> Result<BTreeMap<String,
     table.into_iter().map(|(name, value)| Ok((name, text_of(value)?))).collect()
 }
 
-/// Messages quote the name, so it must not be a key that was pasted in its place.
+/// Parses the name of an environment variable. Messages quote this name, so a key pasted here by mistake is refused.
 pub fn variable_name<'de, D: Deserializer<'de>>(name: D) -> Result<String, D::Error> {
     let name = String::deserialize(name)?.trim_start_matches('$').to_owned();
     let is_name =

@@ -1,4 +1,4 @@
-//! Real ACP agents, on a mock model, stand behind both APIs.
+//! Tests both APIs with real ACP agents that use a mock model.
 
 use std::env;
 use std::process::Command;
@@ -26,7 +26,7 @@ pub fn gemini() -> Result<()> {
     test("gemini", "@google/gemini-cli@0.72.0", offline()?)
 }
 
-/// Runs its arguments in a network that has only loopback, since those agents call their makers otherwise.
+/// A command that runs its arguments in a network with only loopback. Otherwise these agents contact their vendors.
 fn offline() -> Result<Command> {
     let mut unshare = tools::system("unshare")?;
     let ip = tools::system("ip")?;

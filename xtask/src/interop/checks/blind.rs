@@ -1,4 +1,4 @@
-//! The suite passes the hosts that were written without sight of it, and still catches a sample of their faults.
+//! The suite passes the hosts that were written without seeing it, and still catches a sample of their faults.
 
 pub fn check() -> anyhow::Result<()> {
     crate::blind::try_a_sample(5)

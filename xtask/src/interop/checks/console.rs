@@ -1,4 +1,4 @@
-//! The console's scripts pass the type checker, and a person can do their part through it in Chromium.
+//! The console's scripts pass the type checker, and the console works in Chromium.
 
 use std::path::PathBuf;
 

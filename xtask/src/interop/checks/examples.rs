@@ -1,4 +1,4 @@
-//! The examples pass their tests, run as their users would run them, and `agentwire exec` minds the terminal.
+//! The examples pass their tests when run as users run them, and `agentwire exec` handles a terminal correctly.
 
 use std::env;
 use std::path::PathBuf;

@@ -53,7 +53,7 @@ fn python() -> Result<()> {
     for source in files("py").filter(|path| !is_test(path) && !path.starts_with(crate::root().join(hosts::FOLDER))) {
         mypy().arg(source).run()?;
     }
-    // These are checked against their own packages.
+    // The blind hosts are checked against their own packages.
     for host in hosts::all()?.iter().filter(|host| host.is_python) {
         let interpreter = host.packages.command("python").get_program().to_owned();
         mypy().arg("--python-executable").arg(interpreter).arg(host.folder.join("host")).run()?;

@@ -1,4 +1,4 @@
-//! The list of checks. A check is a function, and a line here.
+//! The list of checks. To add a check, write a function and add a line here.
 
 pub struct Check {
     pub name: &'static str,
@@ -49,7 +49,7 @@ pub const ALL: &[Check] = &[
     check("console", console::check, "The console passes its type checker, and does its job in headless Chromium"),
     check("examples", examples::check, "The chat bridge and the shell hook pass their tests under `agentwire exec`"),
     check("mcp", mcp::check, "MCP's Python client, old and new revision, uses the host's tools"),
-    check("opencode", agents::opencode, "opencode asks before it acts, and its turns end truthfully"),
+    check("opencode", agents::opencode, "opencode asks before it acts, and its turns end with the correct status"),
     check("claude", agents::claude, "The same for claude-agent-acp. It needs Linux's network namespaces"),
     check("codex", agents::codex, "The same for codex-acp"),
     check("gemini", agents::gemini, "The same for gemini-cli"),

@@ -1,4 +1,4 @@
-//! The OpenAPI documents are valid for a validator that is not ours.
+//! A third-party validator accepts the OpenAPI documents.
 
 use agentwire_spec::Api;
 use anyhow::Result;

@@ -12,7 +12,7 @@ use crate::interop::tools;
 use crate::process::Run;
 
 pub fn check() -> Result<()> {
-    // At the usual hourly limit, nearly every message and run would get no further than its 429.
+    // With the default hourly limit, nearly every message and run would only get a 429.
     let host = Reference::start(&["--hourly-limit", "1000000"])?;
     let openbot = Discovery::read(host.automation_dir())?;
     let scratch = tempfile::tempdir()?;

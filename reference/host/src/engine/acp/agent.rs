@@ -63,7 +63,7 @@ impl Agent {
         let name = format!("The agent `{program}`");
         // `which` also finds the `.cmd` file that npm installs on Windows.
         let found = which::which(program).map_err(|_| {
-            Halt::Failed(format!("{name} was not found, or cannot be run. Install it, or give its whole path."))
+            Halt::Failed(format!("{name} was not found, or cannot be run. Install it, or give its full path."))
         })?;
         let mut command = Command::new(found);
         command.args(arguments).current_dir(workspace).env_clear();
@@ -181,7 +181,7 @@ impl Agent {
     pub fn failure_with_output(&self, what: &str) -> Halt {
         match &*self.last_output() {
             "" => self.failure(&format!("{what}.")),
-            output => Halt::Failed(format!("{} {what}. The last that it printed:\n{output}", self.name)),
+            output => Halt::Failed(format!("{} {what}. Its last output:\n{output}", self.name)),
         }
     }
 

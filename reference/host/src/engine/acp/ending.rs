@@ -40,18 +40,18 @@ pub fn judge(
     match response["stopReason"].as_str() {
         _ if events.has_failed => fail(&format!("reported an error: {}", events.last_message.trim())),
         _ if events.has_started_over => {
-            fail("lost its model in mid-answer and started over, so the answer may be cut or doubled.")
+            fail("lost the connection to its model and started over, so the answer may be incomplete or repeated.")
         }
-        _ if events.was_cut_off => fail("went on with its answer long after it had ended its turn."),
+        _ if events.was_cut_off => fail("kept sending its answer long after it had ended its turn."),
         Some("end_turn") if events.has_acted => Ok(None),
         Some("end_turn") if agent.last_output().is_empty() => Ok(Some("The agent ended its turn with no answer.")),
         Some("end_turn") => Err(agent.failure_with_output("ended its turn with no answer")),
         // Some agents cancel the turn when a request is declined.
         Some("cancelled") if events.was_declined => Ok(Some("The agent stopped, since its request was declined.")),
-        Some("cancelled") => Err(agent.failure_with_output("gave up the turn without being told to")),
-        Some("refusal") => fail("refused to go on."),
+        Some("cancelled") => Err(agent.failure_with_output("cancelled the turn, though the host did not ask it to")),
+        Some("refusal") => fail("refused to continue."),
         Some("max_tokens") => fail("reached its limit of tokens. Ask for less, or start a new chat."),
-        Some("max_turn_requests") => fail("reached its limit of steps for one turn. Tell it to go on."),
-        _ => fail(&format!("ended its turn for a reason that ACP does not have: {}.", response["stopReason"])),
+        Some("max_turn_requests") => fail("reached its limit of steps for one turn. Tell it to continue."),
+        _ => fail(&format!("ended its turn for a reason that ACP does not define: {}.", response["stopReason"])),
     }
 }

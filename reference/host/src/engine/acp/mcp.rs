@@ -156,7 +156,7 @@ async fn serve(State(server): State<Arc<Server>>, call: Call) -> Response {
         }
         Ok(Some(_)) => return StatusCode::ACCEPTED.into_response(),
         _ => {
-            (StatusCode::BAD_REQUEST, Value::Null, Err(Error::new(Error::PARSE_ERROR, "This is no JSON-RPC message.")))
+            (StatusCode::BAD_REQUEST, Value::Null, Err(Error::new(Error::PARSE_ERROR, "This is not a JSON-RPC message.")))
         }
     };
     http::json(status, Message::Response { id, result }.to_line().into())

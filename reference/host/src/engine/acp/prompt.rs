@@ -115,7 +115,7 @@ impl<'a> Prompt<'a> {
             return Ok(self.requests.withdraw(agent, |id| *id == params["requestId"]));
         }
         if method != CLIENT.session_update {
-            tracing::debug!("passed over the agent's notification {:.80}", method.escape_debug().to_string());
+            tracing::debug!("ignored the agent's notification {:.80}", method.escape_debug().to_string());
             return Ok(false);
         }
         if params["sessionId"] != self.session {
@@ -143,7 +143,7 @@ impl<'a> Prompt<'a> {
             let refusal = unanswered(&method);
             self.updates.events.was_declined |= refusal.is_ok();
             agent.respond(id, refusal);
-            let warning = format!("The agent's request `{method}` could not be put to anyone, and was turned down.");
+            let warning = format!("The agent's request `{method}` was declined, because no one can answer it.");
             return self.updates.relay.warn(&warning).await.map(|()| false);
         }
         let (bytes, secrets) = (params.to_string().len() + id.to_string().len(), agent.secrets().clone());

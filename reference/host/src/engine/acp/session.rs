@@ -168,7 +168,7 @@ impl Session {
             return config
                 .mode
                 .as_ref()
-                .map_or(Ok(None), |_| Err("has no modes. Take `mode` out of its engine.".into()));
+                .map_or(Ok(None), |_| Err("has no modes. Remove `mode` from its engine's config.".into()));
         };
         let initial = self.initial.mode.as_ref().map_or("", |initial| &initial.current);
         let (chosen, fault) = match &config.mode {

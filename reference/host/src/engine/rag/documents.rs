@@ -84,7 +84,7 @@ impl Documents {
 
 fn unusable(cause: impl std::fmt::Display) -> Halt {
     Halt::Failed(format!(
-        "The index cannot be used: {cause}. To build it anew, stop the host and delete `knowledge` in its data folder."
+        "The index cannot be used: {cause}. To rebuild it, stop the host and delete `knowledge` in its data folder."
     ))
 }
 

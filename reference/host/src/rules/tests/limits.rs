@@ -5,7 +5,7 @@ use crate::rules::hourly_count::HourlyCount;
 #[test]
 fn each_request_counts_for_exactly_an_hour() {
     let mut hourly_count = HourlyCount::default();
-    let spent = [0, 10, 20, HOUR - 1, HOUR, HOUR + 9, HOUR + 10].map(|now| hourly_count.spend(now, 2));
+    let spent = [0, 10, 20, HOUR - 1, HOUR, HOUR + 9, HOUR + 10].map(|now| hourly_count.try_add(now, 2));
     assert_eq!(spent, [true, true, false, false, true, false, true]);
 }
 
@@ -13,7 +13,7 @@ fn each_request_counts_for_exactly_an_hour() {
 fn a_huge_limit_is_exact_too() {
     let (mut hourly_count, limit) = (HourlyCount::default(), 100_000);
     for start in [0, 2 * HOUR] {
-        assert_eq!((start..start + 150_000).filter(|&now| hourly_count.spend(now, limit)).count(), limit);
+        assert_eq!((start..start + 150_000).filter(|&now| hourly_count.try_add(now, limit)).count(), limit);
     }
 }
 

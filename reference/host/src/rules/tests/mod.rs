@@ -26,7 +26,7 @@ const WAKE: &str = "routine-1";
 const SKIPPING: &str = "routine-3";
 const MINUTE: Duration = Duration::from_secs(60);
 
-/// A host without threads or engines. The test plays the engine.
+/// A host without threads or engines. The test acts as the engine.
 struct Rig {
     world: World,
     store: Store,
@@ -106,7 +106,7 @@ impl Rig {
         Arc::clone(&self.started.last().unwrap().0)
     }
 
-    /// False if the turn has been stopped.
+    /// Returns false if the turn has been stopped.
     fn say(&self, job: &Job, text: &str) -> bool {
         let (_, feed) = self.started.iter().find(|(started, _)| started.turn.id == job.turn.id).unwrap();
         feed.put(Output::Content(text.into())).now_or_never().unwrap()

@@ -69,7 +69,7 @@ fn a_change_lasts_until_the_config_changes_that_setting() {
 }
 
 #[test]
-fn a_change_to_what_is_no_longer_on_offer_is_dropped() {
+fn a_change_to_what_is_no_longer_available_is_dropped() {
     let mut rig = Rig::of(World::conformance());
     rig.change(json!({ "model": "codex-large" })).unwrap();
     rig.world = World::demo();

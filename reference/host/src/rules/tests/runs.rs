@@ -16,7 +16,7 @@ fn the_payload_is_trimmed_and_a_blank_one_has_no_event_block() {
 }
 
 #[test]
-fn a_reminder_plays_no_script_and_does_not_snowball() {
+fn a_reminder_plays_no_script_and_does_not_grow_with_each_run() {
     let mut rig = Rig::new();
     rig.send("#script []\n#script []");
     for _ in 0..3 {

@@ -17,9 +17,9 @@ async fn a_turn_that_is_not_whole_fails_and_keeps_its_text() {
         (json!(["session_info_update", system_error]), "reported an error: half"),
         (json!(["agent_thought_chunk", { "_meta": { "retry": true } }]), "started over"),
         (json!(["stop", "max_tokens"]), "limit of tokens"),
-        (json!(["stop", "error"]), r#"a reason that ACP does not have: "error""#),
-        (json!(["stop", null]), "a reason that ACP does not have: null"),
-        (json!(["stop", "cancelled"]), "gave up"),
+        (json!(["stop", "error"]), r#"a reason that ACP does not define: "error""#),
+        (json!(["stop", null]), "a reason that ACP does not define: null"),
+        (json!(["stop", "cancelled"]), "cancelled the turn"),
         (json!(["agent_message_chunk", { "content": "no block" }]), "cannot be read"),
         (json!(["line", r#"{"jsonrpc": "2.0", "method": "session/upd"#]), "a broken message"),
     ] {

@@ -15,7 +15,7 @@ async fn a_missing_agent_is_named() {
     let reason = client.turn("hello").await.error.unwrap();
     assert_eq!(
         reason,
-        "The agent `no-such-agent` was not found, or cannot be run. Install it, or give its whole path."
+        "The agent `no-such-agent` was not found, or cannot be run. Install it, or give its full path."
     );
 }
 
