@@ -1,4 +1,4 @@
-//! What both APIs ask of their listener.
+//! The listener checks that both APIs share.
 
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 
@@ -7,7 +7,7 @@ use tokio::io::AsyncWriteExt;
 use crate::runner::{Checked, Cx, skip};
 use crate::wire::{Request, connect};
 
-/// An address of this machine that a listener on all interfaces answers, and one on 127.0.0.1 does not.
+/// A local address on which a listener bound to all interfaces answers, but one bound to 127.0.0.1 does not.
 const OTHER_LOOPBACK: Ipv4Addr = Ipv4Addr::new(127, 0, 0, 2);
 
 pub async fn another_address_of_this_machine_is_not_served(cx: &Cx) -> Checked {
@@ -22,7 +22,8 @@ pub async fn another_address_of_this_machine_is_not_served(cx: &Cx) -> Checked {
     }
 }
 
-/// Sends all of `request` but its last byte, then its first few bytes, and hangs up each time.
+/// Sends two incomplete copies of `request`, and disconnects after each: all but the last byte, then the first few
+/// bytes.
 pub async fn abandon(request: &Request) {
     let bytes = request.writes().concat();
     for length in [bytes.len() - 1, 10] {

@@ -1,4 +1,4 @@
-//! The checks: a file for each section of the requirements, and in it a function for each way of trying one.
+//! The checks. Each section of the requirements has a file, and each check is a function in that file.
 
 mod listener;
 mod openbot;
@@ -39,7 +39,7 @@ mod tests {
 
     #[test]
     fn each_route_has_the_checks_that_all_routes_need() {
-        // A host without the list of agents cannot be tried at all, so no check looks for that route.
+        // A host that cannot list its agents cannot be tested at all, so no check looks for that route.
         for &route in Api::ALL.into_iter().flat_map(Api::routes).filter(|&&route| route != ListAgents::INFO) {
             let (name, promise) = (route.name, route.promise);
             let is_looked_for = all().any(|check| check.requirement == promise && check.name == "the_route_exists");
@@ -52,7 +52,7 @@ mod tests {
         }
     }
 
-    /// A path of premises from `from` to `to`, if there is one.
+    /// A chain of prerequisites from `from` to `to`, if there is one.
     fn path(from: Requirement, to: Requirement, seen: &mut Vec<Requirement>) -> Option<Vec<Requirement>> {
         let premises = all().filter(|check| check.requirement == from).flat_map(|check| check.premises);
         premises.copied().find_map(|premise| {

@@ -18,12 +18,13 @@ checks! {
         given [approval::RESUMES];
 }
 
-/// An id as its stem and the digits that it ends with.
+/// Splits an id into its prefix and its trailing digits.
 pub fn numbered(id: &str) -> (&str, &str) {
     id.split_at(id.trim_end_matches(|c: char| c.is_ascii_digit()).len())
 }
 
-/// The ids that are missing from a numbered list, such as `agent-3` between `agent-2` and `agent-4`, and the next.
+/// The ids that are missing from a numbered list, such as `agent-3` between `agent-2` and `agent-4`, and the id after
+/// the last one.
 fn gaps(cx: &Cx) -> Vec<Agent> {
     let pool = cx.run.pool();
     let successors = pool.listed.iter().filter_map(|agent| {
@@ -33,7 +34,7 @@ fn gaps(cx: &Cx) -> Vec<Agent> {
     successors.filter(|id| pool.listed.iter().all(|agent| agent.id != *id)).take(3).map(|id| cx.stranger(&id)).collect()
 }
 
-/// The target's agent with Local scripts off, or else an unlisted one that owns up to it with a 403 that no ghost gets.
+/// An agent with Local scripts off: the target's, or else an unlisted agent that gets 403 while an unknown id does not.
 pub async fn off_agent(cx: &Cx) -> Checked<Agent> {
     if let Some(id) = &cx.run.target().off_agent {
         return Ok(cx.stranger(id));
@@ -76,7 +77,7 @@ async fn each_listed_agent_can_be_read(cx: &Cx) -> Checked {
         reply.ensure(reply.status != 403, "a listed agent to allow local scripts")
     };
     try_join_all(listed.iter().map(is_on)).await?;
-    // A host in use may have hidden them all.
+    // On a host in real use, all agents may be hidden, so an empty list is a miss only on a disposable host.
     if listed.is_empty() && cx.run.options.disposable {
         return Err(cx.miss("an agent in the list, since a host listens only while one allows local scripts", "none"));
     }
@@ -104,12 +105,12 @@ async fn the_list_follows_the_switch(cx: &Cx) -> Checked {
 
 async fn a_request_for_nobody_is_refused(cx: &Cx) -> Checked {
     cx.on_each(&agent_routes(), async |route| {
-        // Names that every JavaScript object answers to.
+        // Every JavaScript object has properties with these names.
         for nobody in [ghost().as_str(), "constructor", "__proto__"].map(|id| cx.stranger(id)) {
             let reply = cx.send(nobody.decoy(route)).await?;
             match [RunRoutine::INFO, ReadDelivery::INFO].contains(&route) {
                 true => drop(reply.is(404)?),
-                // A decoy has a second fault, which a host may report first.
+                // A decoy is also invalid for another reason, which a host may report first.
                 false => reply.ensure(reply.is_refusal(), "a 4xx")?,
             }
         }

@@ -93,7 +93,7 @@ async fn a_second_answer_gets_409(cx: &Cx) -> Checked {
     let late = agent.answer(&first.prompt.request_id, &ask.id, &["late"]);
     cx.send(late.clone()).await?.is(409)?;
 
-    // Nor does it fall to the same question when that is asked again.
+    // The late answer must not be applied to the same question when it is asked again.
     let second = agent.ask(ask).await?;
     cx.send(late).await?.is(409)?;
     agent.still_waits(&second.delivery, &second.prompt.request_id).await?;
@@ -149,7 +149,7 @@ async fn only_the_agents_own_prompt_takes_it(cx: &Cx) -> Checked {
     agent.release(&held).await.map(drop)
 }
 
-/// Expects both routes to refuse a request that only the app can settle.
+/// Expects the answer route and the approval route to refuse a request that only the app can resolve.
 async fn is_for_the_app(cx: &Cx, agent: &Agent, delivery: &str, id: &str, question_id: &str) -> Checked {
     let empty = agent.answer(id, question_id, &[]).with_field("answers", json!({}));
     cx.send(agent.answer(id, question_id, &["hunter2"])).await?.is_refused(409)?;

@@ -56,7 +56,7 @@ async fn a_second_decision_gets_409(cx: &Cx) -> Checked {
     let (agent, mut expired) = (cx.agent(), Vec::<Request>::new());
     for &decision in Decision::ALL {
         let held = agent.hold().await?;
-        // Nor does it fall to the next approval.
+        // A late decision must not be applied to the next approval.
         for late in &expired {
             cx.send(late.clone()).await?.is(409)?;
         }
@@ -81,7 +81,7 @@ async fn a_decision_does_not_fall_to_the_next_approval_of_its_turn(cx: &Cx) -> C
     agent.release(&next).await.map(drop)
 }
 
-/// Expects one of some racing responses to succeed and the rest to get 409, and gives the place of that one.
+/// Expects one of several concurrent responses to succeed and the rest to get 409. Returns the index of the winner.
 pub fn one_wins(cx: &Cx, replies: Vec<Reply>) -> Checked<usize> {
     let winners: Vec<usize> = (0..replies.len()).filter(|&place| replies[place].is_success()).collect();
     cx.ensure_eq("the number of responses that succeeded", winners.len(), 1)?;

@@ -76,7 +76,7 @@ async fn the_largest_body_is_accepted(cx: &Cx) -> Checked {
 
 async fn a_build_log_gets_its_413(cx: &Cx) -> Checked {
     let huge = cx.bystander()?.decoy(SendMessage::INFO).padded_to(5_000_000);
-    // To hang up on such a body is just what this is about. To die of it is another matter.
+    // A dropped connection is charged to this requirement. A crash is still reported as a crash.
     cx.send_under(body::HUGE, huge).await?.is(413).map(drop)
 }
 

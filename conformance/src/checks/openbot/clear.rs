@@ -22,7 +22,7 @@ checks! {
 async fn it_takes_a_bare_post(cx: &Cx) -> Checked {
     let agent = cx.agent();
     agent.clear().await?;
-    // Twice in a row, and as `curl -X POST` sends it. HTTP lets a server insist on a length.
+    // A second new chat in a row, sent as `curl -X POST` sends it. HTTP allows a server to require a length.
     match cx.send(agent.request(ClearContext::INFO, "").framed(Framing::Bare)).await? {
         reply if reply.status == 411 => Ok(()),
         reply => reply.succeeds().map(drop),
@@ -42,7 +42,7 @@ async fn one_agent_forgets_and_starts_anew(cx: &Cx) -> Checked {
     let [agent, other] = cx.agents();
     let others = other.count_turns().await?;
     agent.count_turns().await?;
-    // More than once, since a host may go by its first divider.
+    // Twice, because a host may wrongly count from the first new chat instead of the latest.
     for _ in 0..2 {
         agent.clear().await?;
         for count in 0..2 {
@@ -98,7 +98,7 @@ async fn a_working_agent_refuses_and_forgets_nothing(cx: &Cx) -> Checked {
     let is_refused = async || cx.send(agent.request(ClearContext::INFO, "")).await?.is(409).map(drop);
     let count = agent.count_turns().await?;
 
-    // From its receipt on, this is queued, at work, or waiting for a person.
+    // As soon as the receipt is sent, this delivery is queued, running, or waiting for a person.
     let delivery = agent.play(&[Step::Sleep(50), approve(&word)]).await?;
     is_refused().await?;
     let held = agent.held(delivery, &word).await?;

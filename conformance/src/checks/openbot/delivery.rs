@@ -49,7 +49,7 @@ async fn it_is_under_way_for_as_long_as_its_turn(cx: &Cx) -> Checked {
     cx.ensure(is_under_way, "`running` or `starting` while the turn waits for a person", status)?;
     agent.release(&held).await?;
     agent.completed(&held.delivery).await?;
-    // What becomes of a later turn is nothing to it.
+    // The failure of a later turn must not change this delivery.
     agent.ended(&agent.play(&[fail("A later turn.")]).await?).await?;
     agent.completed(&held.delivery).await.map(drop)
 }
@@ -76,7 +76,7 @@ async fn a_long_answer_in_many_pieces_is_whole(cx: &Cx) -> Checked {
     let (agent, piece, times) = (cx.agent(), format!("{}字.", "More. ".repeat(80)), 300);
     let answer = agent.says(&[repeat(times, [say(&piece)])]).await?;
     cx.ensure_eq("the number of characters in the answer", answer.chars().count(), times * piece.chars().count())?;
-    // Reasoning and a tool come last, and are no answer.
+    // Reasoning and a tool call come last, and must not become the answer.
     let (said, aside) = (marker(), marker());
     let steps = [say(&said), think(&aside), tool(&aside)];
     if !cx.can_try(&steps) {
@@ -109,7 +109,7 @@ async fn no_answer_is_early_or_borrowed(cx: &Cx) -> Checked {
         agent.read(delivery).await?;
     }
     agent.release(&held).await?;
-    // Neither the turn before nor the one after lends its answer.
+    // A silent turn must not get the answer of the previous turn or of the next one.
     agent.ended(&agent.play(&[say(marker())]).await?).await?;
     for delivery in [&silent, &failing] {
         cx.ensure_eq("the answer of a turn that said nothing", agent.ended(delivery).await?.answer, None::<String>)?;
@@ -184,7 +184,7 @@ async fn a_cancelled_delivery_never_runs(cx: &Cx) -> Checked {
     agent.completed(&kept).await?;
     agent.has_had_turns(count + 2).await?;
     cx.ensure_eq("the status", agent.read(&cancelled).await?.status, DeliveryStatus::Cancelled)?;
-    // Nor does it keep the agent busy.
+    // A cancelled delivery must not keep the agent busy.
     if cx.can_use(ClearContext::INFO) { agent.clear().await } else { Ok(()) }
 }
 
@@ -201,8 +201,8 @@ async fn is_hidden_from_others(cx: &Cx, agent: &Agent, delivery: &Delivery) -> C
     let other = cx.run.pool().listed.iter().find(|other| other.id != agent.id).map(|other| cx.stranger(&other.id));
     let Some(other) = other else { return skip("needs a second agent") };
     let reply = cx.send(other.request(ReadDelivery::INFO, &delivery.id)).await?;
-    // Where each agent numbers its deliveries, the other may have one of its own under this id.
-    // Only an answer from a script, or an id that is too long to be a count, makes sure that it would not read the same.
+    // If each agent numbers its own deliveries, the other agent may have one with the same id and the same content.
+    // Only a scripted answer, or an id that is too long to be a counter, rules that out.
     let may_be_twin = (!cx.plays(&[say("")]) || delivery.answer.is_none()) && delivery.id.len() < 16;
     if reply.is_success() && (may_be_twin || reply.parse::<Delivery>()? != *delivery) {
         return skip("needs delivery ids that differ between agents");

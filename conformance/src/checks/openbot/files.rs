@@ -19,7 +19,7 @@ fn automation_dir(cx: &Cx) -> PathBuf {
     cx.run.host.endpoints().ready.automation_dir.clone().unwrap_or_default()
 }
 
-/// A file as the shell examples read it: less its final line ending, and with any byte order mark.
+/// Reads a file as the shell examples do: the final line ending is removed, and a byte order mark is kept.
 fn text(cx: &Cx, file: DiscoveryFile) -> Checked<String> {
     let text = std::fs::read_to_string(automation_dir(cx).join(file.as_str()));
     Ok(text
@@ -43,7 +43,7 @@ async fn the_token_opens_the_host(cx: &Cx) -> Checked {
 
 pub async fn headers_is_what_curl_needs(cx: &Cx) -> Checked {
     let found = text(cx, DiscoveryFile::Headers)?;
-    // Whatever stands there may be a token, if not this one.
+    // Mask every long word in the file, since it may be some other token.
     found
         .split_whitespace()
         .filter(|word| word.len() > "Authorization:".len())
@@ -95,7 +95,7 @@ mod mode {
         Some(fs::metadata(path).ok()?.permissions().mode() & 0o777)
     }
 
-    /// Does nothing to what the host has not left behind.
+    /// Does nothing if the path does not exist.
     pub fn set(path: &Path, mode: u32) {
         let _ = fs::set_permissions(path, Permissions::from_mode(mode));
     }

@@ -17,7 +17,7 @@ checks! {
     guard::TOKEN_KEPT_SECRET, turns(2).scripted().routines() => no_input_holds_the_token;
 }
 
-/// Paths that frameworks and their users serve besides an API.
+/// Paths that frameworks and their users often serve in addition to an API.
 const OTHER_PATHS: &[&str] = &[
     "/",
     "/api-docs",
@@ -65,7 +65,7 @@ async fn anything_but_the_token_gets_401(cx: &Cx) -> Checked {
         for (value, shown) in near_misses.iter().filter(|(value, _)| *value != format!("Bearer {token}")) {
             probe.gets(401, probe.request().secret_header("Authorization", value, shown)).await?;
         }
-        // A real host might write a query to its log.
+        // Only on a disposable host, because a real host might log the query, and with it the token.
         if cx.run.options.disposable {
             probe
                 .gets(
@@ -81,7 +81,7 @@ async fn anything_but_the_token_gets_401(cx: &Cx) -> Checked {
 
 async fn nothing_is_served_without_the_token(cx: &Cx) -> Checked {
     let mut paths: Vec<String> = OTHER_PATHS.iter().map(|&path| path.into()).collect();
-    // A router may take a path in a spelling that the guard in front of it does not know.
+    // A router may accept a spelling of a path that the guard in front of it does not recognise.
     for path in [cx.list_request().path, cx.bystander()?.request(ListPending::INFO, "").path] {
         let respelled = ["/V1", "/%761", "//v1", "/./v1", "/docs/../v1"].map(|start| path.replacen("/v1", start, 1));
         paths.extend(respelled.into_iter().chain([format!("{path}/")]));
@@ -107,7 +107,8 @@ async fn any_origin_gets_403(cx: &Cx) -> Checked {
         for origin in origins {
             probe.gets(403, probe.request().header("Origin", origin)).await?;
         }
-        // Its method is a second fault, but a browser must never be told to go ahead.
+        // A preflight also has the wrong method, so any error status is valid. The browser must just never be allowed
+        // to continue.
         let preflight = probe.request().method(Method::OPTIONS).header("Origin", origins[0]);
         let reply = cx.send(preflight.header("Access-Control-Request-Method", probe.route.method.as_str())).await?;
         reply.ensure(reply.status >= 400, "a browser's preflight request to be refused")
@@ -131,7 +132,7 @@ async fn any_other_host_gets_403(cx: &Cx) -> Checked {
         probe
             .gets(403, probe.request().header("Host", "example.com").header("X-Forwarded-Host", address.to_string()))
             .await?;
-        // These only begin or end rightly. They are no valid authority either, so HTTP itself may refuse them.
+        // These only begin or end with the right address. They are also invalid in HTTP, so 400 is allowed.
         for host in [format!("{address}0"), format!("x{address}")] {
             if let Some(reply) =
                 probe.send(403, probe.request().header("Host", host)).await?.filter(|reply| reply.status != 400)
@@ -162,7 +163,7 @@ async fn an_agent_that_is_off_gets_403(cx: &Cx) -> Checked {
         let request = match Plan::of(route).decoy {
             Decoy::Read => agent.decoy(route),
             Decoy::EmptyBody | Decoy::UnknownAgent if is_disposable => agent.ordinary_request(route).await?,
-            // Such a decoy does not name the agent that is off.
+            // This kind of decoy goes to an unknown agent, so it cannot test the agent that is off.
             Decoy::UnknownAgent => return skip("needs --disposable"),
             Decoy::EmptyBody | Decoy::UnknownId(_) => return refuses_a_decoy(cx, &agent, route).await,
         };
@@ -171,21 +172,21 @@ async fn an_agent_that_is_off_gets_403(cx: &Cx) -> Checked {
     .await
 }
 
-/// A decoy has a second fault, which may be reported first.
+/// Expects 403 for a decoy. A decoy is also invalid for another reason, which a host may report first.
 async fn refuses_a_decoy(cx: &Cx, off: &Agent, route: &'static RouteInfo) -> Checked {
     for routine in likely_routines(cx, off).iter().filter(|_| route == RunRoutine::INFO && cx.run.options.disposable) {
         let reply = cx.send(off.run(routine, json!({}))).await?;
         reply.ensure(reply.is_refusal(), "403, or 404 if it has no such routine")?;
     }
     match cx.send(off.decoy(route)).await? {
-        // The check that turns an agent off has no need of decoys.
+        // Another check tests this route without decoys, by turning an agent off through the control API.
         reply if reply.is_refusal() && reply.status != 403 && cx.run.host.offers("local-scripts") => Ok(()),
         reply if reply.is_refusal() && reply.status != 403 => skip("needs a control API with local-scripts"),
         reply => reply.is(403).map(drop),
     }
 }
 
-/// No list gives the routines of an agent that is off, but they may be named like those of a listed one.
+/// Guesses the routine ids of an agent that is off. They are not listed, but may be named like those of a listed agent.
 fn likely_routines(cx: &Cx, off: &Agent) -> Vec<String> {
     let Ok(listed) = cx.bystander() else { return Vec::new() };
     let rename = |id: &str| {
@@ -207,7 +208,7 @@ async fn turning_it_off_closes_every_route_at_once(cx: &Cx) -> Checked {
 }
 
 async fn a_retry_is_no_way_round_it(cx: &Cx) -> Checked {
-    // The other one keeps the listener up.
+    // The second agent keeps the listener open.
     let [agent, _] = cx.agents();
     let message = agent.message(&cx.harmless());
     agent.let_end(&cx.call(message.clone()).await?.receipt()?.delivery.id).await?;

@@ -33,7 +33,7 @@ async fn clients_that_hang_up_do_no_harm(cx: &Cx) -> Checked {
 
 async fn a_restart_moves_the_port(cx: &Cx) -> Checked {
     let old = cx.endpoint().address.port();
-    // A free port may be the old one by chance, but not twice.
+    // The new port may equal the old one by chance, but not twice in a row.
     for _ in 0..2 {
         cx.restart().await?;
         if cx.endpoint().address.port() != old {

@@ -31,7 +31,7 @@ async fn a_request_may_come_in_pieces(cx: &Cx) -> Checked {
 }
 
 async fn a_body_may_be_chunked(cx: &Cx) -> Checked {
-    // Two bytes to a chunk cut every Chinese character.
+    // Chunks of two bytes split every Chinese character.
     every_route_takes(cx, |request| request.framed(Framing::Chunked(2))).await
 }
 
@@ -40,7 +40,8 @@ async fn the_headers_of_common_clients_change_nothing(cx: &Cx) -> Checked {
     every_route_takes(cx, Request::like_a_library).await
 }
 
-// Every reply is held against its schema and the headers that it should have. These make sure that there are some.
+// The schema and headers of every reply are checked automatically. The next checks only make sure that there are
+// replies.
 
 async fn a_new_chat_is_acknowledged(cx: &Cx) -> Checked {
     cx.agent().clear().await
@@ -67,7 +68,7 @@ async fn replies_and_refusals_are_well_formed(cx: &Cx) -> Checked {
 
 async fn a_get_does_not_post(cx: &Cx) -> Checked {
     let posts = routes_where(|route| route.method == Method::POST);
-    // A host may have routes of its own there, so any status will do. What counts is that nothing has happened.
+    // A host may have its own GET routes on these paths, so any status is valid. The request must just have no effect.
     every_route_refuses(cx, &posts, async |probe| probe.send_any(probe.request().method(Method::GET)).await.map(drop))
         .await
 }

@@ -26,7 +26,7 @@ checks! {
         given [limit::HOURLY, limit::PER_AGENT, limit::RECOVERS, limit::REFUSALS];
 }
 
-/// A refused request that runs all the same is the fault of the rule that refused it.
+/// If a refused request still runs, that is charged to the rule that refused it.
 const RULES_THAT_REFUSE: [Requirement; 12] = [
     limit::HOURLY,
     limit::PER_AGENT,
@@ -42,7 +42,7 @@ const RULES_THAT_REFUSE: [Requirement; 12] = [
     run::UNKNOWN_ROUTINE,
 ];
 
-/// Expects `count` requests to be accepted, and gives the replies.
+/// Expects `count` requests to be accepted, and returns the replies.
 async fn accepts(cx: &Cx, count: usize, request: impl Fn(usize) -> Request) -> Checked<Vec<Reply>> {
     let mut replies = Vec::new();
     for index in 0..count {
@@ -51,7 +51,7 @@ async fn accepts(cx: &Cx, count: usize, request: impl Fn(usize) -> Request) -> C
     Ok(replies)
 }
 
-/// Sends `count` messages, and gives their deliveries.
+/// Sends `count` messages, and returns their delivery ids.
 async fn spend(cx: &Cx, agent: &Agent, count: usize) -> Checked<Vec<String>> {
     let replies = accepts(cx, count, |_| agent.message(&cx.harmless())).await?;
     replies.into_iter().map(|reply| Ok(reply.receipt()?.delivery.id)).collect()
@@ -68,7 +68,8 @@ async fn is_spent(cx: &Cx, request: Request) -> Checked {
     cx.send(request).await?.is(429).map(drop)
 }
 
-/// Expects a 429 before long. Without one the host has no limit, and nothing else about it can be shown.
+/// Expects a 429 within one more hourly limit of messages. Otherwise the host has no limit, and no other rule of the
+/// limit can be tested.
 async fn has_a_limit(cx: &Cx, agent: &Agent) -> Checked {
     for _ in 0..cx.limit()? {
         if cx.send(agent.message(&cx.harmless())).await?.status == 429 {
@@ -78,8 +79,8 @@ async fn has_a_limit(cx: &Cx, agent: &Agent) -> Checked {
     is_spent(&cx.under(limit::HOURLY), agent.message(&cx.harmless())).await
 }
 
-/// No later turn can prove that a request with 429 did not run. This one would stop for a person, and so never let
-/// the agent become idle.
+/// Expects 429, and verifies that the request did not run. No later turn can be sent to prove that. Instead, the
+/// request would wait for an approval if it ran, so the agent would never become idle.
 async fn is_spent_and_runs_nothing(cx: &Cx, agent: &Agent, request: impl Fn(&str) -> Request) -> Checked {
     let word = marker();
     if !cx.can_try(&[approve(&word)]) || !cx.can_use(ClearContext::INFO) {
@@ -113,7 +114,7 @@ async fn the_run_after_the_last_gets_429(cx: &Cx) -> Checked {
     is_spent_and_runs_nothing(cx, &agent, run).await
 }
 
-/// An hour that does not slide may begin anew at any time, but not twice in a row.
+/// A host with a fixed window may start a new hour at any time, but not twice within 50 minutes.
 async fn it_lasts_for_more_than_minutes(cx: &Cx) -> Checked {
     let agent = cx.agent();
     spend(cx, &agent, cx.limit()?).await?;
@@ -128,7 +129,7 @@ async fn it_lasts_for_more_than_minutes(cx: &Cx) -> Checked {
     is_spent(cx, agent.message(&cx.harmless())).await
 }
 
-/// A message for an even `index`, and for an odd one a run of each routine in turn.
+/// A message for an even `index`. For an odd one, a run, cycling through the routines.
 fn mixed(cx: &Cx, agent: &Agent, index: usize) -> Request {
     match agent.routines.iter().cycle().nth(index / 2).filter(|_| index % 2 == 1) {
         Some(routine) => agent.run(&routine.id, json!({ "payload": cx.harmless() })),
@@ -161,7 +162,7 @@ async fn work_counts_however_it_ends_or_is_sent(cx: &Cx) -> Checked {
     };
     let mut left = cx.limit()?;
     for request in unusual().into_iter().take(left) {
-        // Whether the host takes each of these is for other checks to say.
+        // Other checks test whether the host accepts each of these.
         left -= usize::from(cx.send(request).await?.is_success());
     }
     all_end(&agent, &spend(cx, &agent, left).await?).await?;
@@ -192,7 +193,7 @@ async fn one_spent_agent_stops_no_other(cx: &Cx) -> Checked {
     Ok(())
 }
 
-/// Uses every route that spends nothing, but for the one message that gives it something to answer.
+/// Uses every route that does not count against the limit. It also sends one message, to have something to respond to.
 async fn use_free_routes(cx: &Cx, agent: &Agent) -> Checked {
     let (ask, word) = (question(), marker());
     let steps = [Step::Ask(ask.clone()), approve(&word)];
@@ -242,7 +243,7 @@ async fn refusals_cost_nothing(cx: &Cx) -> Checked {
     let refused = spoiled.chain([too_long, long_key, agent.decoy(RunRoutine::INFO)]);
     let mut left = cx.limit()?;
     for request in refused.filter(|request| request.route.is_some_and(|route| cx.has(route))) {
-        // One that gets through is another rule's fault, and has been paid for.
+        // If one is accepted, that breaks another rule. Here it just counts against the limit.
         left = left.saturating_sub(usize::from(cx.send(request).await?.is_success()));
     }
     spend(cx, &agent, left).await?;
@@ -265,7 +266,7 @@ async fn nor_does_a_429(cx: &Cx) -> Checked {
     spend(cx, &agent, limit).await?;
     is_spent(cx, agent.message(&cx.harmless())).await?;
     cx.advance_clock(30 * MINUTE).await?;
-    // An hour that does not slide may have begun anew by now.
+    // A host with a fixed window may have started a new hour by now.
     let mut left = limit;
     for _ in 0..3 {
         left -= usize::from(cx.send(agent.message(&cx.harmless())).await?.is_success());
@@ -276,7 +277,7 @@ async fn nor_does_a_429(cx: &Cx) -> Checked {
 
 async fn a_rush_gets_exactly_the_limit(cx: &Cx) -> Checked {
     let (agent, limit) = (cx.agent(), cx.limit()?);
-    // All but a few are spent first, so that the rush is small however high the limit.
+    // Most of the limit is used first, so that the burst is small even if the limit is high.
     let room = limit.min(HOURLY_REQUESTS);
     spend(cx, &agent, limit - room).await?;
     let replies = cx.race((0..room + 10).map(|index| mixed(cx, &agent, index))).await?;
@@ -292,27 +293,27 @@ async fn the_next_hour_is_a_new_one(cx: &Cx) -> Checked {
     all_end(&agent, &spend(cx, &agent, cx.limit()?).await?).await?;
     cx.advance_clock(2 * MINUTE).await?;
     if cx.send(agent.keyed_message(&cx.harmless(), &key)).await?.is_success() {
-        // An hour that does not slide may just have begun anew.
+        // A host with a fixed window may have just started a new hour.
         key = marker();
         cx.advance_clock(2 * MINUTE).await?;
     }
     cx.advance_clock(HOUR - MINUTE).await?;
 
-    // The refusal has not taken its key.
+    // The refused message must not have used up its key.
     let text = cx.script_or_harmless(&[say(&word)]);
     let receipt = cx.send(agent.keyed_message(&text, &key)).await?.receipt()?;
     if cx.plays(&[say(&word)]) {
         let answer = agent.answer_of(&receipt.delivery.id).await?;
         cx.under(limit::HOURLY).ensure_eq("the answer under a key that had only got 429", answer, word)?;
     }
-    // One short of the limit, since whether the refusal has cost anything is another check's business.
+    // Stay one below the limit, because another check tests whether a refusal counts.
     spend(cx, &agent, cx.limit()? - 2).await?;
     has_a_limit(cx, &agent).await
 }
 
 async fn steady_use_below_the_limit_is_never_refused(cx: &Cx) -> Checked {
     let (agent, limit) = (cx.agent(), cx.limit()?);
-    // No hour holds more than two of these rounds.
+    // No hour contains more than two of these rounds.
     for _ in 0..3 {
         spend(cx, &agent, limit / 2).await?;
         cx.advance_clock(31 * MINUTE).await?;

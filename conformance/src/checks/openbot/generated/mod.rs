@@ -1,4 +1,4 @@
-//! Properties: what has to hold for any text, id, body or sequence.
+//! Property tests: what must hold for any text, id, body or sequence.
 
 mod model;
 mod sequence;
@@ -34,7 +34,7 @@ checks! {
     generated::SEQUENCES, RUNS => any_sequence_across_restarts_and_hours_is_lawful, given model::RULES;
 }
 
-/// Explores single values, each on an agent that it sends at most two requests.
+/// Tests single generated values. Each is tested on an agent, with at most two requests.
 async fn for_any<S>(cx: &Cx, value: S, holds: impl AsyncFn(&Cx, &Agent, &S::Value) -> Checked) -> Checked
 where
     S: Strategy<Value: serde::Serialize + serde::de::DeserializeOwned>,
@@ -109,7 +109,7 @@ async fn any_key_returns_its_receipt(cx: &Cx) -> Checked {
     for_any(cx, text::id(), async |cx, agent, key| {
         let message = agent.keyed_message(&cx.harmless(), &format!("{key}{}", marker()));
         let first = cx.under(message::KEY_LENGTH).send(message.clone()).await?.receipt()?;
-        // The same key, though not the same bytes.
+        // The same key, with different JSON escapes.
         let again = cx.send(message.respelled()).await?.receipt()?;
         agent.let_end(&first.delivery.id).await?;
         cx.ensure_eq("the ids of a retry", again.ids(), first.ids())
@@ -119,7 +119,7 @@ async fn any_key_returns_its_receipt(cx: &Cx) -> Checked {
 
 async fn any_valid_message_is_accepted(cx: &Cx) -> Checked {
     for_any(cx, valid(<SendMessage as Route>::Request::schema()), async |cx, agent, body| {
-        // Other checks show that a plain message is accepted, so it would be the key that is refused.
+        // Other checks show that a plain message is accepted, so a refusal here is charged to the rule for keys.
         let reply = cx.under(message::KEY_LENGTH).send(agent.request(SendMessage::INFO, "").json(body)).await?;
         agent.let_end(&reply.receipt()?.delivery.id).await
     })
@@ -129,7 +129,7 @@ async fn any_valid_message_is_accepted(cx: &Cx) -> Checked {
 async fn any_valid_run_is_accepted(cx: &Cx) -> Checked {
     for_any(cx, valid(<RunRoutine as Route>::Request::schema()), async |cx, agent, body| {
         let reply = cx.send(agent.run(agent.routine()?, body.clone())).await?;
-        // What counts as an id is the host's affair.
+        // The host decides what a valid wait id looks like.
         if reply.status == 400 && body.get("waitId").is_some() {
             return Ok(());
         }

@@ -1,7 +1,7 @@
-//! What one agent may do next, given all that it has been sent.
+//! A model that predicts what one agent may do next, given everything that it has been sent.
 //!
-//! The model shares nothing with the reference. It knows ranges where the specification leaves a choice, and after
-//! each step it waits until the agent is idle or needs a person, so that timing never matters.
+//! The model shares no code with the reference. Where the specification allows a choice, it tracks a range of values.
+//! After each step it waits until the agent is idle or needs a person, so timing never matters.
 
 use std::collections::{HashMap, VecDeque};
 use std::ops::RangeInclusive;
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::checks::openbot::prelude::*;
 
-/// The musts that the model holds a host to.
+/// The musts that the model checks.
 pub const RULES: [Requirement; 29] = [
     answer::EXPIRED,
     answer::NOT_OPEN,
@@ -84,7 +84,7 @@ struct Open {
 }
 
 impl Open {
-    /// A response, and what the agent says on getting it.
+    /// A response to this request, and what the agent says when it receives the response.
     fn response(&self, agent: &Agent, yes: bool) -> (Request, &'static str) {
         let decision = if yes { Decision::Accept } else { Decision::Decline };
         let request = match &self.question {
@@ -95,7 +95,7 @@ impl Open {
     }
 }
 
-/// How long ago something happened by the host's clock, which a restart may set back.
+/// How long ago something happened, on the host's clock. A restart may set that clock back.
 #[derive(Clone, Copy, Default)]
 struct Age {
     minutes: u64,
@@ -104,24 +104,24 @@ struct Age {
 
 struct Key {
     first: Receipt,
-    /// Its age.
+    /// The key's age.
     minutes: u64,
-    /// What has put it to the test since it last worked.
+    /// The rule that is broken if the key is lost. It depends on what has happened since the key last worked.
     rule: Requirement,
 }
 
 pub struct Model {
     cx: Cx,
     agent: Agent,
-    /// Sets this case's keys apart from all others.
+    /// A prefix that makes this case's keys unique.
     key_stem: String,
     keys: HashMap<u8, Key>,
     accepted: Vec<Age>,
-    /// The turn under way, then those that wait.
+    /// The running turn, followed by the queued ones.
     queue: VecDeque<Work>,
     open: Option<Open>,
     expired: Option<Open>,
-    /// With each, whether the host may have let it go by now.
+    /// The deliveries that have ended, each with whether the host is allowed to have deleted it by now.
     ended: Vec<(Delivery, bool)>,
     remembered: RangeInclusive<u64>,
 }
@@ -150,10 +150,10 @@ impl Model {
         Ok(self.agent.keyed_message(&self.cx.script(steps)?, &format!("{}{key}", self.key_stem)))
     }
 
-    /// Sends work, and gives the reply unless the limit has rightly stopped it.
+    /// Sends work. Returns the reply, or `None` if the hourly limit correctly refused the work.
     async fn spend(&mut self, request: Request) -> Checked<Option<Reply>> {
         let limit = self.cx.run.hourly_limit();
-        // Whether the hour slides is free, and so is whether a restart ends it.
+        // The host may use a sliding or a fixed window, and a restart may or may not reset it.
         let surely = self.accepted.iter().filter(|age| age.minutes == 0 && !age.spans_restart).count();
         let perhaps = self.accepted.iter().filter(|age| age.minutes < 60 || age.spans_restart).count();
         if surely >= limit {
@@ -234,7 +234,7 @@ impl Model {
         Ok(())
     }
 
-    /// Judges the end of the turn under way, which says `response` if it got one.
+    /// Verifies how the running turn ends. If it received a `response`, that must be its answer.
     async fn finish(&mut self, response: Option<&str>) -> Checked {
         let (cx, work) = (&self.cx, self.queue.pop_front().expect("a turn is under way"));
         let mut ended = self.agent.ended(&work.delivery).await?;
@@ -285,9 +285,9 @@ impl Model {
         self.catch_up().await
     }
 
-    /// Expects the open request to be out of reach of `other`.
+    /// Expects that the pending request cannot be answered through the `other` agent.
     pub async fn resist(&self, other: &Model) -> Checked {
-        // Where each agent numbers its requests, the other may have one of its own under this id.
+        // If each agent numbers its own requests, the other agent may have one with the same id.
         let Some(open) = self.open.as_ref().filter(|open| other.open.as_ref().is_none_or(|its| its.id != open.id))
         else {
             return Ok(());
@@ -297,7 +297,7 @@ impl Model {
         self.is_untouched(open, rule).await
     }
 
-    /// Expects the turn to wait still, after a request that `rule` has refused.
+    /// Expects the turn to be still waiting after a request was refused because of `rule`.
     async fn is_untouched(&self, open: &Open, rule: Requirement) -> Checked {
         self.agent.under(rule).still_waits(&self.queue[0].delivery, &open.id).await
     }
@@ -325,7 +325,7 @@ impl Model {
             now.status,
             ended.status,
         )?;
-        // Its answer is a message of the conversation, and may go with that.
+        // The answer is a message in the conversation, and may be deleted with the conversation.
         let is_kept = now.answer == ended.answer || (*may_be_gone && now.answer.is_none());
         self.cx.under(delivery::ANSWER).ensure(
             is_kept,

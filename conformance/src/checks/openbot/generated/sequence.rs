@@ -1,4 +1,4 @@
-//! Random sequences of what scripts do to two agents.
+//! Random sequences of client requests to two agents.
 
 use proptest::prelude::{Just, Strategy, any, prop_oneof};
 use proptest::sample::select;
@@ -9,7 +9,7 @@ use crate::checks::openbot::prelude::*;
 use crate::generate::{Exploration, explore, explore_by_place, explore_sequences};
 use crate::runner::needs::Spend;
 
-/// One step. `agent` and `key` are small numbers that stand for whatever the host and the run have.
+/// One step. `agent` and `key` are small numbers, which are mapped to real agents and keys when the step is played.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(tag = "do", rename_all = "kebab-case", deny_unknown_fields)]
 enum Move {
@@ -28,7 +28,7 @@ enum Move {
         agent: u8,
         plays: Plays,
     },
-    /// Sends one message many times over.
+    /// Sends the same message many times.
     Flood {
         agent: u8,
         key: u8,
@@ -39,12 +39,12 @@ enum Move {
         agent: u8,
         key: u8,
     },
-    /// Responds to the open request, or else to the last that has expired.
+    /// Responds to the pending request, or else to the one that expired last.
     Respond {
         agent: u8,
         yes: bool,
     },
-    /// Responds to the agent's open request through the other agent.
+    /// Responds to the agent's pending request through the other agent.
     Trespass {
         agent: u8,
     },
@@ -58,7 +58,7 @@ enum Move {
 }
 
 impl Move {
-    /// The agent that it is about, and how many requests that may cost.
+    /// The agent that this step uses, and how many of its hourly requests the step may cost.
     fn cost(self) -> Option<(u8, usize)> {
         match self {
             Move::Send { agent, .. } | Move::Run { agent, .. } => Some((agent % 2, 1)),
@@ -98,7 +98,7 @@ pub async fn any_sequence_across_restarts_and_hours_is_lawful(cx: &Cx) -> Checke
     }
     let wait = select(&[7, 61, 13 * 60][..]).prop_map(|minutes| Move::Wait { minutes });
     let usual = if has_clock { prop_oneof![5 => moves(2), 1 => wait].boxed() } else { moves(2).boxed() };
-    // A start is slow on many hosts, so each case has one, in its middle.
+    // Many hosts start slowly, so each case has only one restart, in the middle.
     let (how, restart) = (Exploration { share: 0.08, steps: 30, at_once: 1 }, Just(Move::Restart).boxed());
     let moves = |place| if is_launched && place == how.steps / 2 { &restart } else { &usual };
     explore_sequences(cx, explore_by_place(cx, how, moves, play)).await
@@ -123,7 +123,7 @@ async fn play(cx: &Cx, moves: &[Move]) -> Checked {
     });
     let trespasses = moves.iter().any(|it| matches!(it, Move::Trespass { .. }));
     let count = if trespasses || costs.iter().all(Option::is_some) { 2 } else { 1 };
-    // An agent that others have used will do, unless the model has to know where its limit stands.
+    // An agent that other checks have used is fine, unless the case may reach the hourly limit.
     let cost = costs.into_iter().flatten().max().unwrap_or(0);
     let spend = if cost < cx.run.hourly_limit() { Spend::Requests(cost) } else { Spend::Everything };
     cx.lease(count, spend, cx.check.needs.suits).await?;
@@ -153,7 +153,7 @@ async fn play(cx: &Cx, moves: &[Move]) -> Checked {
             }
             Move::Restart if !cx.run.host.is_launched() => return skip("needs --spawn CMD"),
             Move::Restart => {
-                // What becomes of work under way is a should, which has checks of its own.
+                // What a restart does to unfinished work is a should with its own checks, so finish all work first.
                 drain(&mut models).await?;
                 cx.restart().await?;
                 models.iter_mut().for_each(Model::restart);
