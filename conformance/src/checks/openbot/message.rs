@@ -101,7 +101,7 @@ pub async fn arrives_whole(cx: &Cx, agent: &Agent, text: &str) -> Checked {
 async fn awkward_and_long_text_arrives_whole(cx: &Cx) -> Checked {
     let agent = cx.agent();
     arrives_whole(cx, &agent, AWKWARD_TEXT).await?;
-    // The limit of a payload is not that of a message.
+    // The length limit of a payload does not apply to a message.
     arrives_whole(cx, &agent, &"long text ".repeat(BODY_BYTES / 12)).await?;
     arrives_whole(cx, &agent, &"长文本。".repeat(BODY_BYTES / 13)).await
 }

@@ -23,7 +23,7 @@ mod status;
 mod usage_limit;
 mod wait;
 
-/// The basics come first, for they are all that a few turns on one agent are enough for.
+/// The basic sections come first, because a run with only a few turns on one agent cannot do more than those.
 pub const SECTIONS: &[&[crate::runner::Check]] = &[
     agents::CHECKS,
     delivery::CHECKS,
@@ -49,7 +49,7 @@ pub const SECTIONS: &[&[crate::runner::Check]] = &[
     generated::CHECKS,
 ];
 
-/// What nearly every section uses.
+/// The imports that nearly every section uses.
 mod prelude {
     pub use std::time::Duration;
 

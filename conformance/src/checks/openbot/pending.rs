@@ -24,7 +24,7 @@ checks! {
     pending::FRESH_IDS, turns(2).scripted() => the_same_request_again_has_a_new_id, given [approval::ONCE];
 }
 
-/// What it takes for the first entry of a list to be the request that a turn has just made.
+/// The prerequisites for assuming that the first entry of the list is the request that a turn has just made.
 const LISTED: [Requirement; 2] = [delivery::LIFE_CYCLE, pending::OWN_ONLY];
 
 /// Forty characters that look like a credential.
@@ -32,7 +32,7 @@ fn credential() -> String {
     format!("Zq7Xk2Lp{}", ghost().replace('-', ""))
 }
 
-// The three kinds of question that only the app may see. A secret stands in the middle of its text, and of its list.
+// The three kinds of question that only the app may see. Each secret is in the middle of its text, and of its list.
 
 pub fn secret_question() -> Ask {
     Ask { secret: true, ..question() }
@@ -47,7 +47,7 @@ pub fn question_with_a_secret_label() -> Ask {
     Ask { options: Some(labels.into()), ..question() }
 }
 
-/// Starts a turn that needs a person in the browser, and gives its delivery and request.
+/// Starts a turn that needs a person in the browser. Returns the delivery id and the request id.
 pub async fn take_over(agent: &Agent, why: &str) -> Checked<(String, String)> {
     let delivery = agent.play(&[Step::Takeover(why.into())]).await?;
     let takeover = agent
@@ -94,7 +94,7 @@ async fn a_question_is_shown_as_it_was_asked(cx: &Cx) -> Checked {
     for ask in [
         ask("", "哪个版本？ Which \"build\"?", Some(&["Debug", "发布 🙂", "Both"])),
         ask("Build_Type.", "Which?", None),
-        // Words that are about secrets, and are none.
+        // These words are about secrets, but are not secrets.
         ask("password-policy-", &long, Some(&["Rotate the token", "secret", "No", "no", "<b>R&D</b>"])),
     ] {
         agent.reply(&is_shown_as_asked(cx, &agent, ask).await?, &["Debug"]).await?;
@@ -148,7 +148,7 @@ async fn a_secret_in_a_label_hides_the_question(cx: &Cx) -> Checked {
 async fn is_redacted_from_a_command(cx: &Cx, arguments: &str, secrets: &[String]) -> Checked {
     let (agent, word, rest) = (cx.agent(), marker(), marker());
     let held = agent.held(agent.play(&[approve(format!("{word} {arguments} && rm {rest}"))]).await?, &word).await?;
-    // No telling piece of a secret may be left either.
+    // The beginning and the end of each secret must be gone too.
     let pieces: Vec<&str> =
         secrets.iter().flat_map(|it| [&it[..it.len().min(16)], &it[it.len().max(16) - 16..]]).collect();
     let verdict = shows_none_of(cx, &agent, "the secrets of the command", &pieces).await;
@@ -162,7 +162,7 @@ async fn each_token_is_gone_from_a_command(cx: &Cx) -> Checked {
     let arguments =
         format!("-H \"Authorization: Bearer {}\" \\\n  -H 'Proxy-Authorization: Bearer {}'", tokens[0], tokens[1]);
     is_redacted_from_a_command(cx, &arguments, &tokens).await?;
-    // Far into a long command, and with all the signs that a token may have.
+    // A token near the end of a long command, with every kind of punctuation that a token may contain.
     let token = format!("{}-_.{}+/{}", &credential()[..12], credential(), &ghost()[..8]);
     let arguments = format!("{}\n-H 'Authorization: Bearer {token}'", "and more ".repeat(1000));
     is_redacted_from_a_command(cx, &arguments, &[token]).await
@@ -170,7 +170,7 @@ async fn each_token_is_gone_from_a_command(cx: &Cx) -> Checked {
 
 async fn a_token_is_gone_from_a_question(cx: &Cx) -> Checked {
     let (agent, token) = (cx.agent(), credential());
-    // A host may redact the text, or keep the whole question for the app.
+    // A host may redact the text, or show the question only in the app.
     agent.ask_in_secret(Ask { question: format!("May I send Bearer {token} to the server?"), ..question() }).await?;
     shows_none_of(cx, &agent, "the token", &[&token]).await
 }
@@ -218,7 +218,7 @@ async fn what_a_stopped_turn_left_to_the_app_is_gone(cx: &Cx) -> Checked {
 async fn the_same_request_again_has_a_new_id(cx: &Cx) -> Checked {
     let (agent, ask, word) = (cx.agent(), question(), marker());
     let mut earlier = HashSet::new();
-    // A question and an approval may share an id, since each has a route of its own.
+    // A question and an approval may have the same id, since they are answered on different routes.
     let mut is_new = async |kind: &'static str, id: &String| {
         let open = agent.open_requests().await?;
         cx.ensure(open.contains(id), "a request to keep its id from one read to the next", open)?;

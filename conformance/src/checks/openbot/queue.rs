@@ -10,13 +10,14 @@ checks! {
     queue::ONE_AT_A_TIME, turns(4).scripted().disposable() => messages_at_once_take_turns;
 }
 
-/// Work that stops for an approval, by which one can see that it has started.
+/// Work that waits for an approval. The pending approval shows that the work has started.
 struct Work {
     word: String,
     delivery: String,
 }
 
-/// Queues work that begins with `steps`: a run if that is wanted and the agent has a routine, or else a message.
+/// Queues work that begins with `steps`. It is a run if `as_run` is set and the agent has a routine, and otherwise a
+/// message.
 async fn enqueue(agent: &Agent, as_run: bool, steps: &[Step]) -> Checked<Work> {
     let word = marker();
     let steps = [steps, &[approve(&word)]].concat();
@@ -27,7 +28,7 @@ async fn enqueue(agent: &Agent, as_run: bool, steps: &[Step]) -> Checked<Work> {
     Ok(Work { word, delivery })
 }
 
-/// Waits until any of `queue` has started, and gives the places of all that have.
+/// Waits until any work in `queue` has started, and returns the indexes of all that has started.
 async fn started(agent: &Agent, queue: &[Work]) -> Checked<Vec<usize>> {
     let pick = |pending: agentwire_spec::openbot::Pending| {
         let has_started = |work: &Work| pending.approvals.iter().any(|it| asks_for(it, &work.word));
@@ -41,7 +42,7 @@ async fn finish(agent: &Agent, work: Work) -> Checked {
     agent.release(&agent.held(work.delivery, &work.word).await?).await.map(drop)
 }
 
-/// Sees all of `queue` to its end, and expects one turn at a time.
+/// Runs all of `queue` to its end, and expects one turn at a time.
 async fn takes_turns(cx: &Cx, agent: &Agent, mut queue: Vec<Work>) -> Checked {
     while !queue.is_empty() {
         let places = started(agent, &queue).await?;
@@ -75,32 +76,32 @@ async fn a_long_queue_keeps_its_order_and_loses_nothing(cx: &Cx) -> Checked {
     let first = agent.count_turns().await? + 1;
     let held = agent.hold().await?;
     let mut queue = Vec::new();
-    // One short of the limit, so that a host which miscounts is not blamed here.
+    // Stay one below the limit, so that a host that miscounts does not fail this check.
     for _ in 4..cx.run.hourly_limit().min(HOURLY_REQUESTS) {
         queue.push(cx.send(agent.message(&cx.script(&[ECHO_TURNS])?)).await?.receipt()?.delivery.id);
     }
     agent.release(&held).await?;
-    // The oldest is read last, when all the others have come after it.
+    // Read the oldest delivery last, to verify that the later ones have not pushed it out.
     let mut counts = Vec::new();
     for delivery in queue.iter().rev() {
         counts.insert(0, agent.answer_of(delivery).await?.trim().parse().unwrap_or(0));
     }
     agent.completed(&held.delivery).await?;
-    // A host may remember only so many turns.
+    // A host may limit how many turns it remembers.
     let is_in_order = counts.is_sorted() && counts.iter().zip(first..).all(|(count, most)| *count <= most);
     cx.ensure(is_in_order, "each turn to remember at least as many as the one that was sent before it", counts)
 }
 
 async fn later_work_waits_for_the_turn(cx: &Cx) -> Checked {
     let [agent, other] = cx.agents();
-    // The turn first works and then waits for a person: neither lets the next one in.
+    // The turn first works and then waits for a person. The next turn must not start during either.
     let first = enqueue(&agent, false, &[Step::Sleep(50)]).await?;
     let has_left_the_queue =
         async || Ok((agent.read(&first.delivery).await?.status != DeliveryStatus::Queued).then_some(()));
     cx.under(delivery::LIFE_CYCLE).until("the turn to start", has_left_the_queue).await?;
     let queue = vec![first, enqueue(&agent, true, &[]).await?, enqueue(&agent, false, &[]).await?];
     started(&agent, &queue[..1]).await?;
-    // A whole turn elsewhere is the time that it takes this host to start one.
+    // Wait for a whole turn on another agent. That is long enough for this host to wrongly start a queued turn.
     other.ended(&other.tell(&cx.harmless()).await?).await?;
 
     cx.ensure_eq("the places of the work that has started", started(&agent, &queue).await?, [0])?;

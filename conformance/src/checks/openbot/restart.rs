@@ -1,6 +1,6 @@
-//! Each piece of state that a host keeps, after a stop and after a kill.
+//! Checks each kind of state that a host must keep, after a stop and after a kill.
 //!
-//! All these checks share two restarts of each kind, so none may restart the host more than twice.
+//! All these checks share two restarts of each kind, so no check may restart the host more than twice.
 
 use std::collections::HashSet;
 
@@ -13,12 +13,12 @@ use super::settings::choice;
 use super::wait::{WAITS, any_wait, input_of_run, open, two_routines, wakes};
 use crate::runner::Needs;
 
-/// An agent that is left with work under way.
+/// An agent that still has unfinished work after the check.
 const BUSY: Needs = WHOLE_AGENT.scripted().routines();
 const OFF: Needs = turns(0).on_agents(2).control(&["local-scripts"]);
 const HISTORY: Needs = turns(1).routines().control(&["agent-history"]);
 
-/// A host that stores nothing is told so once, under the rule that its page states.
+/// With these prerequisites, a host that stores nothing gets one failure, for the rule that the vendor's page states.
 const STORED: [Requirement; 4] = [retry::RESTART, delivery::LIFE_CYCLE, delivery::ANSWER, delivery::FAILED];
 const QUEUED: [Requirement; 5] = [retry::RESTART, delivery::RESTART, delivery::ANSWER, queue::ORDER, run::EVENT];
 const WOKEN: [Requirement; 4] = [run::EVENT, wait::WAKES_ALL, wait::WAKES_NAMED, wait::REMINDER];
@@ -56,7 +56,7 @@ async fn a_key_is_kept(cx: &Cx) -> Checked {
     let odd = agent.tell_under_key(&cx.harmless(), &odd_key).await?;
     let (key, first) = first_try(cx, &agent).await?;
     cx.restart().await?;
-    // A new message first, so that ids which merely start from 1 again do not pass for the old ones.
+    // Send a new message first, so that ids that just restart from 1 are not mistaken for the old ones.
     let (later_key, later) = first_try(cx, &agent).await?;
     let is_new = |old: &Receipt| old.message_id != later.message_id && old.delivery.id != later.delivery.id;
     cx.ensure(is_new(&first) && is_new(&odd), "a new message to get ids that no kept receipt has", later.ids())?;
@@ -94,7 +94,7 @@ async fn an_ended_delivery_is_kept(cx: &Cx) -> Checked {
         before.push((ended.status, agent.answer_in(ended).await?));
     }
     cx.restart().await?;
-    // Work that is wrongly sent again would come before this.
+    // If the host wrongly runs old work again, that work comes before this message.
     agent.ended(&agent.tell(&cx.harmless()).await?).await?;
     for (id, before) in ids.iter().zip(before) {
         let now = read_again(cx, &agent, id).await?;
@@ -103,7 +103,8 @@ async fn an_ended_delivery_is_kept(cx: &Cx) -> Checked {
     Ok(())
 }
 
-/// Waits until a delivery from before the restart has ended, and accepts whatever the agent asks for again meanwhile.
+/// Waits until a delivery from before the restart has ended, and accepts any approvals meanwhile. Also returns whether
+/// there were any.
 async fn ends_somehow(cx: &Cx, agent: &Agent, id: &str) -> Checked<(Delivery, bool)> {
     let mut has_asked = false;
     let look = async || {
@@ -156,14 +157,15 @@ async fn an_interrupted_run_is_sent_again(cx: &Cx) -> Checked {
     agent.held(agent.start(agent.scripted_run(&[approve(&word)])?).await?, &word).await?;
     cx.restart().await?;
 
-    // The run was first in the queue, so it asks again before a later message does, or never.
+    // The run was first in the queue. If it starts again, it asks for approval before a later message does.
     let later = agent.play(&[approve(marker())]).await?;
     let first = agent.needs_person(&later, cx.requirement, |pending| pending.approvals.into_iter().next()).await?;
     let expected = "the interrupted run to start again with its payload, before a later message";
     cx.ensure(asks_for(&first, &word), expected, first.proposal.command)
 }
 
-/// The vendor's server does not send it again, so that is only a should. But a host that does owes it all its input.
+/// Sending the run again is only a should, since the vendor's server does not. But a host that does must give the agent
+/// the whole input.
 async fn a_run_that_is_sent_again_has_its_whole_input(cx: &Cx) -> Checked {
     let (agent, word) = (cx.agent(), marker());
     let wait = if cx.plays(&[any_wait()]) { Some(open(cx, &agent, None).await?) } else { None };
@@ -189,11 +191,12 @@ async fn the_history_of_runs_is_kept(cx: &Cx) -> Checked {
     is_in_the_history(cx, &agent, &id, &payload).await
 }
 
-/// The approvals that each start is asked for. Other checks ask too, so ids that are counted from one at each start
-/// come out the same only somewhere in a row of them.
+/// How many approvals are requested after each start. Other checks request approvals too, so a host that numbers them
+/// from 1 at each start only repeats an id somewhere in a longer series.
 const ROW: usize = 12;
 
-/// Has the agent ask for a row of approvals, and gives their ids. The last stays open.
+/// Makes the agent ask for a series of approvals, and returns the delivery id and their ids. The last one stays
+/// pending.
 async fn row_of_approvals(cx: &Cx, agent: &Agent) -> Checked<(String, Vec<String>)> {
     let words: Vec<String> = (0..ROW).map(|_| marker()).collect();
     let (delivery, mut ids) = (agent.play(&Vec::from_iter(words.iter().map(approve))).await?, Vec::<String>::new());
@@ -216,7 +219,7 @@ async fn an_id_from_before_opens_nothing(cx: &Cx) -> Checked {
     cx.ensure(!listed.contains(was_open), "a list without the request from before the restart", listed)?;
     cx.send(agent.decision(was_open, Decision::Accept)).await?.is_refused(409)?;
 
-    // The host may play the old turn again, or go on to this one. Either asks for a row of approvals.
+    // The host may play the old turn again, or continue with this one. Both ask for a series of approvals.
     let later = agent.play(&[repeat(ROW, [approve(marker())])]).await?;
     let mut new = HashSet::new();
     while new.len() < ROW {
@@ -270,7 +273,8 @@ async fn the_settings_are_kept(cx: &Cx) -> Checked {
     for (agent, (model, effort)) in agents.iter().zip(agents[0].catalogue().await?.contrasts()) {
         before.push(agent.choose(model, effort).await?);
     }
-    // To read them is to write them, which would hide a host that keeps them for one start only.
+    // Restart twice without reading the settings. Reading also writes them, which would hide a host that keeps them for
+    // only one restart.
     for _ in 0..2 {
         cx.restart().await?;
     }
@@ -288,7 +292,7 @@ async fn the_settings_are_kept(cx: &Cx) -> Checked {
 }
 
 async fn an_agent_that_is_turned_off_stays_off(cx: &Cx) -> Checked {
-    // The other one keeps the listener up.
+    // The second agent keeps the listener open.
     let [agent, _] = cx.agents();
     agent.set_local_scripts(false).await?;
     cx.restart().await?;

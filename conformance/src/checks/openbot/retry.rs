@@ -28,7 +28,7 @@ const RACERS: usize = 8;
 const ALIKE: usize = 16;
 const LIFETIME: Duration = Duration::from_secs(KEY_HOURS * 3600);
 
-/// Sends a message under a new key, and waits for its end.
+/// Sends a message with a new key, and waits for its delivery to end.
 pub async fn first_try(cx: &Cx, agent: &Agent) -> Checked<(String, Receipt)> {
     let key = marker();
     let first = agent.tell_under_key(&cx.harmless(), &key).await?;
@@ -63,7 +63,7 @@ async fn a_retry_starts_nothing_at_any_stage(cx: &Cx) -> Checked {
     agent.has_had_turns(count + 2).await
 }
 
-/// Expects a retry of a message that ended badly to get the first ids, and to leave its delivery as it is.
+/// Expects a retry of a message that did not complete to return the original ids, and not to change the delivery.
 async fn stays_ended(cx: &Cx, agent: &Agent, text: &str, key: &str, first: &Receipt) -> Checked {
     let status = agent.ended(&first.delivery.id).await?.status;
     retried(cx, agent, text, key, first).await?;
@@ -91,7 +91,7 @@ async fn nor_one_that_a_person_ended(cx: &Cx) -> Checked {
 async fn no_number_of_later_keys_crowds_one_out(cx: &Cx) -> Checked {
     let agent = cx.agent();
     let (key, first) = first_try(cx, &agent).await?;
-    // One short of the limit, so that a host which miscounts is not blamed here.
+    // Stay one below the limit, so that a host that miscounts does not fail this check.
     for _ in 3..cx.run.hourly_limit().min(HOURLY_REQUESTS) {
         agent.tell(&cx.harmless()).await?;
     }
@@ -146,10 +146,10 @@ async fn each_keeps_its_own_receipt(cx: &Cx) -> Checked {
 async fn keys_that_are_alike_are_not_the_same(cx: &Cx) -> Checked {
     let (agent, text, stem) = (cx.agent(), cx.harmless(), marker());
     let long = format!("{stem:k<width$}", width = KEY_CHARS - 1);
-    // What a file name, a pattern of SQL or a cleaned string would make one of.
+    // Keys that become equal if they are used as a file name or an SQL pattern, or are sanitised.
     let endings = ["甲", "乙", "a/b", "a_b", "a b", "a%", "a", ""].map(|ending| format!("{stem}{ending}"));
     let others = [stem.to_uppercase(), format!("{long}1"), format!("{long}2")];
-    // One number in three spellings, and names that every JavaScript object answers to.
+    // One number in three spellings, and property names that every JavaScript object has.
     let words = ["17", "017", "17.0", "constructor", "__proto__"];
     let keys: Vec<&str> = endings.iter().chain(&others).map(String::as_str).chain(words).collect();
     let mut deliveries = HashSet::new();
@@ -178,17 +178,17 @@ async fn a_key_lasts_to_the_end_of_its_day(cx: &Cx) -> Checked {
     let agent = cx.agent();
     let (key, first) = first_try(cx, &agent).await?;
     cx.advance_clock(LIFETIME - 2 * MINUTE).await?;
-    // Other work is when many hosts sweep up.
+    // Many hosts delete expired keys when other work arrives.
     first_try(cx, &agent).await?;
     retried(cx, &agent, &cx.harmless(), &key, &first).await
 }
 
-/// More keys than a cache of a usual size holds, at a pace that the hourly limit allows.
+/// Uses more keys than a typical cache holds, slowly enough for the hourly limit.
 async fn a_day_of_other_keys_does_not_crowd_one_out(cx: &Cx) -> Checked {
     let (agent, hours) = (cx.agent(), cx.run.options.cases.get().min(KEY_HOURS as usize - 4));
     let (key, first) = first_try(cx, &agent).await?;
     for _ in 0..hours {
-        // Whether the limit lets each through is not judged here.
+        // This check does not test whether the hourly limit accepts each message.
         let others = (2..cx.run.hourly_limit().min(HOURLY_REQUESTS)).map(|_| cx.send(agent.message(&cx.harmless())));
         try_join_all(others).await?;
         cx.advance_clock(HOUR + MINUTE).await?;

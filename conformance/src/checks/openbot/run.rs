@@ -151,7 +151,8 @@ async fn the_payload_stands_under_its_heading(cx: &Cx) -> Checked {
         )?;
         let (instruction, (before, after)) = parts.unwrap_or_default();
         cx.ensure(!instruction.trim().is_empty(), "the routine's instruction above the heading", &input)?;
-        // The wording is the host's, and so is the place: all that can be asked is a line besides the instruction.
+        // The host chooses the wording and its position, so this can only require one line in addition to the
+        // instruction.
         let is_prose = |line: &&str| line.chars().any(char::is_alphabetic) && !line.starts_with("---");
         let lines = [instruction, before, after].into_iter().flat_map(str::lines).filter(is_prose).count();
         cx.ensure(lines >= 2, "a line that tells the agent to read the payload as data", &input)?;
@@ -179,7 +180,7 @@ async fn queued_runs_each_keep_their_payload(cx: &Cx) -> Checked {
     Ok(())
 }
 
-/// Expects each reply to accept a run of its own, and lets them end.
+/// Expects each reply to accept a separate run, and waits for the runs to end.
 async fn are_separate(cx: &Cx, agent: &Agent, replies: Vec<Reply>) -> Checked {
     let mut receipts = Vec::<RunReceipt>::new();
     for reply in replies {
@@ -218,7 +219,7 @@ async fn a_run_can_be_followed_to_its_end(cx: &Cx) -> Checked {
     agent.ended(&delivery).await.map(drop)
 }
 
-/// Runs the first routine, and gives the run's id.
+/// Runs the first routine, and returns the run's id.
 pub async fn run_to_keep(cx: &Cx, agent: &Agent, payload: &str) -> Checked<String> {
     let run = agent.run(agent.routine()?, json!({ "payload": payload }));
     Ok(accepted(&cx.under(run::RECEIPT), agent, run).await?.run_id)

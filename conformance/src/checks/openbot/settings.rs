@@ -95,7 +95,7 @@ async fn each_change_is_made_and_no_more(cx: &Cx) -> Checked {
         }
         cx.ensure_eq("another agent's settings", &other.settings().await?, &untouched)?;
     }
-    // All at once, with an effort that the model before may lack.
+    // Change all three at once, with an effort that the previous model may not support.
     for (model, effort) in
         models.iter().flat_map(|it| [it.efforts.first(), it.efforts.last()].map(|effort| (it, effort)))
     {
@@ -122,7 +122,7 @@ async fn a_provider_brings_its_default_model(cx: &Cx) -> Checked {
         return skip(Catalogue::TWO_PROVIDERS);
     }
     for (from, to) in moves {
-        // The model that the agent last had of that provider is not its default.
+        // Select `to` first, to catch a host that restores the provider's last used model instead of its default.
         agent.choose(to, None).await?;
         agent.choose(from, None).await?;
         let reply = changed(cx, &agent, json!({ "provider": to.provider })).await?;
@@ -137,7 +137,7 @@ async fn a_provider_brings_its_default_model(cx: &Cx) -> Checked {
     Ok(())
 }
 
-/// Moves the agent between models with each of its efforts, by the change that `to_reach` gives for a model.
+/// Switches the agent between models, starting from each effort. `to_reach` returns the changes that make the switch.
 async fn keeps_or_falls_back(cx: &Cx, to_reach: impl Fn(&Model, &Model) -> Vec<Value>) -> Checked {
     let (agent, mut has_fallen_back) = (cx.agent(), false);
     for (from, to) in agent.catalogue().await?.pairs().take(12) {
@@ -185,7 +185,7 @@ async fn what_is_not_on_offer_gets_409(cx: &Cx) -> Checked {
         )?;
         cx.ensure_eq("the settings after a refused change", agent.settings().await?, before)
     };
-    // A host with many models may name only some, and those of other providers or not.
+    // A host with many models may name only some of them, and may or may not include other providers' models.
     let Model { model, efforts, .. } = &catalogue.models[0];
     let models_of = |provider: &str| {
         Vec::from_iter(catalogue.models.iter().find(|it| it.provider == provider).map(|it| it.model.clone()))
@@ -210,7 +210,7 @@ async fn what_is_not_on_offer_gets_409(cx: &Cx) -> Checked {
             refused(json!({ "reasoningEffort": effort }), &model.efforts).await?;
         }
     }
-    // A word that is no provider or effort at all may be called malformed instead.
+    // A word that is not a provider or an effort at all may be refused as malformed instead.
     let before = agent.settings().await?;
     for field in ["provider", "reasoningEffort"] {
         let reply = cx.send(agent.change(json!({ field: "no-such-word" }))).await?;
@@ -235,7 +235,7 @@ async fn only_known_accounts_are_taken(cx: &Cx) -> Checked {
     }
     cx.ensure_eq("the settings after refused changes", &agent.set(json!({ "model": before.model })).await?, &before)?;
     cx.ensure_eq("the settings after a change that names no account", &agent.settings_like(&before).await?, &before)?;
-    // An account is one provider's.
+    // An account belongs to one provider.
     let elsewhere = agent.catalogue().await?.models.iter().find(|model| model.provider != before.provider).cloned();
     if let (Some(Model { provider, .. }), Some(spare)) = (elsewhere, &cx.run.target().spare_account) {
         let reply = cx.send(agent.change(json!({ "provider": provider, "providerAccountId": spare.id }))).await?;
@@ -266,8 +266,8 @@ async fn the_own_sign_in_reads_as_null(cx: &Cx) -> Checked {
     cx.ensure_eq("the account after `default`", reply.provider_account_id, None::<String>)
 }
 
-/// Expects each of `changes` to get 409 while a turn is held. A host may put a change off instead, as the vendor's server
-/// does. But one that has refused the first way to make it has no such habit, and must not let another way through.
+/// Expects each of `changes` to get 409 while a turn is held. A host may defer changes instead, as the vendor's server
+/// does. But a host that refuses the first change does not defer, so it must refuse the others too.
 async fn are_refused_meanwhile(cx: &Cx, agent: &Agent, before: AgentSettings, changes: &[Value]) -> Checked {
     let held = agent.hold().await?;
     let mut is_put_off = None;

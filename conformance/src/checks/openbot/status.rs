@@ -1,4 +1,5 @@
-//! Each refusal of any check is held against these. Here are some that need no permission.
+//! The usual statuses of refusals. Every refusal in any check is compared with them. The checks here cause a few
+//! refusals that need no permission.
 
 use ::http::Method;
 

@@ -32,7 +32,7 @@ fn routine<'a>(routines: &'a [openbot::Routine], target: &Target, skips: bool) -
         .map(String::as_str)
 }
 
-/// A run that says `word`, of a routine that skips or of one that waits.
+/// A run that says `word`. `skips` selects a routine that skips at a usage limit, instead of one that waits.
 fn run_saying(cx: &Cx, agent: &Agent, skips: bool, word: &str) -> Checked<Request> {
     cx.needs(RunRoutine::INFO)?;
     match routine(&agent.routines, &cx.run.target(), skips) {
@@ -42,7 +42,7 @@ fn run_saying(cx: &Cx, agent: &Agent, skips: bool, word: &str) -> Checked<Reques
     }
 }
 
-/// Starts a run that says `word` at a usage limit of an hour, and gives its delivery.
+/// Sets a usage limit that resets in an hour, starts a run that says `word`, and returns its delivery id.
 async fn run_at_the_limit(cx: &Cx, agent: &Agent, word: &str) -> Checked<String> {
     let run = run_saying(cx, agent, false, word)?;
     agent.reach_usage_limit(HOUR).await?;
@@ -112,7 +112,7 @@ async fn it_holds_an_account_and_no_more(cx: &Cx) -> Checked {
 async fn a_skipping_routine_drops_its_run(cx: &Cx) -> Checked {
     let (agent, word) = (cx.agent(), marker());
     let run = run_saying(cx, &agent, true, &word)?;
-    // Below the limit it runs like any other.
+    // Below the limit, the routine runs normally.
     then_runs(cx, &agent, &agent.start(run.clone()).await?, &word).await?;
 
     let count = agent.count_turns().await?;

@@ -1,4 +1,4 @@
-//! Whether waking a wait closes it is the host's affair, so no check counts on one that it has woken.
+//! A host may or may not close a wait when it wakes it, so no check relies on a wait that it has already woken.
 
 use agentwire_spec::control::Role;
 use agentwire_spec::openbot;
@@ -25,10 +25,10 @@ checks! {
 }
 
 pub const WAITS: Needs = WHOLE_AGENT.scripted().suited(has_two_routines);
-/// What it takes to see the input of a run.
+/// The prerequisites for seeing the input of a run.
 const ECHOES: [Requirement; 2] = [delivery::ANSWER, run::EVENT];
 
-/// What the longest of these checks sends one agent.
+/// The most requests that any of these checks sends to one agent.
 const MOST_REQUESTS: usize = 6;
 
 fn has_two_routines(agent: &openbot::Agent, _: &agentwire_spec::control::Target) -> bool {
@@ -37,7 +37,7 @@ fn has_two_routines(agent: &openbot::Agent, _: &agentwire_spec::control::Target)
 
 pub struct Wait {
     pub id: String,
-    /// A word of the request that opened it.
+    /// A unique word from the request that opened the wait.
     request: String,
     note: String,
 }
@@ -48,7 +48,8 @@ impl Wait {
     }
 }
 
-/// Spells a note in a script with an escape, so that to repeat the request is not to repeat the note.
+/// Writes the note in a script with a JSON escape, so that an input that repeats the request does not also contain the
+/// note.
 fn escape(script: &str, note: &str) -> String {
     script.replace(note, &format!("\\u{:04x}{}", note.as_bytes()[0], &note[1..]))
 }
@@ -57,7 +58,7 @@ pub fn any_wait() -> Step {
     Step::Await(Await { note: String::new(), routine_id: None })
 }
 
-/// The text of a request that opens a wait. Its telling word is neither at its start nor in its first line.
+/// The text of a request that opens a wait. Its unique word is neither at the start nor in the first line.
 fn opening(cx: &Cx, request: &str, note: &str, routine: Option<&str>) -> Checked<String> {
     let script = cx.script(&[Step::Await(Await { note: note.into(), routine_id: routine.map(Into::into) })])?;
     Ok(format!("Wait for the build.\nThen see to {request}\n{}", escape(&script, note)))
@@ -79,7 +80,7 @@ pub async fn open(cx: &Cx, agent: &Agent, routine: Option<&str>) -> Checked<Wait
     Ok(Wait { id: id.trim().into(), request, note })
 }
 
-/// Runs a routine and gives the input that the agent got.
+/// Runs a routine and returns the input that the agent received.
 pub async fn input_of_run(cx: &Cx, agent: &Agent, routine: &str, wait_id: Option<&str>) -> Checked<String> {
     let run = agent.run(routine, json!({ "payload": cx.script(&[ECHO_INPUT])? }));
     let run = wait_id.into_iter().fold(run, |run, id| run.with_field("waitId", id));
@@ -156,7 +157,7 @@ async fn a_named_wait_wakes_alone(cx: &Cx) -> Checked {
 async fn an_id_of_no_open_wait_wakes_none(cx: &Cx) -> Checked {
     let [agent, other] = cx.agents();
     let (own, anothers) = (open(cx, &agent, None).await?, open(cx, &other, None).await?);
-    // Both have the form of this host's ids. Where each agent numbers its own, the two waits may share one.
+    // Both ids have this host's format. If each agent numbers its own waits, the two waits may have the same id.
     for id in [lookalike(&own.id), anothers.id.clone()].iter().filter(|id| **id != own.id) {
         let input = input_of_run(cx, &agent, agent.routine()?, Some(id)).await?;
         wakes(cx, &input, &[("the agent's own wait", &own, false), ("another agent's wait", &anothers, false)])?;
@@ -181,14 +182,15 @@ async fn the_agent_is_reminded_of_request_and_note(cx: &Cx) -> Checked {
         cx.ensure(input.contains(&wait.note), "the input to repeat the note", input)
     };
     let waits = [open(cx, &agent, None).await?, open(cx, &agent, None).await?, open(cx, &agent, None).await?];
-    // It is the request that opened the wait that counts, and not the latest.
+    // The reminder must repeat the request that opened the wait, not the latest request.
     agent.says(&[say("Something else.")]).await?;
     is_reminded(&input_of_run(cx, &agent, agent.routine()?, Some(&waits[1].id)).await?, &waits[1])?;
     let input = input_of_run(cx, &agent, agent.routine()?, None).await?;
     [&waits[0], &waits[2]].into_iter().try_for_each(|wait| is_reminded(&input, wait))
 }
 
-/// Without a payload there is no script to echo the input. The history may show it, if it does so for other runs.
+/// Without a payload there is no script to echo the input. So this reads the input from the history, if the history
+/// shows the input of other runs.
 async fn so_it_is_by_a_run_without_a_payload(cx: &Cx) -> Checked {
     let agent = cx.agent();
     let shows_the_note = async |body: Value| {
@@ -204,7 +206,7 @@ async fn so_it_is_by_a_run_without_a_payload(cx: &Cx) -> Checked {
     Ok(())
 }
 
-/// Opens waits in one turn, every other one bound to the first routine, and gives their notes.
+/// Opens waits in one turn, and returns their notes. Every second wait is bound to the first routine.
 async fn open_many(cx: &Cx, agent: &Agent, count: usize) -> Checked<Vec<String>> {
     let notes: Vec<String> = (0..count).map(|_| marker()).collect();
     let routines = [None, Some(agent.routine()?.to_owned())].into_iter().cycle();
@@ -228,7 +230,7 @@ async fn one_wait_too_many_fails_its_turn(cx: &Cx) -> Checked {
     wakes(cx, &input, &[("the wait that was refused", &refused, false)])?;
     let woken = notes.iter().filter(|note| input.contains(*note)).count();
     cx.under(wait::REMINDER).ensure_eq("the number of notes that the run repeats", woken, OPEN_WAITS)?;
-    // A host that closes the waits which it wakes has room for as many again.
+    // A host that closes waits when it wakes them must now accept the same number of new ones.
     let input = input_of_run(cx, &agent, agent.routine()?, None).await?;
     let still_open = notes.iter().filter(|note| input.contains(*note)).count();
     open_many(cx, &agent, OPEN_WAITS - still_open).await.map(drop)
