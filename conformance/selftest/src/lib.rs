@@ -1,4 +1,4 @@
-//! The tests that need two agentwire crates at once, and the hosts that prove the suite.
+//! The tests that need two agentwire crates at once, and the hosts that are used to test the suite.
 
 #![cfg(feature = "testing")]
 

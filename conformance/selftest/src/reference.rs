@@ -1,4 +1,4 @@
-//! The reference host inside the test's own process, as the suite launches it.
+//! A launcher that runs the reference host inside the test's own process.
 
 use std::path::Path;
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! `agent_cron`, where this package's tests can find it.
+//! `agent_cron` under another name, since a test can find only its own package's binaries.
 
 fn main() -> std::process::ExitCode {
     agentwire_clients::agent_cron::main()

@@ -1,4 +1,4 @@
-//! `openbot-cli`, where this package's tests can find it.
+//! `openbot-cli` under another name, since a test can find only its own package's binaries.
 
 fn main() -> std::process::ExitCode {
     agentwire_clients::openbot_cli::main()

@@ -14,33 +14,33 @@ use super::{Body, Reply, Serve, State};
 /// Which listener a request came to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Port {
-    /// That of an API.
+    /// The listener of an API.
     Of(Api),
-    /// That of the control API.
+    /// The listener of the control API.
     Control,
 }
 
-/// A request, read whole. Edit a copy of it to send the reference something else.
+/// A complete request. Edit a copy of it to send the reference a different request.
 #[derive(Clone)]
 pub struct Call {
-    /// Where it came in.
+    /// The listener that received the request.
     pub port: Port,
-    /// Its method.
+    /// The method.
     pub method: Method,
-    /// Its path and query.
+    /// The path and query.
     pub path: String,
-    /// Its headers.
+    /// The headers.
     pub headers: HeaderMap,
-    /// Its body.
+    /// The body.
     pub body: Bytes,
-    /// What lasts for as long as this start of the host.
+    /// The state that is kept until the host restarts.
     pub state: Arc<State>,
-    /// Another front that stands between this one and the reference.
+    /// Another front between this one and the reference.
     pub next: Option<Serve>,
 }
 
 impl Call {
-    /// The route whose path it has, whatever its method.
+    /// The route that matches the path, ignoring the method.
     pub fn route(&self) -> Option<&'static RouteInfo> {
         let Port::Of(api) = self.port else { return None };
         let fits = |route: &&RouteInfo| {
@@ -55,12 +55,12 @@ impl Call {
         self.path.split('?').next().unwrap_or_default().split('/')
     }
 
-    /// Whether it has the path of `R`.
+    /// Whether the path matches the route `R`.
     pub fn is<R: Route>(&self) -> bool {
         self.route() == Some(R::INFO)
     }
 
-    /// A parameter of its path, decoded, or `""`: 0 is the agent, and 1 the routine, delivery or request.
+    /// A decoded path parameter, or `""`. Index 0 is the agent, and 1 is the routine, delivery or request.
     pub fn id(&self, index: usize) -> String {
         let pattern = self.route().map_or("", |route| route.path).split('/');
         let id = pattern.zip(self.segments()).filter(|(part, _)| part.starts_with('{')).nth(index);
@@ -110,7 +110,7 @@ impl Call {
         self.with_header("authorization", &format!("Bearer {}", self.state.site().token))
     }
 
-    /// Its body as JSON, or null.
+    /// The body as JSON, or null.
     pub fn json(&self) -> Value {
         serde_json::from_slice(&self.body).unwrap_or_default()
     }
@@ -130,7 +130,8 @@ impl Call {
         self.with_fields(|fields| fields.shift_remove(name))
     }
 
-    /// Leaves alone a body that is no object or is too large, so that an edit mends no fault by the way.
+    /// Does not edit a body that is too large or is not an object, so that an edit cannot make an invalid request
+    /// valid.
     fn with_fields<T>(&self, edit: impl FnOnce(&mut Map<String, Value>) -> T) -> Self {
         match (self.json(), self.port) {
             (_, Port::Of(api)) if self.body.len() > api.body_limit() => self.clone(),
@@ -142,7 +143,7 @@ impl Call {
         }
     }
 
-    /// Passes it on to the reference. Only the front's own address and token are translated.
+    /// Forwards the request to the reference. Only the front's own address and token are translated.
     pub async fn forward(&self) -> Reply {
         if let Some(next) = &self.next {
             return next(Self { next: None, ..self.clone() }).await;

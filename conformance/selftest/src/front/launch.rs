@@ -1,4 +1,5 @@
-//! Starts the reference and the front's three listeners, and keeps OpenBot's in step with the reference's.
+//! Starts the reference and the front's three listeners. The OpenBot listener opens and closes when the reference's
+//! does.
 
 use std::io;
 use std::net::Ipv4Addr;
@@ -25,7 +26,7 @@ use tokio_util::task::TaskTracker;
 
 use super::{Body, Call, Front, Moment, Port, Site, State};
 
-/// Holds the port and token of the last start.
+/// The file that holds the port and token of the previous start.
 const EARLIER: &str = "front.json";
 
 impl Launcher for Front {
@@ -43,7 +44,7 @@ struct Started {
 struct Server {
     front: Front,
     state: Arc<State>,
-    /// Closes OpenBot's listener, while there is one.
+    /// The token that closes OpenBot's listener, if that is open.
     openbot: tokio::sync::Mutex<Option<CancellationToken>>,
     tasks: TaskTracker,
 }
@@ -94,7 +95,7 @@ async fn bind(address: Ipv4Addr, port: u16) -> io::Result<TcpListener> {
 }
 
 impl Server {
-    /// Opens or closes OpenBot's listener as the reference has done with its own.
+    /// Opens or closes OpenBot's listener to match the reference's.
     async fn follow_the_reference(self: &Arc<Self>) -> Result<()> {
         let mut listening = self.openbot.lock().await;
         let behind = Discovery::read(self.state.behind.automation_dir.as_ref().expect("the reference has one")).ok();

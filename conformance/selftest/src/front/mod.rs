@@ -1,6 +1,7 @@
-//! A front for the reference: a proxy that makes another host of it, faulty or merely unusual.
+//! A front is a proxy that makes the reference behave like another host, either a faulty one or an unusual but correct
+//! one.
 //!
-//! It publishes files and a ready line of its own, so the suite cannot tell that anything stands behind it.
+//! It publishes its own files and ready line, so the suite cannot tell that it is a proxy.
 
 mod call;
 mod launch;
@@ -25,22 +26,22 @@ pub type Serve = Arc<dyn Fn(Call) -> BoxFuture<'static, Reply> + Send + Sync>;
 /// A host that differs from the reference as its fields say. It is a [`Launcher`](agentwire_conformance::Launcher).
 #[derive(Clone)]
 pub struct Front {
-    /// The APIs that it offers.
+    /// The APIs that the front offers.
     pub apis: Vec<Api>,
-    /// The world of the reference behind it.
+    /// The world of the reference behind the front.
     pub world: World,
-    /// The hourly limit of the reference behind it, if not the world's.
+    /// An hourly limit for the reference, which overrides the world's.
     pub hourly_limit: Option<usize>,
     /// Answers each request, on any port.
     pub serve: Serve,
-    /// Meddles with OpenBot's listener and files.
+    /// Modifies OpenBot's listener and files.
     pub meddle: fn(Moment, &mut Site) -> Result<()>,
     /// Edits the ready line.
     pub announce: fn(&mut ReadyLine),
 }
 
 impl Front {
-    /// A front that passes everything on as it is.
+    /// A front that forwards everything unchanged.
     pub fn faithful() -> Self {
         Self::serving(async |call| call.forward().await)
     }
@@ -59,7 +60,7 @@ impl Front {
         }
     }
 
-    /// A front that edits requests before it passes them on.
+    /// A front that edits requests before it forwards them.
     pub fn editing_calls(edit: impl Fn(&mut Call) + Send + Sync + 'static) -> Self {
         Self::serving(move |mut call| {
             edit(&mut call);
@@ -76,13 +77,13 @@ impl Front {
         })
     }
 
-    /// The same front, with `inner` answering what it passes on.
+    /// The same front, forwarding to `inner` instead of directly to the reference.
     pub fn over(self, inner: Serve) -> Self {
         let outer = self.serve;
         Self { serve: Arc::new(move |call| outer(Call { next: Some(inner.clone()), ..call })), ..self }
     }
 
-    /// The same front without these routes: it treats them as it does any path that leads nowhere.
+    /// The same front without these routes. It treats them like any unknown path.
     pub fn lacking(self, routes: &[&'static RouteInfo]) -> Self {
         let (routes, rest) = (routes.to_vec(), self.serve);
         let serve = move |call: Call| match call.route().is_some_and(|route| routes.contains(&route)) {

@@ -16,11 +16,11 @@ use serde_json::{Value, json};
 
 /// A reply.
 pub struct Reply {
-    /// Its status.
+    /// The status.
     pub status: u16,
-    /// Its headers, less those of framing.
+    /// The headers, without those for framing.
     pub headers: HeaderMap,
-    /// Its body.
+    /// The body.
     pub body: Body,
 }
 
@@ -28,20 +28,20 @@ pub struct Reply {
 pub enum Body {
     /// Sent with `Content-Length`.
     Whole(Bytes),
-    /// Sent a chunk at a time. An error breaks the connection off.
+    /// Sent a chunk at a time. An error aborts the connection.
     Stream(BoxStream<'static, io::Result<Bytes>>),
     /// The connection is closed with no reply at all.
     HangUp,
 }
 
-/// An event as the reference would frame it, less its name.
+/// An event as the reference would frame it, without the line for its name.
 pub fn event_line(event: &Value) -> String {
     let escape = |line: String, separator: &char| line.replace(*separator, &format!("\\u{:04x}", *separator as u32));
     LINE_SEPARATORS.iter().fold(format!("data: {event}\n\n"), escape)
 }
 
 impl Reply {
-    /// A JSON reply with the headers that OpenBot's have.
+    /// A JSON reply with OpenBot's usual headers.
     pub fn new(status: u16, body: &Value) -> Self {
         let mut reply = Self { status, headers: HeaderMap::new(), body: Body::Whole(body.to_string().into()) };
         reply.set_header("content-type", JSON);
@@ -59,7 +59,7 @@ impl Reply {
         Self { status: 500, headers: HeaderMap::new(), body: Body::HangUp }
     }
 
-    /// Whether its status is a 2xx.
+    /// Whether the status is a 2xx.
     pub fn is_success(&self) -> bool {
         (200..300).contains(&self.status)
     }
@@ -69,7 +69,7 @@ impl Reply {
         self.headers.insert(name, HeaderValue::from_str(value).expect("a valid header"));
     }
 
-    /// Its body as JSON, or null.
+    /// The body as JSON, or null.
     pub fn json(&self) -> Value {
         match &self.body {
             Body::Whole(bytes) => serde_json::from_slice(bytes).unwrap_or_default(),
@@ -86,7 +86,7 @@ impl Reply {
         }
     }
 
-    /// Replaces a streamed body by what `edit` makes of it.
+    /// Replaces a streamed body with the result of `edit`.
     pub fn edit_stream(
         &mut self,
         edit: impl FnOnce(BoxStream<'static, io::Result<Bytes>>) -> BoxStream<'static, io::Result<Bytes>>,
@@ -115,7 +115,7 @@ impl Reply {
         self.edit_stream(|bytes| bytes.map_ok(Some).chain(end).map(move |bytes| compress(bytes?)).boxed());
     }
 
-    /// Replaces each event of a stream, and the lines around it, by the text that `write` gives for it.
+    /// Replaces each event of a stream, and the lines around it, with the text that `write` returns for it.
     pub fn edit_events(&mut self, mut write: impl FnMut(Value) -> String + Send + 'static) {
         let mut lines = Lines::new(EVENT_LINE_BYTES);
         let rewrite = move |bytes: Bytes| {

@@ -1,4 +1,4 @@
-//! What lasts for one start of a fronted host.
+//! The state of a front, which is kept until the host restarts.
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
@@ -16,7 +16,7 @@ use super::Port;
 /// When [`Front::meddle`](super::Front::meddle) is called.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Moment {
-    /// The listener is about to be bound. An error is a host that does not start.
+    /// The listener is about to be bound. Returning an error makes the start fail.
     Opening,
     /// The files have been written.
     Published,
@@ -29,26 +29,26 @@ pub enum Moment {
 /// Where the front serves OpenBot's API.
 #[derive(Clone, Default)]
 pub struct Site {
-    /// Its automation folder.
+    /// The automation folder.
     pub folder: PathBuf,
-    /// Its port; 0 before it is bound.
+    /// The port, or 0 before it is bound.
     pub port: u16,
-    /// Its token.
+    /// The token.
     pub token: String,
-    /// Whether it listens on 127.0.0.2 too, as it would if it were bound to every address.
+    /// Whether the front also listens on 127.0.0.2, as it would if it were bound to every address.
     pub is_wide_open: bool,
-    /// The site of the start before, on the same data folder.
+    /// The site of the previous start on the same data folder.
     pub earlier: Option<Box<Site>>,
 }
 
 impl Site {
-    /// What its files hold.
+    /// The contents of the discovery files.
     pub fn discovery(&self) -> Discovery {
         Discovery { url: format!("http://127.0.0.1:{}", self.port), token: self.token.clone() }
     }
 }
 
-/// What the requests to one start of a host share.
+/// The state that all requests share until the host restarts.
 pub struct State {
     pub(super) client: reqwest::Client,
     pub(super) behind: ReadyLine,
@@ -83,7 +83,7 @@ impl State {
         }
     }
 
-    /// The URL behind a port and, for OpenBot, its token.
+    /// The reference's URL for a port and, for OpenBot, its token.
     pub(super) fn behind(&self, port: Port) -> Option<(String, Option<String>)> {
         match port {
             Port::Of(Api::OpenBot) => {
@@ -104,12 +104,12 @@ impl State {
         self.memory(key, |value| value.clone())
     }
 
-    /// Remembers `value` under `key`, and gives what was there before.
+    /// Remembers `value` under `key`, and returns the previous value.
     pub fn remember(&self, key: &str, value: impl Into<Value>) -> Value {
         self.memory(key, |old| std::mem::replace(old, value.into()))
     }
 
-    /// Performs an action on the reference, and gives its reply, or null if it is refused.
+    /// Performs an action on the reference, and returns its reply, or null if it is refused.
     pub async fn perform(&self, action: Action) -> Value {
         let control = self.behind.control.as_ref().expect("the reference has a control API");
         let request = self.client.post(format!("{}{ACTIONS_PATH}", control.url)).bearer_auth(&control.token);

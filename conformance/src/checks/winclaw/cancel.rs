@@ -28,7 +28,7 @@ checks! {
     cancel::MALFORMED, NOTHING.disposable() => a_cancel_of_nothing_does_not_succeed;
 }
 
-// Only a script can hold a task. Any other may end before the cancel comes, and then nothing can be said of the reply.
+// Only a script can keep a task running. Any other task may end before the cancel arrives, and then any reply is valid.
 
 async fn a_task_can_be_cancelled_as_soon_as_it_is_known(cx: &Cx) -> Checked {
     let (_stream, ids) = cx.hold_task("", json!({})).await?;
@@ -91,7 +91,7 @@ async fn it_does_not_go_on_unseen(cx: &Cx) -> Checked {
             return skip("needs a host that cancels a task sooner");
         }
     };
-    // A later task that takes longer has ended only after the cancelled one would have.
+    // When this longer task has ended, the cancelled task would have ended too if it had continued.
     cx.task_says(&[Step::Sleep(2 * millis), say("Later.")], json!({})).await?;
     let messages = super::history::history(cx, &ids).await?.messages;
     let has_gone_on = messages.iter().any(|it| it.role != Role::User && it.content.contains(&too_late));
@@ -120,12 +120,13 @@ async fn other_tasks_go_on(cx: &Cx) -> Checked {
     let (mut after, after_ids) = cx.hold_task("", json!({})).await?;
 
     cancel_strangers().await?;
-    // A task is still running if it can be cancelled. The middle one goes first, being neither oldest nor newest.
+    // A successful cancel proves that a task was still running. The middle task goes first, as it is neither oldest nor
+    // newest.
     for (stream, ids) in [(&mut named, named_ids), (&mut before, before_ids), (&mut after, after_ids)] {
         cx.confirms_cancel(cx.send_cancel(&ids.request_id).await?, &ids.request_id)?;
         stream.ends_after_cancel().await?;
     }
-    // A host may confirm any cancel at all, so one more task has to live through them to its end.
+    // A host may confirm every cancel, so also verify that one more task survives the cancels and completes.
     let mut survivor = cx.open(cx.scripted_task(&[Step::Sleep(100), say("Still here.")], json!({}))?).await?;
     survivor.ids().await?;
     let (mut doomed, ids) = cx.hold_task("", json!({})).await?;
@@ -144,7 +145,7 @@ async fn so_does_its_conversation(cx: &Cx) -> Checked {
     cx.cancel(&mut cancelled, &ids.request_id).await?;
     let word = marker();
     let (mut next, _) = cx.hold(cx.scripted_task(&[Step::Sleep(20), say(&word)], continuing(&ids))?).await?;
-    // The id of the task before is not that of this one.
+    // Cancelling the previous task's id must not stop this task.
     cx.send_cancel(&ids.request_id).await?;
     cx.finish(&mut next).await?;
     cx.ensure_eq("the answer of the next task", cx.completed(next).await?.done.content, word)
@@ -152,7 +153,7 @@ async fn so_does_its_conversation(cx: &Cx) -> Checked {
 
 async fn it_finds_the_older_of_two_in_one_conversation(cx: &Cx) -> Checked {
     let (mut older, ids) = cx.hold_task("", json!({})).await?;
-    // The host may start the newer one at once or only later, refuse it, or end the older one for it.
+    // The host may start the newer task now or later, refuse it, or end the older task to make room.
     let newer = cx.unless_refused(cx.scripted_task(&[Step::Sleep(60), say("Done.")], continuing(&ids))?);
     let cancel = async {
         sleep(Duration::from_millis(20)).await;

@@ -14,7 +14,7 @@ checks! {
     conversation::RESTART, SCRIPTED.kills() => it_can_be_continued, given [conversation::MEMORY, conversation::IDS];
 }
 
-/// What it takes to count the turns of a conversation.
+/// The prerequisites for counting the turns of a conversation.
 const COUNTS: [Requirement; 4] = [request::DEFAULTS, conversation::IDS, ids::FRESH, event::DONE];
 
 async fn a_continued_conversation_keeps_its_ids(cx: &Cx) -> Checked {
@@ -44,20 +44,20 @@ async fn it_outlasts_a_failure_and_many_other_conversations(cx: &Cx) -> Checked 
     let first = cx.remembers(json!({}), 0).await?;
     cx.run_task(cx.scripted_task(&[say("Half."), fail("Out of luck.")], continuing(&first))?).await?;
     cx.many_tasks().await?;
-    // The turn that failed may count or not.
+    // The failed turn may or may not be counted.
     let count = cx.task_says(&[ECHO_TURNS], continuing(&first)).await?.done.content;
     cx.ensure(["1", "2"].contains(&count.trim()), "one or two turns remembered", count)
 }
 
 async fn tasks_that_overlap_are_both_remembered(cx: &Cx) -> Checked {
     let (ids, done) = cx.overlapping_tasks().await?;
-    // One that did not get to `done` may count or not.
+    // A task that did not reach `done` may or may not be counted.
     let (least, count) = (1 + done.len(), cx.task_says(&[ECHO_TURNS], continuing(&ids)).await?.done.content);
     let is_possible = count.trim().parse().is_ok_and(|count| (least..=3).contains(&count));
     cx.ensure(is_possible, format!("{least} turns remembered, one for each task that got to `done`"), count)
 }
 
-/// Whether a caller may choose its ids is the host's affair. If the host takes them, each is a conversation.
+/// A host may refuse ids that the caller chooses. If it accepts them, each id must be a separate conversation.
 async fn ids_that_are_alike_are_not_one_conversation(cx: &Cx) -> Checked {
     let stem = marker();
     for id in ["/a", "_a", "_A", "_%"].map(|ending| format!("{stem}{ending}")) {
@@ -80,7 +80,7 @@ async fn only_rag_heeds_the_flag(cx: &Cx) -> Checked {
     cx.remembers(next.clone(), 1).await?;
     cx.remembers(with(&next, true), 2).await?;
     cx.remembers(with(&next, false), 0).await?;
-    // The flag is about one task: it neither sticks, nor erases anything, nor keeps that task out of the history.
+    // The flag applies to one task only. It does not persist, erase anything, or keep that task out of the history.
     cx.remembers(next, 4).await.map(drop)
 }
 

@@ -17,8 +17,8 @@ checks! {
     event::ERROR_FIELDS, SCRIPTED.disposable() => an_error_has_both_fields;
 }
 
-/// Pieces that repeat, that begin and end with white space, and that are words of the protocol or mean "nothing". A host
-/// must neither merge, trim, obey nor drop them.
+/// Pieces that repeat, that begin or end with white space, or that look like protocol keywords or empty values. A host
+/// must not merge, trim, interpret or drop them.
 const PIECES: [&str; 13] =
     ["我", "是一", " and ", " and ", "\n", "🙂", "[DONE]", "error", "0", " ", "null", "\n\n", "done"];
 

@@ -1,4 +1,4 @@
-//! Properties: what has to hold for any text, id, body or sequence.
+//! Property tests: what must hold for any text, id, body or sequence.
 
 use agentwire_spec::Wire;
 use agentwire_spec::winclaw::TaskRequest;
@@ -23,10 +23,10 @@ checks! {
     generated::SEQUENCES, PROPERTY => any_sequence_is_lawful, given RULES;
 }
 
-/// For the rules through which `stream.separate` is seen, and which so cannot rest on it.
+/// Runs one case at a time. This is for the prerequisites of `stream.separate`, which cannot also depend on it.
 const ONE_BY_ONE: Exploration = Exploration { share: 0.5, steps: 1, at_once: 1 };
 
-/// This `share` of the cases, a few side by side if the host runs tasks so.
+/// Runs this `share` of the cases, several at a time if the host runs tasks concurrently.
 async fn how(cx: &Cx, share: f64) -> Exploration {
     Exploration { share, steps: 1, at_once: if cx.tasks_take_turns().await { 1 } else { 12 } }
 }
@@ -53,7 +53,7 @@ async fn any_request_id_comes_back(cx: &Cx) -> Checked {
 async fn any_valid_task_is_taken(cx: &Cx) -> Checked {
     explore(cx, how(cx, 1.0).await, valid(TaskRequest::schema()), async |cx, bodies| {
         for body in bodies {
-            // What a host makes of a model, knowledge base or conversation that it does not know is its own affair.
+            // The host decides what to do with an unknown model, knowledge base or conversation.
             let unknowns = ["model_override", "topic_id", "conversation_id", "request_id"];
             let known = unknowns.iter().fold(cx.task(body.clone()), |task, field| task.without_field(field));
             cx.complete(known.with_field("engine", Engine::PcManager.as_str())).await?;

@@ -6,7 +6,8 @@ checks! {
     guard::MEDIA_TYPE, NOTHING => a_form_cannot_post;
 }
 
-/// Expects a task with this header to be refused. Without a prompt it is refused anyway, and only `status` tells.
+/// Expects a task with this header to be refused. A task without a prompt is refused anyway, so only the exact `status`
+/// shows that the header was the reason.
 async fn is_refused_with(cx: &Cx, header: &str, value: &str, status: u16) -> Checked {
     if !cx.run.options.disposable {
         if cx.refusal(cx.task(json!({})).header(header, value)).await? == Refusal::Status(status) {

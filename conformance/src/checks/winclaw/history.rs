@@ -59,7 +59,7 @@ async fn holds(cx: &Cx, tasks: &[(String, Transcript)]) -> Checked {
     saved(cx, &tasks[0].1.ids, "each prompt and its answer in the history, whole and under their ids", is_whole).await
 }
 
-/// Runs a task that plays `steps`, and gives it with its prompt.
+/// Runs a task that plays `steps`, and returns its prompt and its transcript.
 async fn turn(cx: &Cx, steps: &[Step], fields: Value) -> Checked<(String, Transcript)> {
     Ok((cx.script(steps)?, cx.task_says(steps, fields).await?))
 }
@@ -80,7 +80,7 @@ async fn so_are_the_turns_of_rag(cx: &Cx) -> Checked {
 
 async fn a_long_conversation_is_saved_in_order(cx: &Cx) -> Checked {
     let mut tasks = vec![turn(cx, &[say("Again.")], json!({})).await?];
-    // The same words each time, which are new messages all the same.
+    // The text is the same each time, but each must be saved as a new message.
     for _ in 0..(cx.run.options.cases.get() * 5 / 2).min(200) {
         tasks.push(turn(cx, &[say("Again.")], continuing(&tasks[0].1.ids)).await?);
     }
@@ -102,7 +102,7 @@ fn is_marked(message: &Message) -> bool {
     message.role != Role::User && message.metadata.get("status").is_some_and(|status| status == "error")
 }
 
-/// Runs a task that fails after `steps`, and waits until the history says so.
+/// Runs a task that fails after `steps`, and waits until the history shows the failure.
 async fn is_saved_as_failed(cx: &Cx, steps: &[Step], fields: Value) -> Checked<TaskEvent> {
     let task = cx.scripted_task(&[steps, &[fail("Out of luck.")]].concat(), fields)?;
     let ids = cx.run_task(task).await?.ids().await?;
@@ -131,7 +131,7 @@ async fn whatever_the_callers_metadata_says(cx: &Cx) -> Checked {
 fn details() -> Value {
     let mut metadata =
         json!({ "traceId": "t-001", "nested": { "depth": [2, null] }, "zero": 0, "no": false, "empty": "" });
-    // Names that a host's own message may have too.
+    // These names may collide with fields of the host's own messages.
     for name in ["id", "role", "content", "type", "source", "status"] {
         metadata[name] = format!("my {name}").into();
     }
@@ -152,7 +152,7 @@ async fn title_and_metadata_are_saved(cx: &Cx) -> Checked {
     let fields = details();
     let ids = cx.complete(cx.harmless_task(fields.clone())).await?.ids;
     has_details(cx, &ids, &fields["conversation_title"], &fields["metadata"]).await?;
-    // A topic that is known does not keep a new conversation from having a title of its own.
+    // A new conversation in an existing topic must still get its own title.
     let fields = json!({ "topic_id": ids.topic_id, "conversation_title": "The second" });
     let ids = cx.complete(cx.harmless_task(fields.clone())).await?.ids;
     has_details(cx, &ids, &fields["conversation_title"], &Value::Null).await
@@ -175,7 +175,7 @@ async fn the_history_is_kept(cx: &Cx) -> Checked {
     let has = |id: String| move |it: &ConversationHistory| it.messages.iter().any(|it| it.id == id);
     saved(&cx.under(history::MESSAGES), &ids, "the answer in the history", has(last)).await?;
     let before = history(cx, &ids).await?;
-    // A prompt is saved at once, so also that of a task which the restart cuts short.
+    // A prompt is saved immediately, so the prompt of a task that the restart interrupts must be kept too.
     let held = if cx.tasks_take_turns().await { None } else { Some(cx.hold_task("", json!({})).await?) };
     if let Some((_, ids)) = &held {
         saved(&cx.under(history::MESSAGES), ids, "the prompt in the history", has(ids.user_message_id.clone())).await?;

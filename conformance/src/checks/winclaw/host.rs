@@ -15,12 +15,12 @@ async fn each_route_replies(cx: &Cx) -> Checked {
 
 async fn clients_that_hang_up_do_no_harm(cx: &Cx) -> Checked {
     cx.within(1, "a connection", abandon(&cx.task(json!({})))).await?;
-    // The task goes on writing to a reader that has gone.
+    // The task keeps writing after its client has disconnected.
     let chatter = cx.scripted_task(&[repeat(20, [say("more "), Step::Sleep(1)])], json!({}))?;
     let cx = cx.under(request::DEFAULTS);
     let ids = cx.open(chatter.clone()).await?.ids().await?;
     cx.complete(chatter).await?;
-    // Whether that task went on or not, its conversation is not left locked.
+    // Whether or not that task continued, its conversation must not stay locked.
     let next = async || cx.unless_refused(cx.harmless_task(continuing(&ids))).await;
     cx.under(conversation::IDS).until("the conversation to take another task", next).await.map(drop)
 }

@@ -23,7 +23,7 @@ async fn so_does_an_unusual_one(cx: &Cx) -> Checked {
     for id in [&ghost().to_uppercase(), "0", "007", "default", "null", "constructor", "__proto__"] {
         comes_back(cx, id).await?;
     }
-    // How long an id may be is the host's affair, but it may not cut one.
+    // A host may refuse a long id, but must not truncate it.
     let long = format!("{:x<300}", marker());
     let task = cx.unless_refused(cx.harmless_task(json!({ "request_id": long }))).await?;
     task.map_or(Ok(()), |task| cx.ensure_eq("`request_id`", task.ids.request_id, long))

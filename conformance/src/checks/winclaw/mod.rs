@@ -12,7 +12,7 @@ mod request;
 mod sequence;
 mod stream;
 
-/// The basics come first, for they are all that a few tasks are enough for.
+/// The basic sections come first, because a run with only a few tasks cannot do more than those.
 pub const SECTIONS: &[&[crate::runner::Check]] = &[
     request::CHECKS,
     stream::CHECKS,
@@ -26,7 +26,7 @@ pub const SECTIONS: &[&[crate::runner::Check]] = &[
     generated::CHECKS,
 ];
 
-/// What nearly every section uses.
+/// The imports that nearly every section uses.
 mod prelude {
     pub use agentwire_spec::Requirement;
     pub use agentwire_spec::requirements::winclaw::*;
@@ -49,7 +49,8 @@ mod prelude {
         [fields, &more].into_iter().filter_map(Value::as_object).flat_map(Clone::clone).collect()
     }
 
-    /// Each line and event of any stream is judged as it is read. This makes sure that there has been one.
+    /// Every line and event of every stream is checked as it is read. This check only makes sure that there is a
+    /// stream.
     pub async fn an_ordinary_task_keeps_it(cx: &Cx) -> Checked {
         cx.plain_task().await.map(drop)
     }

@@ -25,7 +25,7 @@ checks! {
     request::UNKNOWN_KNOWLEDGE, TASKS.disposable() => an_unknown_knowledge_base_is_refused;
 }
 
-/// Expects nothing to run, and warns of a refusal that a client would not know for one.
+/// Expects nothing to run, and warns if a client could not recognise the reply as a refusal.
 async fn runs_nothing(cx: &Cx, request: Request) -> Checked<Refusal> {
     let refusal = cx.refusal(request).await?;
     match refusal {
@@ -47,7 +47,7 @@ async fn no_prompt_runs_nothing(cx: &Cx) -> Checked {
 
 async fn no_prompt_adds_no_turn(cx: &Cx) -> Checked {
     let first = cx.plain_conversation().await?;
-    // A refusal by event may count as a turn that failed.
+    // A refusal by an `error` event may count as a failed turn.
     match runs_nothing(cx, cx.task(continuing(&first))).await? {
         Refusal::Status(_) => cx.remembers(continuing(&first), 1).await.map(drop),
         _ => Ok(()),
@@ -84,10 +84,10 @@ async fn every_field_is_taken(cx: &Cx) -> Checked {
     if !cx.run.options.disposable {
         return Ok(());
     }
-    // Values that a careless test for presence takes for none, and a whole number where a fraction may stand.
+    // Falsy values, which a host may mistake for missing ones, and an integer where a fraction is allowed.
     let falsy = json!({ "config_id": DEFAULT_CONFIG, "metadata": {}, "include_history": false, "temperature": 0 });
     cx.complete(cx.harmless_task(falsy)).await?;
-    // Which models there are is the host's affair.
+    // The host decides which models exist.
     match cx.refusal(cx.harmless_task(json!({ "model_override": "another-model" }))).await? {
         unclear @ Refusal::Unclear(_) => {
             Err(cx.miss("a task with another model to run, or to be refused", unclear.to_string()))
@@ -96,7 +96,7 @@ async fn every_field_is_taken(cx: &Cx) -> Checked {
     }
 }
 
-/// Expects a task with these `fields` to run as one without them does.
+/// Expects a task with these `fields` to behave like one without them.
 pub async fn changes_nothing(cx: &Cx, fields: Value) -> Checked {
     let (id, word) = (marker(), marker());
     let task = cx.task_says(&[say(&word)], merged(&fields, json!({ "request_id": id }))).await?;
@@ -108,7 +108,7 @@ pub async fn changes_nothing(cx: &Cx, fields: Value) -> Checked {
     let is_own = |id: &String| !fields["metadata"].as_object().is_some_and(|it| it.values().any(|value| value == id));
     let ids =
         [&task.ids.topic_id, &task.ids.conversation_id, &task.ids.user_message_id, &task.done.assistant_message_id];
-    // A short id may be a count, and so equal a value by chance.
+    // A short id may be a counter, and so equal a metadata value by chance.
     cx.ensure(ids.iter().all(|id| id.len() < 4 || is_own(id)), "ids that are not taken from the metadata", ids)
 }
 
@@ -127,7 +127,7 @@ async fn a_null_is_no_value(cx: &Cx) -> Checked {
     cx.under(ids::FRESH).ensure(are_new, "new ids for a task whose ids are null", [first, second])
 }
 
-/// Sends `text` in a task of the form that `vary` gives it, and expects the agent to have got it.
+/// Sends `text` in a task that `vary` has modified, and expects the agent to receive it unchanged.
 pub async fn arrives_whole(cx: &Cx, text: &str, vary: impl Fn(Request) -> Request) -> Checked {
     let task = cx.task(json!({ "prompt": format!("{}\n{text}", cx.script(&[ECHO_INPUT])?) }));
     let input = cx.complete(vary(task)).await?.done.content;
@@ -138,12 +138,12 @@ async fn awkward_text_arrives_whole(cx: &Cx) -> Checked {
     arrives_whole(cx, AWKWARD_TEXT, |task| task).await
 }
 
-/// The page sets no limit, and a prompt often holds a file or a log. A host may have a limit of its own, but not one as
-/// low as OpenBot's, and it may not cut a prompt in silence.
+/// The vendor's page sets no limit, and a prompt often contains a file or a log. A host may have its own limit, but not
+/// one as low as OpenBot's, and it must not truncate a prompt silently.
 async fn a_long_prompt_is_not_cut(cx: &Cx) -> Checked {
     let (word, log) = (marker(), |bytes: usize| "长 log line\n".repeat(bytes / 14));
     arrives_whole(cx, &format!("[{}]", log(12_000)), |task| task).await?;
-    // The script stands at the end, so the agent says the word only if it has got that far.
+    // The script is at the end, so the agent says the word only if it received the whole prompt.
     let script = cx.script(&[say(&word)])?;
     let task = |bytes: usize| cx.task(json!({ "prompt": log(bytes) + &script }));
     for task in [Some(cx.complete(task(60_000)).await?), cx.unless_refused(task(300_000)).await?].into_iter().flatten()

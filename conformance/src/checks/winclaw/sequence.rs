@@ -1,6 +1,6 @@
 //! Random sequences of tasks and cancels, judged by a model of three conversations.
 //!
-//! Tasks overlap where the host lets them, but the model waits for none while another is held.
+//! Tasks overlap if the host allows it, but the model never waits for one task while another is held.
 
 use std::ops::RangeInclusive;
 
@@ -13,7 +13,7 @@ use crate::generate::{Exploration, explore, explore_sequences};
 
 const CONVERSATIONS: usize = 3;
 
-/// The musts that the model holds a host to.
+/// The musts that the model checks.
 pub const RULES: [Requirement; 12] = [
     cancel::ONLY_NAMED,
     cancel::REPLY,
@@ -32,12 +32,12 @@ pub const RULES: [Requirement; 12] = [
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(tag = "do", rename_all = "kebab-case", deny_unknown_fields)]
 enum Move {
-    /// Starts a task in a conversation, once the one before it there has ended.
+    /// Starts a task in a conversation, after that conversation's previous task has ended.
     Start {
         conversation: u8,
         plays: Plays,
     },
-    /// Cancels the held task, or else the last that has ended, in a conversation.
+    /// Cancels a conversation's held task, or else its last finished task.
     Cancel {
         conversation: u8,
     },
@@ -61,10 +61,10 @@ struct Task {
 
 #[derive(Default)]
 struct Conversation {
-    /// The ids of its last task.
+    /// The ids of the conversation's last task.
     ids: Option<TaskEvent>,
     task: Option<Task>,
-    /// How many turns it may remember. Failed and cancelled ones may count or not.
+    /// How many turns the conversation may remember. Failed and cancelled turns may or may not be counted.
     remembered: Option<RangeInclusive<u64>>,
 }
 
@@ -97,7 +97,7 @@ async fn play(cx: &Cx, moves: &[Move]) -> Checked {
     }
     for place in 0..CONVERSATIONS {
         settle(cx, &mut all, place).await?;
-        // Whatever has happened to a conversation, it goes on.
+        // Whatever has happened in a conversation, it must be possible to continue it.
         if all[place].ids.is_some() {
             all[place].start(cx, Plays::CountTurns).await?;
             settle(cx, &mut all, place).await?;
@@ -106,7 +106,7 @@ async fn play(cx: &Cx, moves: &[Move]) -> Checked {
     Ok(())
 }
 
-/// Sees the task of one conversation to its end.
+/// Runs the task of one conversation to its end. Any held tasks are cancelled first.
 async fn settle(cx: &Cx, all: &mut [Conversation], place: usize) -> Checked {
     if all[place].task.is_some() {
         for held in all.iter_mut().filter(|it| it.task.as_ref().is_some_and(|task| task.plays == Plays::Hold)) {

@@ -32,7 +32,7 @@ const SAID: [Requirement; 5] = [request::DEFAULTS, ids::FRESH, ids::REQUEST, eve
 async fn text_that_looks_like_framing_stays_text(cx: &Cx) -> Checked {
     let text = "a\n\ndata: {\"type\": \"done\"}\r\n\r\nevent: error\r: b";
     let answer = cx.task_says(&[say(text)], json!({})).await?;
-    // Each line has been judged as it was read, so other text is the fault of the events that carry it.
+    // Each line was checked as it was read, so wrong text is charged to the `content` events.
     cx.under(event::CONTENT).ensure_eq("the `content` events, joined", answer.content, text)
 }
 
@@ -53,9 +53,9 @@ async fn silence_and_failure_end_properly(cx: &Cx) -> Checked {
     Ok(())
 }
 
-/// What a host sends meanwhile, to keep the connection open, is judged like any other line.
+/// Anything that a host sends during the silence to keep the connection open is checked like any other line.
 async fn a_task_outlasts_a_long_silence(cx: &Cx) -> Checked {
-    // It takes long, so the two requirements that hold of it share one task.
+    // The task is slow, so the two requirements that need it share one.
     cx.run.notes.once("silent task", async || stay_silent(cx).await).await
 }
 
@@ -63,7 +63,7 @@ async fn stay_silent(cx: &Cx) -> Checked {
     let (cx, silence, word) = (cx.under(stream::ENDING), cx.run.options.silence, marker());
     let steps = [say("Wait. "), Step::Sleep(silence.as_millis() as u64), say(&word)];
     let (mut stream, _) = cx.hold(cx.scripted_task(&steps, json!({}))?).await?;
-    // The time that the task may take begins when its silence is over.
+    // The task's timeout starts when its silence ends.
     timeout(silence, stream.read_without_deadline()).await.unwrap_or(Ok(()))?;
     cx.finish(&mut stream).await?;
     let said = cx.completed(stream).await?.content;
@@ -97,7 +97,7 @@ async fn nor_for_a_client_that_takes_gzip_or_for_rag(cx: &Cx) -> Checked {
 }
 
 async fn no_event_waits_for_the_answer(cx: &Cx) -> Checked {
-    // Only what the host sends at all can be late.
+    // Only test the kinds of event that this host sends.
     let sent = cx.task_says(&[think("Hm."), tool("Done.")], json!({})).await?.events;
     let kinds: [(_, _, Kind); 3] = [
         (vec![], "connection", |event| matches!(event, Event::Connection(_))),
@@ -110,7 +110,7 @@ async fn no_event_waits_for_the_answer(cx: &Cx) -> Checked {
     Ok(())
 }
 
-/// Enough text that a host which gathers small deltas has to send some.
+/// Enough text that a host that buffers small pieces has to send some of them.
 fn lengthy() -> String {
     "And so on.\n".repeat(30)
 }
@@ -140,7 +140,7 @@ async fn nor_does_the_end_of_one_end_another(cx: &Cx) -> Checked {
     let word = marker();
     let (mut survivor, ids) = cx.hold(cx.scripted_task(&[Step::Sleep(60), say(&word)], json!({}))?).await?;
     let topic = json!({ "topic_id": ids.topic_id });
-    // One neighbour fails, one ends well, and the reader of a third goes away.
+    // Of three other tasks, one fails, one succeeds, and one loses its client.
     cx.run_task(cx.scripted_task(&[say("Half."), fail("Out of luck.")], topic.clone())?).await?;
     cx.task_says(&[say("Done.")], topic.clone()).await?;
     drop(cx.hold(cx.scripted_task(&[Step::Sleep(20)], topic)?).await?);
@@ -153,7 +153,7 @@ async fn large_and_many_events_arrive(cx: &Cx) -> Checked {
     let (output, pieces) = ("0123456789abcdef".repeat(1 << 16), 3000);
     let mut stream = cx.open(cx.scripted_task(&[tool(&output), repeat(pieces, [say("我🙂")])], json!({}))?).await?;
     let (ids, a_while) = (stream.ids().await?, cx.run.options.timeout.mul_f64(0.9));
-    // How fast so many events come, and with what other fields, is the host's affair.
+    // The host decides how fast it sends these events, and which other fields they have.
     let ended = timeout(a_while, cx.finish(&mut stream)).await;
     if stream.is_too_long() || (ended.is_err() && stream.last_bytes.elapsed() < a_while / 2) {
         cx.let_go(&ids).await?;

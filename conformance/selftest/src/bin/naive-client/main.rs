@@ -1,6 +1,6 @@
 //! A client of either API with one planted flaw, for the tests of client conformance: `naive-client API FLAW`.
 //!
-//! With a flaw that it does not know, such as `none`, it is correct.
+//! With an unknown flaw, such as `none`, the client is correct.
 
 mod openbot;
 mod winclaw;

@@ -23,7 +23,7 @@ pub async fn run(flaw: &Flaw) -> Result<()> {
     Ok(())
 }
 
-/// Posts the task, and tells whether it came to an end.
+/// Posts the task, and returns whether the stream ended properly.
 async fn follow(flaw: &Flaw, answer: &mut String) -> Result<bool> {
     let base = std::env::var(BASE_URL_VARIABLE)?;
     let base = if flaw.is("keeps-slashes") { &base } else { base.trim_end_matches('/') };
@@ -73,7 +73,7 @@ async fn read(flaw: &Flaw, response: &mut Response, in_tool_call: bool) -> Resul
     Ok(bytes.map(|bytes| if flaw.is("decodes-each-read") { flaw.decode(&bytes).into_bytes() } else { bytes.into() }))
 }
 
-/// Takes what is complete from the buffer.
+/// Removes the complete lines from the buffer, and returns them.
 fn take_lines(flaw: &Flaw, buffer: &mut Vec<u8>) -> Vec<u8> {
     let ending: &[u8] = if flaw.is("splits-at-blank-lines") { b"\n\n" } else { b"\n" };
     let end = buffer.windows(ending.len()).rposition(|bytes| bytes == ending).map_or(0, |at| at + ending.len());
