@@ -17,7 +17,8 @@ pub enum Profile {
 /// A cargo command that runs at the root of the workspace.
 pub fn command() -> Command {
     let mut cargo = crate::process::command(env!("CARGO"));
-    // These describe xtask itself. ring's build script watches them, and would have half the workspace built again.
+    // These variables describe xtask itself. ring's build script watches them, so they would cause half of the
+    // workspace to be rebuilt.
     for (name, _) in std::env::vars_os() {
         if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|start| name.to_string_lossy().starts_with(start)) {
             cargo.env_remove(name);
@@ -48,7 +49,7 @@ pub fn build<const N: usize>(profile: Profile, binaries: [&str; N]) -> Result<[P
     Ok(binaries.map(|binary| built[binary].clone()))
 }
 
-/// Lets `program` take this process's place, so that it gets the signals and gives the exit code.
+/// Replaces this process with `program`, so that the program receives the signals and sets the exit code.
 pub fn hand_over(program: &mut Command) -> Result<ExitCode> {
     #[cfg(unix)]
     let status: std::io::Result<std::process::ExitStatus> = Err(std::os::unix::process::CommandExt::exec(program));

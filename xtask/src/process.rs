@@ -1,4 +1,4 @@
-//! Runs other programs quietly, and tells all that they said if they fail.
+//! Runs other programs quietly, and shows all of their output if they fail.
 
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader, Lines};
@@ -14,7 +14,7 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
 }
 
 pub trait Run {
-    /// Runs to the end, and gives the standard output. Any exit code but 0 is an error.
+    /// Runs the command to completion, and returns its standard output. A non-zero exit code is an error.
     fn run(&mut self) -> Result<String>;
 }
 
@@ -28,7 +28,7 @@ impl Run for Command {
     }
 }
 
-/// A program that serves until this is dropped.
+/// A program that runs in the background until this value is dropped.
 pub struct Background(pub Child);
 
 impl Background {
@@ -36,14 +36,17 @@ impl Background {
         command.spawn().map(Self).with_context(|| format!("cannot start {}", command.get_program().display()))
     }
 
-    /// Starts it, and gives the first line that it prints, in which it says where it listens.
+    /// Starts the program, and returns the first line that it prints, which says where it listens.
     pub fn start(command: &mut Command) -> Result<(Self, String)> {
         let mut started = Self::spawn(command.stdout(Stdio::piped()))?;
         let line = started.lines().next();
-        Ok((started, line.with_context(|| format!("{} ended without a word", command.get_program().display()))??))
+        Ok((
+            started,
+            line.with_context(|| format!("{} ended without printing anything", command.get_program().display()))??,
+        ))
     }
 
-    /// The lines of its standard output, which has to be piped.
+    /// The lines of the program's standard output, which must be piped.
     pub fn lines(&mut self) -> Lines<BufReader<&mut ChildStdout>> {
         BufReader::new(self.0.stdout.as_mut().expect("it is piped")).lines()
     }

@@ -12,9 +12,9 @@ pub struct Figure {
     what: String,
     ours: f64,
     unit: &'static str,
-    /// What ours is divided by, which may not have been measured.
+    /// The peer's name and value, which ours is divided by. The value is `None` if it was not measured.
     peer: Option<(&'static str, Option<f64>)>,
-    /// For the ratio if there is a peer, and else for ours.
+    /// The target applies to the ratio if there is a peer, and otherwise to our value.
     target: Option<Target>,
 }
 
@@ -38,7 +38,7 @@ impl Figure {
         Self { target: Some(Target::AtLeast(bound)), ..self }
     }
 
-    /// `None` if it has no target, or the peer was not measured.
+    /// Whether the target is met. `None` if there is no target, or the peer was not measured.
     pub fn holds(&self) -> Option<bool> {
         let judged = self.judged()?;
         self.target.map(|target| match target {
@@ -70,7 +70,7 @@ impl fmt::Display for Figure {
     }
 }
 
-/// To three significant digits.
+/// Rounds to three significant digits.
 fn rounded(value: f64) -> f64 {
     format!("{value:.2e}").parse().expect("it was written as a number")
 }

@@ -1,4 +1,4 @@
-//! A host of both APIs, ours or another, and the few calls that the rows make to it.
+//! A host of both APIs (ours or another), and the calls that the benchmarks make to it.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -21,8 +21,8 @@ use ureq::{Agent, Body};
 use super::server::Server;
 use super::wrk::Load;
 
-/// The longest wait for any one thing.
-const PATIENCE: Duration = Duration::from_secs(120);
+/// The timeout of each request and each wait.
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// The words of a command that starts a host, as the suite's `--spawn` takes them.
 #[derive(Clone)]
@@ -39,7 +39,7 @@ impl FromStr for Launch {
 }
 
 impl Launch {
-    /// Our host, with more `options` of `agentwire serve`.
+    /// Our host, with extra `options` for `agentwire serve`.
     pub fn reference(options: &[&str]) -> Result<Self> {
         let program = super::program("agentwire")?.display().to_string();
         let serve =
@@ -56,14 +56,14 @@ impl Launch {
         shell_words::join(&self.0)
     }
 
-    /// Starts it on a new folder.
+    /// Starts the host in a new folder.
     pub fn start(&self) -> Result<Host> {
         let folder = super::scratch()?;
         let host = self.start_in(folder.path())?;
         Ok(Host { _folder: Some(folder), ..host })
     }
 
-    /// Returns once the host has listed its agents.
+    /// Starts the host in `folder`, and returns once it has listed its agents.
     pub fn start_in(&self, folder: &Path) -> Result<Host> {
         let words: Vec<_> =
             self.0.iter().map(|word| word.replace(DATA_DIR_PLACEHOLDER, &folder.to_string_lossy())).collect();
@@ -88,7 +88,7 @@ impl Launch {
 pub struct Host {
     pub server: Server,
     pub openbot: Discovery,
-    /// The ids of its agents, of which there is at least one.
+    /// The ids of the host's agents. There is at least one.
     pub agents: Vec<String>,
     winclaw_url: String,
     ready: ReadyLine,
@@ -97,7 +97,7 @@ pub struct Host {
 }
 
 impl Host {
-    /// A command that finds this host.
+    /// A command with the environment variables that point to this host.
     pub fn command(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
         command.envs(self.ready.automation_dir.iter().map(|folder| (AUTOMATION_DIR_VARIABLE, folder)));
@@ -105,7 +105,7 @@ impl Host {
         command
     }
 
-    /// Its OpenBot API, for wrk.
+    /// The host's OpenBot API, as a target for wrk.
     pub fn load(&self) -> Load<'_> {
         Load { server: &self.server, url: &self.openbot.url, token: &self.openbot.token }
     }
@@ -120,11 +120,11 @@ impl Host {
         let url = format!("{}{}", self.openbot.url, SendMessage::INFO.path_to(&[agent]));
         let message = json!({ "text": text, "clientMessageId": super::fresh_name() });
         let receipt: MessageReceipt =
-            serde_json::from_slice(&whole(self.post(&url, &self.openbot.token, &message)?)?)?;
+            serde_json::from_slice(&read_body(self.post(&url, &self.openbot.token, &message)?)?)?;
         Ok(receipt.deliveries.into_iter().next().context("the receipt has no delivery")?.id)
     }
 
-    /// Sends a message, and returns the id of its delivery once that, and so all before it, has ended.
+    /// Sends a message, waits until its delivery (and so every earlier one) has ended, and returns the delivery's id.
     pub fn complete(&self, agent: &str, text: &str) -> Result<String> {
         let delivery = self.send(agent, text)?;
         let path = ReadDelivery::INFO.path_to(&[agent, &delivery]);
@@ -134,7 +134,7 @@ impl Host {
         Ok(delivery)
     }
 
-    /// Returns once every agent has worked off its queue.
+    /// Returns once every agent's queue is empty.
     pub fn drain(&self) -> Result<()> {
         self.agents.iter().try_for_each(|agent| self.complete(agent, "Are you done?").map(drop))
     }
@@ -147,7 +147,9 @@ impl Host {
     /// Performs a control action, and returns its reply.
     pub fn perform(&self, action: &Value) -> Result<Vec<u8>> {
         let control = self.ready.control.as_ref().context("the host has no control API")?;
-        whole(self.post(&format!("{}{ACTIONS_PATH}", control.url), &control.token, action).context(action.to_string())?)
+        read_body(
+            self.post(&format!("{}{ACTIONS_PATH}", control.url), &control.token, action).context(action.to_string())?,
+        )
     }
 
     fn post(&self, url: &str, token: &str, body: &Value) -> Result<Response<Body>> {
@@ -156,16 +158,16 @@ impl Host {
     }
 }
 
-/// A client for loopback, to which any status but a success is an error.
+/// An HTTP client for loopback, which treats any status except a success as an error.
 pub fn client() -> Agent {
-    Agent::config_builder().proxy(None).max_redirects(0).timeout_global(Some(PATIENCE)).build().into()
+    Agent::config_builder().proxy(None).max_redirects(0).timeout_global(Some(TIMEOUT)).build().into()
 }
 
 pub fn bearer(token: &str) -> String {
     format!("Bearer {token}")
 }
 
-pub fn whole(response: Response<Body>) -> Result<Vec<u8>> {
+pub fn read_body(response: Response<Body>) -> Result<Vec<u8>> {
     Ok(response.into_body().into_with_config().read_to_vec()?)
 }
 
@@ -174,14 +176,14 @@ pub fn script(steps: Value) -> String {
     format!("{}{steps}", script::PREFIX)
 }
 
-/// Looks until there is something to see.
-pub fn until<T>(expected: &str, mut look: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+/// Calls `poll` until it returns a value, or until the timeout.
+pub fn until<T>(expected: &str, mut poll: impl FnMut() -> Result<Option<T>>) -> Result<T> {
     let start = Instant::now();
     loop {
-        if let Some(seen) = look()? {
+        if let Some(seen) = poll()? {
             return Ok(seen);
         }
-        ensure!(start.elapsed() < PATIENCE, "waited {PATIENCE:?} for {expected}");
+        ensure!(start.elapsed() < TIMEOUT, "waited {TIMEOUT:?} for {expected}");
         sleep(start.elapsed() / 50);
     }
 }

@@ -1,4 +1,4 @@
-//! Measures the release build beside its peers, and says whether each target holds.
+//! Benchmarks the release build against other servers (*peers*), and reports whether each target is met.
 
 mod figure;
 mod host;
@@ -29,7 +29,7 @@ pub struct Options {
     /// The rows to measure; all by default.
     #[arg(value_name = "ROW", value_parser = names())]
     only: Vec<String>,
-    /// Another host to compare with: a command as for the suite's --spawn. It has to play scripts.
+    /// Another host to compare with, as a command like that of the suite's --spawn. The host must play scripts.
     #[arg(long, value_name = "COMMAND")]
     other_host: Option<Launch>,
 }
@@ -41,7 +41,7 @@ fn names() -> PossibleValuesParser {
 pub fn run(options: &Options) -> Result<ExitCode> {
     let bench = Bench { other_host: options.other_host.clone() };
     let wanted = |name: &str| options.only.is_empty() || options.only.iter().any(|only| only == name);
-    // The build comes before the table, and before the load is read.
+    // Build first, before printing the table and reading the machine's load.
     if options.only != ["first_command"] {
         program(PROGRAMS[0])?;
     }
@@ -94,7 +94,7 @@ fn program(name: &str) -> Result<&'static Path> {
     Ok(&built[PROGRAMS.iter().position(|known| *known == name).expect("it is one of ours")])
 }
 
-/// A new folder. It is under `target/`, since the system's temporary folder may be in memory, where a flush is free.
+/// A new folder under `target/`. The system's temporary folder may be in memory, where a flush costs nothing.
 fn scratch() -> Result<TempDir> {
     let parent = crate::root().join("target").join("bench");
     std::fs::create_dir_all(&parent)?;
@@ -106,7 +106,7 @@ fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<f64> {
     let start = Instant::now();
     let result = work()?;
     let taken = start.elapsed();
-    // Ending a server that it returns is no part of the work.
+    // Drop the result after the timing, so that stopping a returned server is not measured.
     drop(result);
     Ok(taken.as_secs_f64() * 1e3)
 }

@@ -23,7 +23,7 @@ const WIREMOCK: &str = "3.13.2";
 pub struct Peer {
     pub server: Server,
     url: String,
-    /// From its launch to its first reply.
+    /// The time from the peer's launch to its first reply.
     pub start_milliseconds: f64,
     _folder: Option<TempDir>,
 }
@@ -34,13 +34,13 @@ impl Peer {
     }
 }
 
-/// Answers each read of a delivery with `json`.
+/// A minimal axum server that answers each read of a delivery with `json`.
 pub fn bare_axum(json: &str) -> Result<Peer> {
     let (port, mut command) = (free_port()?, Command::new(super::program("bare-axum")?));
     start(command.args([&port, ReadDelivery::INFO.path, json]), &port)
 }
 
-/// The same, from a stub. It keeps no journal.
+/// WireMock, with a stub that answers each read with `json`. Its request journal is off.
 pub fn wiremock(json: &str) -> Result<Peer> {
     let package = tools::npm(&[&format!("wiremock@{WIREMOCK}")])?;
     let jar = package.folder.join(format!("node_modules/wiremock/build/wiremock-standalone-{WIREMOCK}.jar"));

@@ -20,12 +20,12 @@ impl Server {
         self.process.0.try_wait()?.map_or(Ok(()), |status| bail!("the server has ended with {status}"))
     }
 
-    /// Its resident memory.
+    /// The process's resident memory.
     pub fn mebibytes(&self) -> Result<f64> {
         self.inspect(|process| process.memory() as f64 / f64::from(1 << 20))
     }
 
-    /// The time that all its threads have run so far, in the kernel too.
+    /// The total CPU time of all the process's threads so far, in user and kernel mode.
     pub fn cpu_seconds(&self) -> Result<f64> {
         self.inspect(|process| process.accumulated_cpu_time() as f64 / 1e3)
     }

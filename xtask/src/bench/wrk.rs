@@ -12,21 +12,21 @@ use super::server::Server;
 use crate::interop::tools;
 use crate::process::Run;
 
-/// A server under load. Each gets the same headers, whether or not it reads them.
+/// A server to put under load. Every server gets the same headers, whether or not it reads them.
 pub struct Load<'a> {
     pub server: &'a Server,
     pub url: &'a str,
     pub token: &'a str,
 }
 
-/// What a spell of load came to. Each reply was a success.
-pub struct Spell {
+/// The result of one run of wrk, in which every reply was a success.
+pub struct Sample {
     pub replies: f64,
     seconds: f64,
     cpu_seconds: f64,
 }
 
-impl Spell {
+impl Sample {
     pub fn per_second(&self) -> f64 {
         self.replies / self.seconds
     }
@@ -37,12 +37,12 @@ impl Spell {
 }
 
 impl Load<'_> {
-    pub fn read(&self, path: &str, seconds: u32) -> Result<Spell> {
+    pub fn read(&self, path: &str, seconds: u32) -> Result<Sample> {
         self.apply(self.wrk(seconds)?.arg(format!("{}{path}", self.url)))
     }
 
     /// Posts new messages to `agent-1` and the agents after it, in turn.
-    pub fn send_messages(&self, agents: usize, seconds: u32) -> Result<Spell> {
+    pub fn send_messages(&self, agents: usize, seconds: u32) -> Result<Sample> {
         let mut wrk = self.wrk(seconds)?;
         wrk.args(["--header", &format!("Content-Type: {JSON}"), self.url, "--"]);
         self.apply(wrk.args([SendMessage::INFO.path, &agents.to_string(), &super::fresh_name()]))
@@ -55,13 +55,13 @@ impl Load<'_> {
         Ok(wrk)
     }
 
-    fn apply(&self, wrk: &mut Command) -> Result<Spell> {
+    fn apply(&self, wrk: &mut Command) -> Result<Sample> {
         let before = self.server.cpu_seconds()?;
         let output = wrk.run()?;
         let cpu_seconds = self.server.cpu_seconds()? - before;
         let totals: Value = serde_json::from_str(output.lines().last().unwrap_or_default())?;
         let total = |name| totals[name].as_f64().context("wrk printed no totals");
         ensure!(total("errors")? == 0.0, "some requests failed:\n{output}");
-        Ok(Spell { replies: total("replies")?, seconds: total("microseconds")? / 1e6, cpu_seconds })
+        Ok(Sample { replies: total("replies")?, seconds: total("microseconds")? / 1e6, cpu_seconds })
     }
 }

@@ -17,7 +17,7 @@ pub const URL_VARIABLE: &str = "AGENTWIRE_CONTROL_URL";
 /// There is no flag for the token, since other users can read a process's arguments.
 pub const TOKEN_VARIABLE: &str = "AGENTWIRE_CONTROL_TOKEN";
 
-/// Long enough to prune a large history.
+/// The request timeout, which is long enough to prune a large history.
 const TIMEOUT: Duration = Duration::from_secs(300);
 
 #[derive(clap::Args)]
@@ -30,11 +30,11 @@ pub struct Ctl {
 
 impl Ctl {
     pub async fn run(self) -> Result<ExitCode> {
-        let (control, place) = find_host(self.data_dir)?;
+        let (control, location) = find_host(self.data_dir)?;
         let client = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).timeout(TIMEOUT);
         let url = format!("{}{ACTIONS_PATH}", control.url.trim_end_matches('/'));
         let response = match client.build()?.post(url).bearer_auth(control.token).json(&self.action).send().await {
-            Err(error) if error.is_connect() => bail!(not_running(&place)),
+            Err(error) if error.is_connect() => bail!(not_running(&location)),
             response => response?,
         };
         let status = response.status();
@@ -58,23 +58,24 @@ impl Ctl {
     }
 }
 
-/// The control API, and where it was looked for. A data folder that is named wins over a URL.
+/// Returns the control API, and a description of its location for error messages. A given data folder has priority over
+/// a URL.
 fn find_host(data_dir: DataDirArg) -> Result<(Control, String)> {
     if let (None, Ok(url)) = (&data_dir.data_dir, env::var(URL_VARIABLE)) {
         let token = env::var(TOKEN_VARIABLE).with_context(|| format!("{URL_VARIABLE} needs {TOKEN_VARIABLE}"))?;
         return Ok((Control { url: url.clone(), token, actions: Vec::new() }, url));
     }
     let folder = data_dir.path()?;
-    let (file, place) = (folder.join(CONTROL_FILE), folder.display().to_string());
+    let (file, location) = (folder.join(CONTROL_FILE), folder.display().to_string());
     let control = match fs::read(&file) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => bail!(not_running(&place)),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => bail!(not_running(&location)),
         bytes => bytes.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)),
     };
-    Ok((control.with_context(|| format!("cannot read {}", file.display()))?, place))
+    Ok((control.with_context(|| format!("cannot read {}", file.display()))?, location))
 }
 
-fn not_running(place: &str) -> String {
+fn not_running(location: &str) -> String {
     format!(
-        "a host is not running at {place}; start one with `agentwire serve`, or set {DATA_DIR_VARIABLE} to its folder"
+        "a host is not running at {location}; start one with `agentwire serve`, or set {DATA_DIR_VARIABLE} to its folder"
     )
 }

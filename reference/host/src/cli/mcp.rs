@@ -1,4 +1,4 @@
-//! `agentwire mcp`, which an ACP agent starts if it reaches MCP servers only through standard streams.
+//! `agentwire mcp`: a relay from stdio to the host's MCP server, for ACP agents that support MCP only over stdio.
 
 use std::env;
 use std::process::ExitCode;

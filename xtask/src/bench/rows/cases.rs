@@ -1,4 +1,4 @@
-//! Generated cases a second, ours and Schemathesis's, on the same host and from the same schemas.
+//! Generated cases per second, for our suite and for Schemathesis, on the same host and from the same schemas.
 
 use std::fs;
 
@@ -25,7 +25,7 @@ pub fn measure(_: &Bench) -> Result<Vec<Figure>> {
     ])
 }
 
-/// The time is that of the whole run, with the checks that generate nothing and the starts of hosts.
+/// The time covers the whole run, including the checks that generate nothing and the startup of hosts.
 fn ours(only: &[&str], cases: usize) -> Result<f64> {
     let (mut suite, folder) = (suite::on(&Launch::reference(&["--world", "conformance"])?)?, scratch()?);
     suite.current_dir(&folder).env("TMPDIR", folder.path()).args(only.iter().flat_map(|id| ["--only", id]));
@@ -42,7 +42,7 @@ fn theirs(mode: &str) -> Result<f64> {
     let mut schemathesis = schemathesis::command(Api::OpenBot, &host.openbot.url, &host.openbot.token)?;
     schemathesis.current_dir(&folder).args(["--mode", mode, "--phases", "coverage,fuzzing", "--max-examples", "100"]);
     let output = schemathesis.run()?;
-    // It ends with a line such as `812 generated, 812 passed`, and one such as `No issues found in 9.61s`.
+    // The output ends with lines such as `812 generated, 812 passed` and `No issues found in 9.61s`.
     let words: Vec<_> = output.split_whitespace().collect();
     let cases = words.windows(2).rfind(|pair| pair[1].starts_with("generated")).and_then(|pair| pair[0].parse().ok());
     let seconds = words.iter().rev().find_map(|word| word.strip_suffix('s')?.parse().ok());

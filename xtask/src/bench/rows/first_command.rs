@@ -21,7 +21,7 @@ pub fn measure(_: &Bench) -> Result<Vec<Figure>> {
     ])
 }
 
-/// The seconds that `run` takes, with a `cargo xtask` that has built nothing yet. The crates are downloaded already.
+/// The seconds that `run` takes with an empty target folder. The crates are already downloaded.
 fn on_empty_target(run: impl FnOnce(&mut Command) -> Result<()>) -> Result<f64> {
     let (target, mut xtask) = (scratch()?, cargo::command());
     xtask.arg("xtask").env("CARGO_TARGET_DIR", target.path()).env_remove("RUSTC_WRAPPER");

@@ -1,4 +1,4 @@
-//! A knowledge base of generated documents, half of them Chinese, asked through `rag` tasks.
+//! Times `rag` tasks on a knowledge base of generated documents, half of them in Chinese.
 
 use std::fs;
 
@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use fastrand::Rng;
 use serde_json::json;
 
-use crate::bench::host::{Host, Launch, whole};
+use crate::bench::host::{Host, Launch, read_body};
 use crate::bench::{Bench, Figure, median, scratch, timed};
 
 const DOCUMENTS: usize = 10_000;
@@ -25,7 +25,7 @@ pub fn measure(_: &Bench) -> Result<Vec<Figure>> {
     ])
 }
 
-/// In milliseconds. A start ends with the first answer, which waits for the index.
+/// Times in milliseconds. A start is timed until the first answer, which waits for the index.
 struct Times {
     start: f64,
     restart: f64,
@@ -54,17 +54,17 @@ impl Times {
                 .answers
                 .push(timed(|| ask(&host, question).map(|answer| found += usize::from(answer.contains(source))))?);
         }
-        // Six words may all be common ones.
+        // Allow some misses, because all six words of a question may be common ones.
         ensure!(found >= QUESTIONS * 9 / 10, "only {found} of {QUESTIONS} answers name their question's document");
         Ok(times)
     }
 }
 
 fn ask(host: &Host, question: &str) -> Result<String> {
-    Ok(String::from_utf8(whole(host.task(&json!({ "engine": "rag", "prompt": question }))?)?)?)
+    Ok(String::from_utf8(read_body(host.task(&json!({ "engine": "rag", "prompt": question }))?)?)?)
 }
 
-/// Its frequency follows Zipf's law, as in real text.
+/// A random word. Word frequencies follow Zipf's law, as in real text.
 fn word(rng: &mut Rng, is_chinese: bool) -> String {
     let rank = VOCABULARY.powf(rng.f64()) as u32;
     let han = |number: u32| char::from_u32(0x5000 + number % 3001).expect("these are all characters");

@@ -1,4 +1,4 @@
-//! New messages. Ours has flushed each to disk before it replies.
+//! The rate of new messages. Our host flushes each message to disk before it replies.
 
 use anyhow::Result;
 
@@ -10,7 +10,7 @@ const SECONDS: u32 = 2;
 
 pub fn measure(_: &Bench) -> Result<Vec<Figure>> {
     let (launch, prism) = (Launch::unlimited()?, peers::prism()?);
-    // One agent falls behind, and its queue grows. All of them together play each turn as its message comes.
+    // With one agent, the queue grows. With all agents, each turn is played as soon as its message arrives.
     let ours = |most_agents: usize| {
         let host = launch.start()?;
         host.load().send_messages(host.agents.len().min(most_agents), SECONDS)

@@ -1,4 +1,4 @@
-//! A host that is sent a million messages through its API, answers them all, and is killed and started again.
+//! Sends a host a million messages, waits for all the answers, and then kills and restarts the host.
 
 use anyhow::{Result, ensure};
 

@@ -1,4 +1,5 @@
-//! The list of rows. A row is a file with a `measure` function, which holds its targets, and a line here.
+//! The list of benchmarks (*rows*). To add one, write a file with a `measure` function that sets its targets, and add a
+//! line here.
 
 use super::{Bench, Figure};
 

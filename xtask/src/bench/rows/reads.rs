@@ -7,12 +7,12 @@ use serde_json::json;
 
 use super::OTHER_HOST;
 use crate::bench::host::{Host, Launch, script};
-use crate::bench::wrk::Spell;
+use crate::bench::wrk::Sample;
 use crate::bench::{Bench, Figure, median, peers};
 
 const ROUNDS: usize = 5;
 const SECONDS: u32 = 2;
-/// The JVM needs this long to compile what is hot.
+/// The JVM needs this long to compile its hot code.
 const WARM_UP_SECONDS: u32 = 20;
 
 pub fn measure(bench: &Bench) -> Result<Vec<Figure>> {
@@ -22,19 +22,19 @@ pub fn measure(bench: &Bench) -> Result<Vec<Figure>> {
     let (bare, wiremock) = (peers::bare_axum(&json)?, peers::wiremock(&json)?);
     wiremock.load(token).read(&path, WARM_UP_SECONDS)?;
 
-    // They take turns, so that a drift of the machine reaches them all.
-    let mut spells: [Vec<Spell>; 4] = Default::default();
+    // Alternate between the servers, so that changes in the machine's speed affect all of them equally.
+    let mut samples: [Vec<Sample>; 4] = Default::default();
     let loads = [host.load(), bare.load(token), wiremock.load(token)].map(|load| (load, &path));
     let loads: Vec<_> = loads.into_iter().chain(other.iter().map(|(other, path)| (other.load(), path))).collect();
     for _ in 0..ROUNDS {
-        for ((load, path), spells) in loads.iter().zip(&mut spells) {
-            spells.push(load.read(path, SECONDS)?);
+        for ((load, path), samples) in loads.iter().zip(&mut samples) {
+            samples.push(load.read(path, SECONDS)?);
         }
     }
 
-    let [ours, bare, wiremock, other] = spells;
-    let rate = |spells: &[Spell]| median(spells.iter().map(Spell::per_second).collect());
-    let cpu_rate = |spells: &[Spell]| median(spells.iter().map(Spell::per_cpu_second).collect());
+    let [ours, bare, wiremock, other] = samples;
+    let rate = |samples: &[Sample]| median(samples.iter().map(Sample::per_second).collect());
+    let cpu_rate = |samples: &[Sample]| median(samples.iter().map(Sample::per_cpu_second).collect());
     let other = (!other.is_empty()).then(|| cpu_rate(&other));
     let figure = || Figure::new("Polling reads", rate(&ours), "/s");
     Ok(vec![

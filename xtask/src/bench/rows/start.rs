@@ -21,7 +21,7 @@ pub fn measure(bench: &Bench) -> Result<Vec<Figure>> {
     Ok(figures)
 }
 
-/// The targets of a start, whatever is stored.
+/// The targets for the start time, which do not depend on how much is stored.
 pub fn judge(bench: &Bench, what: &str, ours: f64) -> Result<[Figure; 2]> {
     let other = bench.on_other_host(|launch| median_of(LAUNCHES, || timed(|| launch.start())))?;
     let figure = || Figure::new(what, ours, " ms");

@@ -1,4 +1,4 @@
-//! The events of WinClaw tasks. Ours stores each answer before its `done`.
+//! The rate and latency of WinClaw's events. Our host stores each answer before it sends `done`.
 
 use std::io::Read;
 use std::sync::Barrier;
@@ -17,7 +17,7 @@ use crate::bench::{Bench, Figure, median_of};
 const EVENTS: usize = 500_000;
 
 const STREAMS: usize = 1000;
-/// Each of them has this many bursts of this many events, with a pause after each.
+/// Each stream has `BURSTS` bursts of `BURST_EVENTS` events, with a pause after each burst.
 const BURSTS: usize = 20;
 const BURST_EVENTS: usize = 10;
 const PAUSE_MILLISECONDS: u64 = 100;
@@ -44,7 +44,8 @@ fn one_stream(launch: &Launch) -> Result<f64> {
     })
 }
 
-/// In milliseconds. All the streams open at the same moment, and the wait for the first event counts too.
+/// The longest gap on any stream, in milliseconds. All streams open together, and the wait for the first event counts
+/// as a gap.
 fn longest_silence(launch: &Launch) -> Result<f64> {
     let (host, go) = (launch.start()?, Barrier::new(STREAMS));
     let task = task(
@@ -70,7 +71,7 @@ fn task(steps: Value) -> Value {
     json!({ "prompt": script(steps) })
 }
 
-/// A stream that was read to its end. It is parsed only afterwards, so that the reader is not what is measured.
+/// A stream that was read to its end. It is parsed afterwards, so that parsing is not part of the measurement.
 #[derive(Default)]
 struct Stream {
     bytes: Vec<u8>,

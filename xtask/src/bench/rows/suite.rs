@@ -1,4 +1,4 @@
-//! The whole suite on the reference, with its restarts and moves of the clock.
+//! Times the whole suite on the reference, including its restarts and clock changes.
 
 use std::process::Command;
 
@@ -16,7 +16,7 @@ pub fn measure(_: &Bench) -> Result<Vec<Figure>> {
     Ok(vec![Figure::new("The whole suite", milliseconds / 1e3, " s").at_most(2.0)])
 }
 
-/// The suite, on hosts that it starts.
+/// A command that runs the suite, which starts its own hosts with `host`.
 pub fn on(host: &Launch) -> Result<Command> {
     let mut suite = Command::new(program("agentwire-conformance")?);
     suite.args(["run", "--scripted", "--spawn", &host.command_line()]);

@@ -1,6 +1,7 @@
 //! JSON-RPC on an agent's standard streams.
 //!
-//! A turn pulls the messages in their order, so a slow reader slows the agent and nothing piles up in between.
+//! A turn pulls the messages in order. A slow reader therefore slows the agent down (backpressure), and no queue grows
+//! between them.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
@@ -26,24 +27,24 @@ const UNREAD_BYTES: usize = 8 << 20;
 
 const LOGGED_BYTES: usize = 2000;
 
-/// A message, or the way in which the agent has broken the protocol. Nothing follows that.
+/// A message, or a description of the agent's protocol error. No message follows an error.
 pub type Received = Result<Message, String>;
 
-/// What a turn shares with the tasks that read and write.
+/// The state that a turn shares with the tasks that read and write the pipes.
 pub struct Pipes {
-    /// Each line, and how much of it counts as an unread reply.
+    /// The lines to write, each with the number of bytes that it adds to `unread_bytes`.
     outbox: mpsc::UnboundedSender<(String, usize)>,
     unread_bytes: AtomicUsize,
     pub is_in_turn: AtomicBool,
-    /// Whether the agent has announced a change of its options, which may be one of its mode.
+    /// Whether the agent has announced a change of its options, which may include its mode.
     pub has_changed_options: AtomicBool,
-    /// All that it has printed besides messages.
+    /// Everything that the agent has printed, except protocol messages.
     pub printed: Output,
     pub secrets: KnownSecrets,
 }
 
 impl Pipes {
-    /// Also returns the work of writing, which is to be spawned.
+    /// Also returns the future that writes to the agent. The caller must spawn it.
     pub fn new(mut stdin: ChildStdin, secrets: KnownSecrets) -> (Arc<Self>, impl Future<Output = ()>) {
         let (outbox, mut unsent) = mpsc::unbounded_channel();
         let (unread_bytes, is_in_turn, has_changed_options, printed) = Default::default();
@@ -61,11 +62,11 @@ impl Pipes {
         let line = message.to_line();
         let counted = if matches!(message, Message::Response { .. }) { line.capacity() } else { 0 };
         self.unread_bytes.fetch_add(counted, SeqCst);
-        // A process that has gone is noticed by whoever reads from it.
+        // Ignore the error. If the process has exited, the reader reports that.
         let _ = self.outbox.send((line, counted));
     }
 
-    /// Turns down a request that no one is there for.
+    /// Discards a message. A request is declined, so that the agent does not wait for a reply.
     pub fn dismiss(&self, message: Message) {
         if let Message::Request { id, method, .. } = message {
             self.send(&Message::Response { id, result: unanswered(&method) });
@@ -99,14 +100,14 @@ impl Pipes {
                 continue;
             }
             if update == Some("agent_message_chunk") && !std::mem::replace(&mut has_warned, true) {
-                tracing::warn!("an agent has sent text between turns, which is part of no answer");
+                tracing::warn!("an agent has sent text between turns, so it is not part of any answer");
             }
             self.dismiss(message);
         };
         let _ = inbox.send(Err(fault)).await;
     }
 
-    /// `None` for a line of a log. Real agents print those here too, and some of them are JSON.
+    /// Returns `None` for a log line. Real agents also print logs to stdout, and some of those lines are JSON.
     fn parse(&self, line: &[u8], mender: &mut Mender) -> Result<Option<Message>, String> {
         let line = line.trim_ascii();
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);

@@ -58,9 +58,10 @@ impl Setup<'_> {
     ) -> Result<Result<Value, Error>, Halt> {
         let mut result = self.try_call(method, params.clone()).await?;
         if result.as_ref().is_err_and(needs_sign_in)
-            && let Some(sign_in) = methods.as_array().into_iter().flatten().find(|sign_in| self.has_key_for(sign_in))
+            && let Some(auth_method) =
+                methods.as_array().into_iter().flatten().find(|auth_method| self.has_key_for(auth_method))
         {
-            self.call(METHOD.authenticate, json!({ "methodId": sign_in["id"] })).await?;
+            self.call(METHOD.authenticate, json!({ "methodId": auth_method["id"] })).await?;
             result = self.try_call(method, params).await?;
         }
         match result {
@@ -70,9 +71,10 @@ impl Setup<'_> {
     }
 
     /// Only sign-in methods with a key are used. Any other might open a browser, or wait for a person who is absent.
-    fn has_key_for(&self, sign_in: &Value) -> bool {
-        let listed = sign_in["vars"].as_array().into_iter().flatten().filter_map(|variable| variable["name"].as_str());
-        let known = known::key_variables(sign_in["id"].as_str().unwrap_or_default());
+    fn has_key_for(&self, auth_method: &Value) -> bool {
+        let listed =
+            auth_method["vars"].as_array().into_iter().flatten().filter_map(|variable| variable["name"].as_str());
+        let known = known::key_variables(auth_method["id"].as_str().unwrap_or_default());
         listed.chain(known.iter().copied()).any(|name| self.environment.has(name))
     }
 }

@@ -1,6 +1,7 @@
-//! The way to a provider, and its key.
+//! The HTTP client for a provider, with its API key.
 //!
-//! It does without reqwest, whose TLS feature would make each loopback client in a build load the system's certificates.
+//! This does not use reqwest. Its TLS feature would make every client in the build load the system's certificates, even
+//! the clients that only use loopback.
 
 use std::error::Error;
 use std::time::Duration;
@@ -28,7 +29,7 @@ use super::rejection::{Rejection, Remedy};
 use crate::http::{guard, to_json};
 use crate::world::{ChatConfig, ChatUrl};
 
-const CONNECTING: Duration = Duration::from_secs(10);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const QUOTED_BYTES: usize = 2000;
 
 type Transport = Box<dyn Fn(Request<Full<Bytes>>) -> ResponseFuture + Send + Sync>;
@@ -37,7 +38,7 @@ pub struct Endpoint {
     url: ChatUrl,
     key_variable: String,
     key: Option<String>,
-    /// What its answers must not repeat.
+    /// The secrets to mask in the provider's answers.
     pub secrets: KnownSecrets,
     timeout: Duration,
     transport: OnceCell<Transport>,
@@ -53,16 +54,17 @@ impl Endpoint {
         Self { url, key_variable, key, secrets, timeout: config.timeout, transport: OnceCell::new() }
     }
 
-    /// Masks and cuts what the provider did. Providers quote the key that they refuse, however short it is.
+    /// Builds a message about the provider, masked and truncated. The key is masked even if it is short, because
+    /// providers quote a key that they reject.
     pub fn quote(&self, what: &str) -> String {
         let what = self.key.as_ref().map_or_else(|| what.into(), |key| what.replace(key, MARK));
         let what = self.secrets.mask_log(&what, QUOTED_BYTES);
         format!("The model's endpoint at {} {what}", self.url.0.authority().expect("it has a scheme"))
     }
 
-    /// The body of a reply that has begun well.
+    /// Sends a request, and returns the body if the status is a success.
     pub async fn post(&self, json: &Value) -> Result<Incoming, Rejection> {
-        let hopeless = |reason| Rejection::new(reason, Remedy::None);
+        let fatal = |reason| Rejection::new(reason, Remedy::None);
         let mut request = Request::post(&self.url.0)
             .header(CONTENT_TYPE, JSON)
             .header(ACCEPT, EVENT_STREAM)
@@ -72,9 +74,9 @@ impl Endpoint {
         }
         let request = request
             .body(to_json(json).into())
-            .map_err(|_| hopeless(format!("was not asked: {} is not fit for a header.", self.key_variable)))?;
+            .map_err(|_| fatal(format!("was not called: {} is not a valid header value.", self.key_variable)))?;
         let transport = self.transport.get_or_try_init(async || transport(&self.url)).await;
-        let send = transport.map_err(|error| hopeless(format!("needs the system's certificates: {error}.")))?;
+        let send = transport.map_err(|error| fatal(format!("needs the system's certificates: {error}.")))?;
         let exchange = async {
             match send(request).await {
                 Ok(response) if response.status().is_success() => Ok(response.into_body()),
@@ -86,13 +88,13 @@ impl Endpoint {
                 }
             }
         };
-        timeout(self.timeout, exchange).await.unwrap_or_else(|_| Err(hopeless(super::reply::silence(self.timeout))))
+        timeout(self.timeout, exchange).await.unwrap_or_else(|_| Err(fatal(super::reply::silence(self.timeout))))
     }
 }
 
 fn transport(url: &ChatUrl) -> io::Result<Transport> {
     let mut tcp = HttpConnector::new();
-    tcp.set_connect_timeout(Some(CONNECTING));
+    tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
     tcp.set_nodelay(true);
     if url.0.scheme_str() == Some("http") {
         return Ok(through(tcp));

@@ -1,4 +1,4 @@
-//! Why a provider did not answer, and what may help.
+//! Why a provider rejected a request, and how to recover.
 
 use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
@@ -12,32 +12,33 @@ use serde_json::Value;
 
 const BODY_BYTES: usize = 1 << 20;
 
-/// A reset that lies further off is not believed, and the provider is asked again then.
-const LONGEST_HOLD: Duration = Duration::from_hours(24);
+/// The longest wait for a rate limit. If the provider reports a later reset, the host retries after this time anyway.
+const LONGEST_WAIT: Duration = Duration::from_hours(24);
 
-/// Providers have no common code for a request that outgrows the model. These words mean that under any status.
+/// Providers have no common error code for a request that exceeds the model's context. These phrases indicate that
+/// error with any status.
 const SURELY_TOO_LONG: [&str; 5] =
     ["request too large", "context length", "context_length", "context size", "context window"];
 
-/// These do so only in a 4xx that is no rate limit.
+/// These phrases indicate the same error, but only in a 4xx that is not a rate limit.
 const TOO_LONG: [&str; 7] =
     ["context", "too long", "too large", "too many tokens", "token limit", "maximum number of tokens", "input length"];
 
-/// The account is out of money, which no wait will change.
+/// These phrases mean that the account has no credit, so waiting does not help.
 const OUT_OF_CREDIT: [&str; 4] =
     ["insufficient_quota", "insufficient_balance", "insufficient balance", "billing_hard_limit"];
 
-/// Some providers give the time only in their message.
+/// Some providers give the retry delay only in the text of their message.
 static RETRY_IN: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r#"(?:(?:retry|try again) (?:in|after) |"retrydelay": ?")((?:[0-9.]+ ?(?:ms|h|m|s)[a-z]*)+)"#;
     Regex::new(pattern).expect("the pattern is valid")
 });
 
 pub struct Rejection {
-    /// It follows the endpoint's name in a sentence. It is not yet masked or cut.
+    /// The rest of a sentence that begins with the endpoint's name. It is not masked or truncated yet.
     pub reason: String,
     pub remedy: Remedy,
-    /// Whether it names the other field for the length of an answer, which some models take in place of `max_tokens`.
+    /// Whether the error mentions `max_completion_tokens`, which some models require instead of `max_tokens`.
     pub names_completion_tokens: bool,
 }
 
@@ -82,7 +83,7 @@ impl Rejection {
     }
 }
 
-/// A provider's own words in an error, however it wraps them.
+/// Extracts the provider's message from any of the common formats of an error body.
 pub fn provider_words(body: &str) -> String {
     let json: Value =
         if body.len() <= BODY_BYTES { serde_json::from_str(body).unwrap_or_default() } else { Value::Null };
@@ -102,7 +103,8 @@ fn resets_in(headers: &HeaderMap, body: &str) -> Option<Duration> {
     let stated =
         text("retry-after-ms").and_then(span).map(|span| span / 1000).or(text(RETRY_AFTER.as_str()).and_then(span));
 
-    // Each quota has its own reset, and only one that has run out counts. If we cannot tell which, the sooner is tried.
+    // Each quota has its own reset time, and only an exhausted quota matters. If we cannot tell which one is exhausted,
+    // use the earlier reset.
     let resets = |counts: &dyn Fn(&str) -> bool| {
         let quotas = ["requests", "tokens"].into_iter().filter(|quota| counts(quota));
         Vec::from_iter(quotas.filter_map(|quota| span(text(&format!("x-ratelimit-reset-{quota}"))?)))
@@ -111,5 +113,5 @@ fn resets_in(headers: &HeaderMap, body: &str) -> Option<Duration> {
     let named = resets(&|quota| body.contains(&format!("{quota} per")) || body.contains(&format!(r#""{quota}""#)));
     let in_words = || span(RETRY_IN.captures(body)?.get(1)?.as_str());
     let span = stated.or(used_up).or_else(in_words).or(named.into_iter().min()).or(resets(&|_| true).into_iter().min());
-    span.map(|span| span.min(LONGEST_HOLD))
+    span.map(|span| span.min(LONGEST_WAIT))
 }

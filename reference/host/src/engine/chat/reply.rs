@@ -1,4 +1,5 @@
-//! A streamed completion, and the one place that decides how it has ended. Only a whole answer is a success.
+//! Reads a streamed completion. This is the only place that decides how it has ended. Only a complete answer is a
+//! success.
 
 use std::time::Duration;
 
@@ -9,18 +10,18 @@ use hyper::body::Incoming;
 use serde_json::Value;
 use tokio::time::{Instant, timeout};
 
-use super::rejection::provider_words;
+use super::rejection::provider_message;
 use super::think::ThinkSplitter;
 use crate::engine::relay::Relay;
 use crate::engine::{Halt, Output};
 
-/// The words with which providers say that a model has said all that it had to say.
+/// The values of `finish_reason` that mean the model has finished normally.
 const FINISHED: [&str; 8] = ["stop", "end_turn", "stop_sequence", "eos", "eos_token", "end", "complete", "normal"];
 
-/// The words with which they say that it has reached a limit of tokens.
+/// The values of `finish_reason` that mean the model has reached a token limit.
 const CUT: [&str; 3] = ["length", "max_tokens", "max_output_tokens"];
 
-/// The fields of a delta that are read, and those that only repeat or label them.
+/// The known fields of a delta: those that we read, and those that only repeat or label them.
 const DELTA_FIELDS: [&str; 9] = [
     "role",
     "content",
@@ -49,11 +50,11 @@ fn fail<T>(reason: impl Into<String>) -> Result<T, Halt> {
 
 pub struct Reply<'a, 'b> {
     relay: &'a mut Relay<'b>,
-    /// The caller's own limit.
+    /// The token limit that the caller asked for.
     max_tokens: Option<u32>,
     think: ThinkSplitter,
     mender: Mender,
-    /// When the model last said something. Comments and empty chunks only keep a connection open.
+    /// When the model last produced output. Comments and empty chunks do not count, because they are only keep-alives.
     last_progress: Instant,
     is_error_event: bool,
     has_begun: bool,
@@ -82,7 +83,7 @@ impl<'a, 'b> Reply<'a, 'b> {
         }
     }
 
-    /// A failure keeps the text so far.
+    /// Streams the reply. After a failure, the text so far is kept.
     pub async fn stream(mut self, body: Incoming, longest_silence: Duration) -> Result<(), Halt> {
         let read = self.read(body, longest_silence).await;
         self.relay.emit(self.think.finish()).await?;
@@ -95,21 +96,22 @@ impl<'a, 'b> Reply<'a, 'b> {
     }
 
     fn judge(&self) -> Result<(), Halt> {
-        let is_own_limit = self.max_tokens.is_some_and(|most| self.tokens.is_none_or(|used| used + 1 >= most.into()));
+        let is_callers_limit =
+            self.max_tokens.is_some_and(|most| self.tokens.is_none_or(|used| used + 1 >= most.into()));
         match self.finish_reason.as_deref() {
             _ if self.has_refused => fail("refused to answer."),
-            Some(reason) if CUT.contains(&reason) && is_own_limit => Ok(()),
+            Some(reason) if CUT.contains(&reason) && is_callers_limit => Ok(()),
             Some(reason) if CUT.contains(&reason) => {
                 fail("cut the answer at the model's limit. Ask for less, or start a new chat.")
             }
             Some(reason) if !FINISHED.contains(&reason) => fail(format!("ended the answer with `{reason}`.")),
             None if !self.has_begun => fail("sent no stream of chat completions. Check the URL."),
-            None if !self.is_done => fail("cut its stream before the answer was whole. Try again."),
+            None if !self.is_done => fail("cut its stream before the answer was complete. Try again."),
             None if self.has_unknown_field => {
                 fail("sent what agentwire does not understand, and did not finish its answer.")
             }
             _ if self.think.is_in_thought() => fail("ended in the middle of its reasoning."),
-            // A model may choose to say nothing, but only a clean `stop` shows that it has.
+            // An empty answer is valid only after a normal finish reason, and with no unknown fields.
             reason if !self.relay.has_answered && (reason.is_none() || self.has_unknown_field) => {
                 fail("sent an answer with no text.")
             }
@@ -144,7 +146,7 @@ impl<'a, 'b> Reply<'a, 'b> {
     }
 
     async fn take_line(&mut self, line: &str, is_whole: bool) -> Result<(), Halt> {
-        let error = |text: &str| fail(format!("failed in mid-answer: {}.", provider_words(text)));
+        let error = |text: &str| fail(format!("failed in mid-answer: {}.", provider_message(text)));
         match (data_of(line).map(str::trim), line.split_once(':').unwrap_or((line, ""))) {
             (Some(""), _) | (None, ("" | "id" | "retry", _)) => {}
             (Some(data), _) if self.is_error_event => return error(data),
@@ -175,9 +177,9 @@ impl<'a, 'b> Reply<'a, 'b> {
         }
         let fields = delta.as_object().into_iter().flatten().filter(|(name, _)| !DELTA_FIELDS.contains(&name.as_str()));
         let others = ["message", "text"].map(|name| (name, &choice[name])).into_iter().filter(|_| delta.is_null());
-        // A chunk with neither a choice nor a count of tokens can only be something that we do not know.
-        let is_strange = chunk["choices"].as_array().is_none() && chunk["usage"].is_null();
-        let all = chunk.as_object().into_iter().flatten().filter(|_| is_strange);
+        // A chunk with neither choices nor usage has a format that we do not know.
+        let is_unknown_format = chunk["choices"].as_array().is_none() && chunk["usage"].is_null();
+        let all = chunk.as_object().into_iter().flatten().filter(|_| is_unknown_format);
         let others = others.chain(all.map(|(name, value)| (name.as_str(), value)));
         let unknown =
             fields.map(|(name, value)| (name.as_str(), value)).chain(others).find(|(_, value)| !is_empty(value));
@@ -215,7 +217,7 @@ impl<'a, 'b> Reply<'a, 'b> {
         if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !matches!(*reason, "" | "null"))
             && self.finish_reason.is_none()
         {
-            // A gateway may say `stop` of an answer that its provider has cut.
+            // A gateway may report `stop` even though its provider truncated the answer.
             let native = choice["native_finish_reason"].as_str().map(str::to_lowercase);
             let reason =
                 native.filter(|native| CUT.contains(&native.as_str())).unwrap_or_else(|| reason.to_lowercase());

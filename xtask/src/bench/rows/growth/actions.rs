@@ -1,21 +1,21 @@
-//! The control actions that a scripted host can be given, through the control API.
+//! Times the control actions of a scripted host, through the control API.
 
 use agentwire_spec::Route;
 use agentwire_spec::openbot::routes::ReadDelivery;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::Job::{self, Same, Tenfold};
-use super::Laps;
+use super::Scaling::{self, Same, Tenfold};
+use super::Timings;
 use super::scene::{AGENT, CONVERSATION, Scene};
 use crate::bench::host::script;
 
 const YEAR_MILLISECONDS: u64 = 365 * 24 * 3600 * 1000;
 
-/// It leaves the scene as it finds it, but for a few more messages.
-pub fn tour(scene: &Scene, laps: &mut Laps) -> Result<()> {
+/// Times each repeatable action once. The scene is unchanged afterwards, except for a few more messages.
+pub fn time_round(scene: &Scene, timings: &mut Timings) -> Result<()> {
     let host = &scene.host;
-    let mut act = |name, job, fields| time(scene, laps, name, job, fields);
+    let mut act = |name, scaling, fields| time(scene, timings, name, scaling, fields);
     let agent = || json!({ "agent": AGENT });
     let steps = json!([{ "say": "Done" }]);
 
@@ -52,13 +52,13 @@ pub fn tour(scene: &Scene, laps: &mut Laps) -> Result<()> {
     act("clear-journal", Same, json!({}))
 }
 
-/// What leaves no scene behind, and so is timed once.
-pub fn finale(scene: &Scene, laps: &mut Laps) -> Result<()> {
-    time(scene, laps, "restart", Tenfold, json!({}))?;
-    time(scene, laps, "reset", Tenfold, json!({}))
+/// Times the actions that destroy the scene, and so can run only once.
+pub fn time_once(scene: &Scene, timings: &mut Timings) -> Result<()> {
+    time(scene, timings, "restart", Tenfold, json!({}))?;
+    time(scene, timings, "reset", Tenfold, json!({}))
 }
 
-fn time(scene: &Scene, laps: &mut Laps, name: &str, job: Job, mut action: Value) -> Result<()> {
+fn time(scene: &Scene, timings: &mut Timings, name: &str, scaling: Scaling, mut action: Value) -> Result<()> {
     action["action"] = name.into();
-    laps.time(name, job, || scene.host.perform(&action))
+    timings.time(name, scaling, || scene.host.perform(&action))
 }

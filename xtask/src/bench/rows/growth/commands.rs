@@ -1,14 +1,14 @@
-//! The commands that work on a world, a host or a store, from launch to exit.
+//! Times the commands that work on a world, a host or a store, from launch to exit.
 
 use anyhow::Result;
 
-use super::Job::{self, Same, Tenfold};
-use super::Laps;
+use super::Scaling::{self, Same, Tenfold};
+use super::Timings;
 use super::scene::{AGENT, JOB, Scene};
 
-/// It leaves the scene as it finds it, but for a few more messages.
-pub fn tour(scene: &Scene, laps: &mut Laps) -> Result<()> {
-    let mut run = |command, job, arguments: &[&str]| time(scene, laps, command, job, arguments);
+/// Times each repeatable command once. The scene is unchanged afterwards, except for a few more messages.
+pub fn time_round(scene: &Scene, timings: &mut Timings) -> Result<()> {
+    let mut run = |command, scaling, arguments: &[&str]| time(scene, timings, command, scaling, arguments);
 
     run("agentwire exec", Tenfold, &["--config", &scene.config, "true"])?;
     run("agentwire ctl", Same, &["unhide", AGENT])?;
@@ -40,12 +40,12 @@ pub fn tour(scene: &Scene, laps: &mut Laps) -> Result<()> {
     run("agent_cron job list", Tenfold, &[])
 }
 
-/// What takes too long to be repeated.
-pub fn finale(scene: &Scene, laps: &mut Laps) -> Result<()> {
-    time(scene, laps, "agent_cron job logs", Tenfold, &[JOB])
+/// Times the command that is too slow to repeat.
+pub fn time_once(scene: &Scene, timings: &mut Timings) -> Result<()> {
+    time(scene, timings, "agent_cron job logs", Tenfold, &[JOB])
 }
 
-fn time(scene: &Scene, laps: &mut Laps, command: &str, job: Job, arguments: &[&str]) -> Result<()> {
+fn time(scene: &Scene, timings: &mut Timings, command: &str, scaling: Scaling, arguments: &[&str]) -> Result<()> {
     let words: Vec<_> = command.split(' ').chain(arguments.iter().copied()).collect();
-    laps.time(command, job, || scene.run(words[0], &words[1..]))
+    timings.time(command, scaling, || scene.run(words[0], &words[1..]))
 }

@@ -1,18 +1,18 @@
-//! What takes a real engine: a host whose tasks go to the puppet, as an ACP agent.
+//! Times what needs a real engine, on a host whose tasks go to the puppet as an ACP agent.
 
 use anyhow::Result;
 use serde_json::{Value, json};
 use ureq::Body;
 use ureq::http::Response;
 
-use super::Job::{Same, Tenfold};
-use super::Laps;
-use crate::bench::host::{Host, Launch, script, until, whole};
+use super::Scaling::{Same, Tenfold};
+use super::Timings;
+use crate::bench::host::{Host, Launch, read_body, script, until};
 use crate::bench::program;
 
 /// The usual size.
 const EVENTS: usize = 10_000;
-/// Ten times as many still run at once.
+/// Small enough that ten times as many tasks can still run concurrently.
 const WAITING_TASKS: usize = 3;
 
 pub struct Stage {
@@ -35,18 +35,18 @@ impl Stage {
         Ok(())
     }
 
-    pub fn tour(&mut self, laps: &mut Laps) -> Result<()> {
+    pub fn time_round(&mut self, timings: &mut Timings) -> Result<()> {
         self.add_waiting_task()?;
         let (host, list) = (&self.host, json!({ "action": "task-approvals" }));
         let request = until("the tasks to ask", || {
             let approvals: Vec<Value> = serde_json::from_slice(&host.perform(&list)?)?;
             Ok(approvals.get(WAITING_TASKS * self.scale - 1).map(|approval| approval["requestId"].clone()))
         })?;
-        laps.time("task-approvals", Same, || host.perform(&list))?;
+        timings.time("task-approvals", Same, || host.perform(&list))?;
         let decision = json!({ "action": "decide-task", "request": request, "decision": "accept" });
-        laps.time("decide-task", Same, || host.perform(&decision))?;
+        timings.time("decide-task", Same, || host.perform(&decision))?;
 
         let steps = json!([{ "repeat": { "times": EVENTS * self.scale, "steps": [{ "say": "word " }] } }]);
-        laps.time("a task on the puppet", Tenfold, || whole(host.task(&json!({ "prompt": script(steps) }))?))
+        timings.time("a task on the puppet", Tenfold, || read_body(host.task(&json!({ "prompt": script(steps) }))?))
     }
 }

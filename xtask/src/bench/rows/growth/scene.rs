@@ -10,7 +10,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::bench::host::{Host, Launch, script, until, whole};
+use crate::bench::host::{Host, Launch, read_body, script, until};
 use crate::bench::{program, scratch};
 use crate::process::Run;
 
@@ -29,7 +29,7 @@ pub const JOB: &str = "long";
 pub struct Scene {
     pub host: Host,
     pub config: String,
-    /// How many times the usual size it has.
+    /// The size of this scene, as a multiple of the usual size.
     pub scale: usize,
     folder: TempDir,
 }
@@ -48,7 +48,7 @@ impl Scene {
         (0..MESSAGES * scale).try_for_each(|_| host.send(AGENT, &text).map(drop))?;
         host.complete(AGENT, &text)?;
         for task in [json!({ "prompt": text }), json!({ "prompt": text, "conversation_id": CONVERSATION })] {
-            (0..CONVERSATIONS * scale).try_for_each(|_| whole(host.task(&task)?).map(drop))?;
+            (0..CONVERSATIONS * scale).try_for_each(|_| read_body(host.task(&task)?).map(drop))?;
         }
 
         let scene = Self { host, config, scale, folder };
@@ -62,7 +62,7 @@ impl Scene {
         self.run("agent_cron", &["job", "add", "--name", name, "--cron", cron, "--prompt", prompt]).map(drop)
     }
 
-    /// One of our programs, which finds the host and the folder.
+    /// A command for one of our programs, set up to use this scene's host and folder.
     pub fn command(&self, name: &str) -> Result<Command> {
         let mut command = self.host.command(program(name)?);
         command.env(DATA_DIR_VARIABLE, self.folder.path()).env("AGENT_CRON_HOME", self.folder.path().join("cron"));
@@ -73,7 +73,7 @@ impl Scene {
         self.command(name)?.args(arguments).run()
     }
 
-    /// Makes the agent wait for a person, and returns the id of the request that then stands in `list`.
+    /// Makes the agent wait for a person, and returns the id of the pending request in `list`.
     fn hold(&self, step: Value, list: &str) -> Result<String> {
         self.host.send(AGENT, &script(json!([step])))?;
         until("the agent to ask", || {

@@ -5,8 +5,8 @@ use std::fs;
 use anyhow::Result;
 use serde_json::json;
 
-use super::Job::Tenfold;
-use super::Laps;
+use super::Scaling::Tenfold;
+use super::Timings;
 use super::scene::Scene;
 use crate::bench::host::Launch;
 use crate::bench::scratch;
@@ -16,12 +16,12 @@ use crate::process::Run;
 const CASES: usize = 24;
 const REPLAYED_STEPS: usize = 100;
 
-pub fn finale(scene: &Scene, laps: &mut Laps) -> Result<()> {
+pub fn time_once(scene: &Scene, timings: &mut Timings) -> Result<()> {
     let (folder, host) = (scratch()?, Launch::reference(&["--config", &scene.config])?.command_line());
     let mut time = |name, arguments: &[&str]| {
         let mut suite = scene.command("agentwire-conformance")?;
         suite.current_dir(&folder).env("TMPDIR", folder.path()).args(arguments).args(["--scripted", "--spawn", &host]);
-        laps.time(name, Tenfold, || suite.run())
+        timings.time(name, Tenfold, || suite.run())
     };
     let cases = (CASES * scene.scale).to_string();
     time("agentwire-conformance run", &["run", "--only", "generated", "--only", "fields", "--cases", &cases])?;
