@@ -54,7 +54,11 @@ fn operation(place: &str, operation: Pair, documents: Pair, changes: &mut Change
                 }
             }
             ("x-spends-limit", Value::Bool(old), Value::Bool(new)) if old != new => {
-                let what = if *new { "now counts against the hourly limit" } else { "no longer counts against the hourly limit" };
+                let what = if *new {
+                    "now counts against the hourly limit"
+                } else {
+                    "no longer counts against the hourly limit"
+                };
                 changes.add(Breaks::widened(*old, Party::Client), place, what);
             }
             _ => changes.other(place, key, value),

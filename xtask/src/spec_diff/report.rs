@@ -32,7 +32,9 @@ impl Section {
         match &self.versions {
             _ if !self.breaks() => "Nothing breaks.".into(),
             None => "These are not part of either API, so no version has to change.".into(),
-            Some(versions) if versions.is_major_bump() => "There are breaking changes, and the new major version allows them.".into(),
+            Some(versions) if versions.is_major_bump() => {
+                "There are breaking changes, and the new major version allows them.".into()
+            }
             Some(versions) => format!(
                 "A breaking change needs a new major version. Undo the change, or set the version to {} in spec/src/api.rs.",
                 versions.next_major()

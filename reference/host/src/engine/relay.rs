@@ -57,7 +57,9 @@ impl<'a> Relay<'a> {
     pub fn count(&mut self, bytes: usize) -> Result<(), Halt> {
         self.bytes += bytes;
         match self.bytes > TURN_BYTES {
-            true => Err(Halt::Failed(format!("The turn produced more than {} MiB, and was stopped.", TURN_BYTES >> 20))),
+            true => {
+                Err(Halt::Failed(format!("The turn produced more than {} MiB, and was stopped.", TURN_BYTES >> 20)))
+            }
             false => Ok(()),
         }
     }

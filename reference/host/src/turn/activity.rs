@@ -52,7 +52,9 @@ impl Activity {
         let step = match (output, steps.last_mut()) {
             (Output::Content(_), _) | (_, Some(Step::More)) => return,
             _ if remaining == 0 => Step::More,
-            (Output::Reasoning(new_text), Some(Step::Reasoning { text })) => return text.push_str(&keep(new_text, remaining)),
+            (Output::Reasoning(new_text), Some(Step::Reasoning { text })) => {
+                return text.push_str(&keep(new_text, remaining));
+            }
             (Output::Reasoning(new_text), _) => Step::Reasoning { text: keep(new_text, remaining) },
             (Output::ToolCall(call), _) => Step::Tool {
                 id: keep(&call.id, PIECE_BYTES),

@@ -153,7 +153,10 @@ pub fn is_failure_sign(update: &Value) -> bool {
 }
 
 pub fn is_retry_sign(update: &Value) -> bool {
-    AGENTS.iter().filter_map(|known| known.retry_sign).any(|pointer| update.pointer(pointer).is_some_and(|it| it == true))
+    AGENTS
+        .iter()
+        .filter_map(|known| known.retry_sign)
+        .any(|pointer| update.pointer(pointer).is_some_and(|it| it == true))
 }
 
 pub fn continues_under_new_id(name: &str) -> bool {
@@ -161,7 +164,10 @@ pub fn continues_under_new_id(name: &str) -> bool {
 }
 
 pub fn is_marked_secret(field: &Value) -> bool {
-    AGENTS.iter().filter_map(|known| known.secret_sign).any(|pointer| field.pointer(pointer).is_some_and(|it| it == true))
+    AGENTS
+        .iter()
+        .filter_map(|known| known.secret_sign)
+        .any(|pointer| field.pointer(pointer).is_some_and(|it| it == true))
 }
 
 pub fn has_no_model(name: &str) -> bool {

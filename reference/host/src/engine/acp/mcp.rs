@@ -155,9 +155,11 @@ async fn serve(State(server): State<Arc<Server>>, call: Call) -> Response {
             (StatusCode::OK, id, result.ok_or_else(Error::method_not_found))
         }
         Ok(Some(_)) => return StatusCode::ACCEPTED.into_response(),
-        _ => {
-            (StatusCode::BAD_REQUEST, Value::Null, Err(Error::new(Error::PARSE_ERROR, "This is not a JSON-RPC message.")))
-        }
+        _ => (
+            StatusCode::BAD_REQUEST,
+            Value::Null,
+            Err(Error::new(Error::PARSE_ERROR, "This is not a JSON-RPC message.")),
+        ),
     };
     http::json(status, Message::Response { id, result }.to_line().into())
 }

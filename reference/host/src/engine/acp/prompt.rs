@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tokio::sync::SemaphorePermit;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::agent::{Agent, LATE_OUTPUT, QUIET, CANCEL_TIMEOUT};
+use super::agent::{Agent, CANCEL_TIMEOUT, LATE_OUTPUT, QUIET};
 use super::ending;
 use super::environment::Environment;
 use super::pipes::{unanswered, update_kind};

@@ -85,7 +85,8 @@ impl Session {
 
     async fn initialize(&self, setup: &mut Setup<'_>) -> Result<Value, Halt> {
         // Only OpenBot's API can ask a person a question.
-        let capabilities = self.grant.as_ref().map_or(json!({}), |_| json!({ "elicitation": { "form": {}, "url": {} } }));
+        let capabilities =
+            self.grant.as_ref().map_or(json!({}), |_| json!({ "elicitation": { "form": {}, "url": {} } }));
         let client = json!({ "name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION") });
         let params =
             json!({ "protocolVersion": PROTOCOL_VERSION, "clientCapabilities": capabilities, "clientInfo": client });
@@ -102,7 +103,8 @@ impl Session {
             let _ = setup.try_call(METHOD.session_close, json!({ "sessionId": last })).await?;
         }
         let tools = self.grant.as_ref().and_then(|grant| grant.server(self.can("mcpCapabilities/http")));
-        let session_params = json!({ "cwd": self.workspace.display().to_string(), "mcpServers": Vec::from_iter(tools) });
+        let session_params =
+            json!({ "cwd": self.workspace.display().to_string(), "mcpServers": Vec::from_iter(tools) });
         let auth_methods = &self.agent_info["authMethods"].clone();
         if let (Some(id), Some(method)) = (&turn.session, self.load_method()) {
             let mut params = session_params.clone();
@@ -119,8 +121,10 @@ impl Session {
                 return Ok(id.clone());
             }
         }
-        let new =
-            setup.try_signed_in(METHOD.session_new, session_params, auth_methods).await?.map_err(|error| setup.agent.refusal(&error))?;
+        let new = setup
+            .try_signed_in(METHOD.session_new, session_params, auth_methods)
+            .await?
+            .map_err(|error| setup.agent.refusal(&error))?;
         let id = new["sessionId"].as_str().ok_or_else(|| setup.agent.failure("gave its new session no id."))?;
         self.begin(&new);
         setup.context.save_session(id.into()).await?;

@@ -1,7 +1,7 @@
 //! The HTTP client for a provider, with its API key.
 //!
-//! This does not use reqwest. Its TLS feature would make every client in the build load the system's certificates, even
-//! the clients that only use loopback.
+//! It does not use reqwest. To use ring, reqwest needs its feature `rustls-no-provider`. With that feature,
+//! `reqwest::Client::new()` panics in each program that embeds the host and has not installed a TLS provider.
 
 use std::error::Error;
 use std::time::Duration;

@@ -78,13 +78,13 @@ impl Rejection {
             }
             _ => (Remedy::None, String::new()),
         };
-        let reason = format!("replied {}: {}.{advice}", head.status, provider_words(&body));
+        let reason = format!("replied {}: {}.{advice}", head.status, provider_message(&body));
         Self { reason, remedy, names_completion_tokens: has(&["max_completion_tokens"]) }
     }
 }
 
 /// Extracts the provider's message from any of the common formats of an error body.
-pub fn provider_words(body: &str) -> String {
+pub fn provider_message(body: &str) -> String {
     let json: Value =
         if body.len() <= BODY_BYTES { serde_json::from_str(body).unwrap_or_default() } else { Value::Null };
     let places = ["/error/message", "/0/error/message", "/choices/0/error/message", "/error", "/message", "/detail"];

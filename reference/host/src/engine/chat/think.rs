@@ -30,7 +30,9 @@ impl ThinkSplitter {
             match rest.trim_start().strip_prefix(OPEN) {
                 Some(thought) => (self.phase, rest) = (Phase::Thought, thought),
                 // Whitespace may come before the tag. Limit how much is buffered, in case a model sends nothing else.
-                None if OPEN.starts_with(rest.trim_start()) && rest.len() < 64 => (self.buffered, rest) = (rest.into(), ""),
+                None if OPEN.starts_with(rest.trim_start()) && rest.len() < 64 => {
+                    (self.buffered, rest) = (rest.into(), "")
+                }
                 None => self.phase = Phase::Answer,
             }
         }

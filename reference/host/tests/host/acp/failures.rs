@@ -13,10 +13,7 @@ async fn a_missing_agent_is_named() {
     let folder = tempdir().unwrap();
     let (_host, client) = configured(&folder, "engine = 'a'\nengines.acp.a.command = 'no-such-agent --key k'").await;
     let reason = client.turn("hello").await.error.unwrap();
-    assert_eq!(
-        reason,
-        "The agent `no-such-agent` was not found, or cannot be run. Install it, or give its full path."
-    );
+    assert_eq!(reason, "The agent `no-such-agent` was not found, or cannot be run. Install it, or give its full path.");
 }
 
 #[tokio::test]
