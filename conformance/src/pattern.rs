@@ -2,7 +2,8 @@
 
 use wildmatch::WildMatch;
 
-/// Those of `ids` that any of `patterns` asks for, or all if there is none. The error is a pattern that finds nothing.
+/// The `ids` that match any of `patterns`, or all of them if there is no pattern. The error is a pattern that matches
+/// nothing.
 pub fn pick<'a, 'p>(ids: &[&'a str], patterns: &'p [String]) -> Result<Vec<&'a str>, &'p str> {
     let asks_for = |pattern: &str, id: &str| match pattern.to_lowercase().as_str() {
         pattern if ids.contains(&pattern) => pattern == id,

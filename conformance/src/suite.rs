@@ -1,4 +1,4 @@
-//! A run of the suite: picks the checks, hands them to the runner, and makes the report.
+//! A run of the suite: selects the checks, passes them to the runner, and builds the report.
 
 use std::time::Instant;
 
@@ -33,7 +33,7 @@ fn wanted_checks(options: &Options) -> Result<Vec<&'static Check>, RunError> {
         let check = checks::all().find(|check| replay.is_of(check));
         return check
             .map(|check| vec![check])
-            .ok_or(RunError::Usage("the steps are of no property that this version has".into()));
+            .ok_or(RunError::Usage("the saved steps are for a property that this version does not have".into()));
     }
     let ids: Vec<_> = Requirement::all().map(|requirement| requirement.id).collect();
     let wanted = pattern::pick(&ids, &options.only)

@@ -14,7 +14,7 @@ use crate::pattern::pick;
 use crate::runner::Check;
 use crate::{checks, client};
 
-/// What a report gives a verdict on: a requirement of hosts, or a scenario for clients.
+/// Something that gets a verdict in a report: a requirement for hosts, or a scenario for clients.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Entry {
@@ -24,12 +24,12 @@ struct Entry {
     #[serde(skip_serializing_if = "Option::is_none")]
     shown_by: Option<ShownBy>,
     sentence: String,
-    /// The section of the vendor's page that it comes from.
+    /// The section of the vendor's page that the requirement comes from.
     #[serde(skip)]
     source: Option<&'static str>,
     #[serde(skip)]
     api: Api,
-    /// Each way in which it is tried, and what that takes.
+    /// Each check, with what it needs.
     #[serde(skip)]
     checks: Vec<String>,
 }
@@ -48,7 +48,7 @@ impl Entry {
         let Requirement { id, level, basis, source, shown_by, .. } = requirement;
         let describe = |check: &Check| {
             let premises: Vec<_> = check.premises.iter().map(|premise| premise.id).collect();
-            let premises: String = premises.chunks(3).map(|ids| format!("\n    rests on {}", ids.join(", "))).collect();
+            let premises: String = premises.chunks(3).map(|ids| format!("\n    depends on {}", ids.join(", "))).collect();
             format!("{} (needs {}){premises}", check.title(), check.needs.flags().as_deref().unwrap_or("no permission"))
         };
         let checks = checks::all().filter(|check| check.requirement == requirement).map(describe).collect();
@@ -78,8 +78,8 @@ fn ids(entries: &[Entry]) -> Vec<&'static str> {
 
 #[derive(Args)]
 pub struct List {
-    /// Show only these: an id, a part of one, or a pattern with `*`. One that fits no requirement, such as `client`,
-    /// is tried on the scenarios for clients.
+    /// Show only these: an id, a part of one, or a pattern with `*`. A pattern that matches no requirement, such as
+    /// `client`, is matched against the client scenarios.
     #[arg(value_name = "PATTERN")]
     patterns: Vec<String>,
     /// Print JSON.
@@ -99,7 +99,7 @@ impl List {
         Ok(ExitCode::SUCCESS)
     }
 
-    /// Requirements go first, so that a pattern lists just what it would make `run` check.
+    /// Requirements are matched first, so that a pattern lists exactly what `run` would check.
     fn entries(&self) -> Result<Vec<Entry>> {
         let (hosts, clients) = (Entry::of_hosts(), Entry::of_clients());
         if self.patterns.is_empty() {
@@ -135,7 +135,7 @@ impl Explain {
             Basis::Page => "the vendor's page says or implies it",
             Basis::Example => "an example on the vendor's page breaks without it",
             Basis::Server => "the vendor's server does it, and a client may rely on it",
-            Basis::Field => "APIs of this kind are known to fail their users without it",
+            Basis::Field => "experience with similar APIs shows that clients break without it",
         };
         let (version, checks) = (api.version(), checks.join("\n  "));
         let source = source.map_or(String::new(), |source| format!("\nWhere on the page: {source}."));

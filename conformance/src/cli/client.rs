@@ -15,19 +15,20 @@ use crate::wire::Secrets;
 #[derive(Args)]
 #[command(group = ArgGroup::new("api").required(true))]
 pub struct Client {
-    /// COMMAND sends the agent Ada (agent-1) a new message and waits. OPENBOT_AUTOMATION_DIR names its host.
+    /// COMMAND sends the agent Ada (agent-1) a new message and waits. It finds the host through OPENBOT_AUTOMATION_DIR.
     #[arg(long, group = "api")]
     openbot: bool,
-    /// COMMAND posts one task. WINCLAW_LOCAL_BASE_URL names its host.
+    /// COMMAND posts one task. It finds the host through WINCLAW_LOCAL_BASE_URL.
     #[arg(long, group = "api")]
     winclaw: bool,
-    /// Play only these scenarios, after the first: an id, a part of one, or a pattern with `*`. May be repeated.
+    /// Run only these scenarios: an id, a part of one, or a pattern with `*`. The first scenario always runs. May be
+    /// repeated.
     #[arg(long, value_name = "PATTERN", conflicts_with = "write_baseline")]
     only: Vec<String>,
     /// How long one run of COMMAND may take.
     #[arg(long, value_name = "T", value_parser = timeout, default_value_t = Options::default().timeout.into())]
     timeout: Duration,
-    /// How long a WinClaw stream falls silent; 0s skips that scenario.
+    /// How long a WinClaw stream sends nothing in the `silence` scenario; 0s skips that scenario.
     #[arg(long, value_name = "T", value_parser = span, default_value_t = Options::default().silence.into())]
     silence: Duration,
     /// The client, run with no shell. It prints the answer on standard output, and exits with 0 only on success.
@@ -54,7 +55,7 @@ impl Client {
         self.output.deliver(report, baseline)
     }
 
-    /// The command that shows a finding again.
+    /// The command that reproduces a finding.
     fn repeat(&self, api: Api, only: &[String]) -> String {
         let usual = Options::default();
         let mut words = vec![super::program(), "client".into(), format!("--{}", api.slug())];

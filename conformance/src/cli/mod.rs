@@ -22,9 +22,9 @@ use clap::builder::{PathBufValueParser, TypedValueParser};
 use crate::process::interruption;
 use crate::report::visible;
 
-/// Wrong usage, a host that cannot be reached, or a run in which nothing ran.
+/// The exit code for wrong usage, a host that cannot be reached, or a run in which nothing ran.
 const UNUSABLE: u8 = 2;
-/// No baseline, target or saved failure comes near this.
+/// The size limit of an input file. Any real baseline, target or saved failure is far smaller.
 const FILE_BYTES: u64 = 4 << 20;
 
 /// Tests an implementation of OpenBot's Local scripts API or WinClaw's task API.
@@ -36,15 +36,15 @@ const FILE_BYTES: u64 = 4 << 20;
 enum Command {
     /// Checks a host against the requirements.
     Run(run::Run),
-    /// Plays the saved steps of a failure on a host.
+    /// Replays the saved steps of a failure on a host.
     Replay(run::Replay),
-    /// Checks a client: runs a command against staged hosts.
+    /// Checks a client: runs a command against mock hosts.
     Client(client::Client),
     /// Plays scripts as an ACP agent or a model endpoint, for a host that cannot play them itself.
     Puppet(puppet::Puppet),
-    /// Lists the requirements, or with `client` the scenarios for clients.
+    /// Lists the requirements. `list client` lists the scenarios for clients.
     List(catalogue::List),
-    /// Explains a requirement or a scenario for clients: what it demands, why, and how it is checked.
+    /// Explains a requirement or a scenario for clients: what it requires, why, and how it is checked.
     Explain(catalogue::Explain),
     /// Plays fixed scenarios on a host, and writes the transcripts or shows how they differ from others.
     Snapshot(snapshot::Snapshot),
@@ -67,7 +67,7 @@ pub fn main() -> ExitCode {
         })
     });
     result.unwrap_or_else(|error| {
-        // It may quote a host.
+        // The error may quote text from a host, so control characters are escaped.
         anstream::eprintln!("error: {}", visible(&format!("{error:#}")).replace('\n', "\n  | "));
         ExitCode::from(UNUSABLE)
     })
@@ -88,7 +88,7 @@ impl Command {
     }
 }
 
-/// This program as it was called, which works again where its bare name may not.
+/// The path by which this program was started. Its bare name may not be on the `PATH`.
 fn program() -> String {
     std::env::args_os().next().map_or(env!("CARGO_PKG_NAME").into(), |name| name.to_string_lossy().into_owned())
 }
@@ -98,7 +98,7 @@ fn path() -> impl TypedValueParser<Value = PathBuf> {
     PathBufValueParser::new().map(expand_home)
 }
 
-/// Reads a file that a person may have saved, and names it in any error.
+/// Reads and parses a text file that a person may have edited. Any error names the file.
 fn read<T, E: Into<anyhow::Error>>(path: &Path, parse: impl FnOnce(&str) -> Result<T, E>) -> Result<T> {
     let text = || {
         let mut bytes = Vec::new();
@@ -110,7 +110,7 @@ fn read<T, E: Into<anyhow::Error>>(path: &Path, parse: impl FnOnce(&str) -> Resu
     parsed.with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// Writes to standard output. A reader that has seen enough, such as `head`, is no error.
+/// Writes to standard output. A reader that closes the pipe early, such as `head`, is not an error.
 fn print(text: &str) {
     let _ = anstream::stdout().write_all(text.as_bytes());
 }

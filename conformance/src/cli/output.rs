@@ -15,19 +15,19 @@ type Render = fn(&Report) -> String;
 #[derive(Args)]
 #[command(next_help_heading = "The report")]
 pub struct OutputFlags {
-    /// Count a missed `should` as a failure.
+    /// Treat a broken `should` as a failure.
     #[arg(long)]
     pub strict: bool,
-    /// Fail if anything is skipped, also a part of a requirement that passes.
+    /// Fail if anything is skipped, even one part of a requirement that otherwise passes.
     #[arg(long)]
     no_skips: bool,
-    /// Known failures and skips. One that now passes fails the run, and so does a new skip.
+    /// A file of known failures and skips. The run fails if one of them now passes, or if there is a new skip.
     #[arg(long, value_name = "FILE", value_parser = super::path())]
     baseline: Option<PathBuf>,
-    /// Write this run's failures and skips as a baseline, and judge the run by it.
+    /// Write this run's failures and skips as a baseline, and use it for this run.
     #[arg(long, value_name = "FILE", value_parser = super::path(), conflicts_with = "baseline")]
     write_baseline: Option<PathBuf>,
-    /// Give every requirement a line, not just every section.
+    /// Print a line for every requirement, not just for every section.
     #[arg(short, long)]
     verbose: bool,
     /// Write the report as JSON; `-` is standard output.
@@ -42,11 +42,11 @@ pub struct OutputFlags {
 }
 
 impl OutputFlags {
-    /// Does what has to come before the run: removes the last run's reports, so that none passes for this one's, and
-    /// reads the baseline or makes sure that it can be written, so that a mistake there costs no run.
+    /// Prepares the output before the run. It removes the previous reports, so that none is mistaken for this run's. It
+    /// also reads the baseline, or verifies that it can be written, so that a mistake there does not waste a run.
     pub fn prepare(&self, is_known_id: impl Fn(&str) -> bool) -> Result<Option<Baseline>> {
         for path in [&self.json, &self.junit, &self.html].into_iter().flatten().filter(|path| path.is_file()) {
-            // A link may be `/dev/stdout`, so it stays, and what it leads to is emptied.
+            // A link may be `/dev/stdout`, so keep the link and empty its target.
             let cleared = if path.is_symlink() { fs::write(path, "") } else { fs::remove_file(path) };
             cleared.or_else(|_| fs::write(path, "")).with_context(|| format!("cannot write {}", path.display()))?;
         }
@@ -61,7 +61,7 @@ impl OutputFlags {
         self.baseline.as_deref().map(|path| super::read(path, parse)).transpose()
     }
 
-    /// Judges the report, sends it everywhere it is wanted, and gives the exit code.
+    /// Applies the baseline, writes the report in every requested form, and returns the exit code.
     pub fn deliver(&self, mut report: Report, mut baseline: Option<Baseline>) -> Result<ExitCode> {
         let new_baseline = self.write_baseline.clone().filter(|_| report.has_run());
         if new_baseline.is_some() {
@@ -86,7 +86,7 @@ impl OutputFlags {
         } else {
             super::print(&(text + &annotations(&report)));
         }
-        // One file that cannot be written costs no other.
+        // If one file cannot be written, the others are still written.
         let written = files.map(|(path, render)| path.as_deref().map_or(Ok(()), |path| write(path, &render(&report))));
         written.into_iter().chain([summarise_job(&report)]).collect::<Result<()>>()?;
         ensure!(!report.results.is_empty(), "nothing ran, since this host does not serve the API that was asked for");
@@ -99,7 +99,7 @@ fn is_standard_output(path: &Path) -> bool {
     path == Path::new("-")
 }
 
-/// Opens a file as a write would, and leaves it as it was.
+/// Verifies that a file can be written, without changing it.
 fn try_to_write(path: &Path) -> std::io::Result<()> {
     let was_there = path.symlink_metadata().is_ok();
     fs::create_dir_all(path.with_file_name(""))?;

@@ -12,16 +12,16 @@ use crate::puppet::{Route, acp, openai};
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("route").required(true))]
 pub struct Puppet {
-    /// Be an ACP agent on standard input and output.
+    /// Act as an ACP agent on standard input and output.
     #[arg(long, group = "route")]
     acp: bool,
-    /// Be an OpenAI-compatible endpoint on 127.0.0.1, and print its base URL.
+    /// Act as an OpenAI-compatible endpoint on 127.0.0.1, and print its base URL.
     #[arg(long, group = "route")]
     openai: bool,
     /// The endpoint's port; 0 picks a free one.
     #[arg(long, value_name = "N", default_value_t = 0, conflicts_with = "acp")]
     port: u16,
-    /// Only print a file for `run --target` that lists the steps which this route cannot carry.
+    /// Print a file for `run --target` that lists the script steps which this mode does not support, and exit.
     #[arg(long)]
     print_target: bool,
 }

@@ -24,7 +24,7 @@ pub struct Run {
     /// Scales the number of generated cases of each property.
     #[arg(long, value_name = "N", default_value_t = Options::default().cases)]
     cases: NonZeroUsize,
-    /// How long a scripted task stays silent. Give more than the host's heartbeat and idle timeouts, such as 35s.
+    /// How long a scripted task stays silent. Use more than the host's heartbeat and idle timeouts, such as 35s.
     #[arg(long, value_name = "T", value_parser = span, default_value_t = Options::default().silence.into())]
     silence: humantime::Duration,
     /// Where the steps of a generated failure are saved, for `replay`.
@@ -80,7 +80,7 @@ async fn execute(
     output.deliver(report, baseline)
 }
 
-/// The command that shows a finding again.
+/// The command that reproduces a finding.
 fn repeat(finding: &Finding, subject: &SubjectFlags, options: &Options) -> String {
     let mut words = vec![super::program()];
     if let Some(file) = &finding.replay {

@@ -15,7 +15,7 @@ use super::{output, print};
 use crate::Options;
 use crate::report::visible;
 
-/// A stored transcript is a file as insta writes it: a header between two of these lines, and then the text.
+/// A stored transcript uses insta's format: a header between two of these lines, and then the text.
 const RULE: &str = "---\n";
 const EXTENSION: &str = ".snap";
 const FORMAT: &str = "format: 1";
@@ -27,7 +27,7 @@ pub struct Snapshot {
     /// Write the transcripts into this folder. Nothing is compared then, unless --against is given too.
     #[arg(long, value_name = "DIR", value_parser = super::path())]
     out: Option<PathBuf>,
-    /// Compare with the transcripts in this folder, and not with the reference's.
+    /// Compare with the transcripts in this folder, instead of the reference's.
     #[arg(long, value_name = "DIR", value_parser = super::path())]
     against: Option<PathBuf>,
     /// Play only these scenarios: a part of a name, or a pattern such as 'winclaw.*'. May be repeated.
@@ -69,7 +69,7 @@ fn skips(skipped: &BTreeMap<String, String>) -> String {
     by_need.iter().map(|(needs, names)| format!("Not played, {needs}: {}\n", names.join(", "))).collect()
 }
 
-/// Prints each difference, and tells whether there is any.
+/// Prints each difference, and returns whether there is any.
 fn compare(source: &str, stored: &Transcripts, played: &Transcripts) -> bool {
     let (mut same, mut different, mut new) = (0, 0, Vec::new());
     for (name, text) in played {

@@ -1,4 +1,4 @@
-//! `spec`, for people with no checkout.
+//! `spec`, for people who do not have the repository.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -11,7 +11,7 @@ use super::output;
 
 #[derive(Args)]
 pub struct Spec {
-    /// The folder to write into. Files of other names stay as they are.
+    /// The folder to write into. Other files in it are not changed.
     #[arg(long, value_name = "DIR", value_parser = super::path())]
     out: PathBuf,
 }

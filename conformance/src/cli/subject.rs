@@ -13,13 +13,13 @@ use crate::wire::Secrets;
 use crate::{Options, Spawn, Subject};
 
 const HOST: &str = "The host";
-const PERMISSION: &str = "What may be done to it (by default, only what has no effect)";
+const PERMISSION: &str = "What the suite may do to the host (by default, only requests that change nothing)";
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("host").required(true).multiple(true)))]
 pub struct SubjectFlags {
-    /// The automation folder of a running OpenBot host, which holds `url`, `token` and `headers`, or the data
-    /// folder above it.
+    /// The automation folder of a running OpenBot host, which contains `url`, `token` and `headers`, or its parent data
+    /// folder.
     #[arg(long, value_name = "DIR", value_parser = super::path(), group = "host", help_heading = HOST)]
     openbot: Option<PathBuf>,
     /// The base URL of a running WinClaw host, such as http://127.0.0.1:9199 or localhost:9199.
@@ -29,7 +29,7 @@ pub struct SubjectFlags {
     /// stop, kill and restart it. Implies --disposable.
     #[arg(long, value_name = "CMD", group = "host", conflicts_with_all = ["openbot", "winclaw"], help_heading = HOST)]
     spawn: Option<String>,
-    /// A JSON file with what the APIs cannot tell, such as an agent that has Local scripts off.
+    /// A JSON file with facts that the APIs do not reveal, such as an agent that has Local scripts off.
     #[arg(long, value_name = "FILE", value_parser = super::path(), help_heading = HOST)]
     target: Option<PathBuf>,
     /// How long a reply or a scripted turn may take: 10s, 2m, or a number of seconds. A real agent's turn gets four
@@ -77,12 +77,12 @@ impl SubjectFlags {
         })
     }
 
-    /// Whether a run uses the host up and leaves it running, so that the next needs a new one.
+    /// Whether a run uses up the host's agents and leaves it running, so that the next run needs a fresh host.
     pub fn uses_up_the_host(&self) -> bool {
         self.disposable && self.spawn.is_none()
     }
 
-    /// The flags again, for a command that repeats a part of the run.
+    /// These flags as words, for a command that repeats a part of the run.
     pub fn words(&self) -> Vec<String> {
         let path = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());
         let timeout = (*self.timeout != Options::default().timeout).then(|| self.timeout.to_string());
@@ -110,7 +110,7 @@ fn url(text: &str) -> Result<String> {
 pub fn span(text: &str) -> Result<humantime::Duration> {
     let span = match text.parse() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds)?,
-        // To the library, `5M` is five months.
+        // Lower case, because `humantime` reads `5M` as five months.
         Err(_) => humantime::parse_duration(&text.to_lowercase())?,
     };
     ensure!(span <= Duration::from_secs(24 * 3600), "it must be at most a day");
@@ -119,6 +119,6 @@ pub fn span(text: &str) -> Result<humantime::Duration> {
 
 pub fn timeout(text: &str) -> Result<humantime::Duration> {
     let span = span(text)?;
-    ensure!(!span.is_zero(), "it must be more than nothing");
+    ensure!(!span.is_zero(), "it must be more than zero");
     Ok(span)
 }

@@ -1,4 +1,4 @@
-//! Conformance of clients: a command is run against staged hosts, once for each scenario.
+//! Tests a client: runs a command against mock hosts, once for each scenario.
 //!
 //! The command finds its host through the vendor's environment variable. It sends one piece of work, prints the answer
 //! on standard output, and exits with 0 only if the work succeeded.
@@ -21,25 +21,25 @@ use trial::Trial;
 use crate::pattern::pick;
 use crate::report::{Finding, Outcome, Report, Verdict, visible};
 
-/// A client that starts or polls slowly gets this many times what the first scenario took, if that is over the timeout.
+/// The timeout is raised to this many times the duration of the first scenario, for clients that start or poll slowly.
 const SLOWNESS: u32 = 4;
 
 /// The options of a run on a client.
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// The scenarios to play, each as an id, a part of one, or a pattern with `*`. None means all.
+    /// The scenarios to play, each as an id, a part of one, or a pattern with `*`. An empty list means all.
     pub only: Vec<String>,
     /// Whether a missed `should` is a failure.
     pub strict: bool,
-    /// How long the command may take in one scenario, besides the time that the host makes it wait.
+    /// How long the command may take in one scenario, in addition to the time that the host makes it wait.
     pub timeout: Duration,
-    /// How long a stream falls silent.
+    /// How long a stream sends nothing in the `silence` scenario.
     pub silence: Duration,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        // The silence outlasts five seconds, the shortest of the common default timeouts.
+        // The silence is longer than five seconds, which is the shortest common default timeout.
         Self {
             only: Vec::new(),
             strict: false,
@@ -63,8 +63,8 @@ pub fn ids(api: Api) -> impl Iterator<Item = &'static str> {
 
 /// Plays the scenarios of `api` on `command`, a program and its arguments.
 ///
-/// They run one after another, since a client may keep state. The first is the plainest, and always runs: without it, a
-/// client that cannot work at all would pass each scenario in which it has to fail.
+/// They run one after another, since a client may keep state. The first is the simplest, and always runs. Without it, a
+/// client that never works would pass every scenario that expects a failure.
 pub async fn run(api: Api, command: &[String], mut options: Options) -> Result<Report> {
     let start = Instant::now();
     let wanted = pick(&Vec::from_iter(ids(api)), &options.only)
@@ -75,7 +75,7 @@ pub async fn run(api: Api, command: &[String], mut options: Options) -> Result<R
     if gate.outcome == Outcome::Skip {
         let output = visible(&trial.output().unwrap_or_default());
         bail!(
-            "the command sent no request to the staged host, which it has to find through {}\n{output}",
+            "the command sent no request to the mock host, which it has to find through {}\n{output}",
             variable(api)
         );
     }

@@ -1,4 +1,4 @@
-//! What a run of the command left behind, and what can be expected of it.
+//! The result of one run of the command, and assertions on it.
 
 use std::process::ExitStatus;
 use std::time::Duration;
@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::scenario::{Judged, Miss, expect};
 
 pub struct Played {
-    /// How it ended, or the time after which it was killed.
+    /// The exit status, or the time after which the command was killed.
     exit: Result<ExitStatus, Duration>,
     stdout: String,
     stderr: String,
@@ -43,7 +43,8 @@ impl Played {
         expect(holds(&self.stdout, answer), format!("{answer:?} on standard output"), "no such text")
     }
 
-    /// The answer, and no garbled copy of it either, as from a client that prints the deltas and then the whole.
+    /// Expects the answer, and no corrupted copy of it. A client may print the deltas wrongly and then the whole
+    /// answer.
     pub fn answered_cleanly(&self, answer: &str) -> Judged {
         self.answered(answer)?;
         expect(
@@ -61,25 +62,25 @@ impl Played {
         expect(self.mentions(text), format!("{text:?} on standard output or standard error"), "no such text")
     }
 
-    /// Sorts out the clients that met a passing refusal by trying again, which is no fault: one that got `answer` gives
-    /// `None`, and one that still waits to try gives no verdict.
+    /// Allows a client to retry after a temporary refusal. Returns `None` if the client got `answer`, and skips the
+    /// scenario if it was still waiting to retry.
     pub fn unless_retried(self, answer: &str) -> Judged<Option<Self>> {
         match self.answered(answer) {
             Ok(()) => Ok(None),
             Err(_) if self.has_ended() => Ok(Some(self)),
-            Err(_) => Err(Miss::Untried("needs a client that gives up or tries again within --timeout")),
+            Err(_) => Err(Miss::Untried("needs a client that exits or retries within --timeout")),
         }
     }
 
     fn ending(&self) -> String {
         match self.exit {
             Ok(status) => status.code().map_or(status.to_string(), |code| format!("exit code {code}")),
-            Err(limit) => format!("that it still ran after {:.1} s", limit.as_secs_f64()),
+            Err(limit) => format!("that it was still running after {:.1} s", limit.as_secs_f64()),
         }
     }
 }
 
-/// Whether `output` holds `text` as it is, or in a string of a JSON document or of a line of JSON.
+/// Whether `output` contains `text`, either directly or in a string of a JSON document or a JSON line.
 fn holds(output: &str, text: &str) -> bool {
     let mut documents = output.lines().chain([output]).filter_map(|json| serde_json::from_str(json).ok());
     output.contains(text) || documents.any(|document| json_holds(&document, text))

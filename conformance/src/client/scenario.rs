@@ -1,4 +1,4 @@
-//! A scenario, and the ways in which it can end short of a pass.
+//! A scenario, and the ways in which it can end without passing.
 
 use agentwire_spec::Level;
 use futures_util::future::LocalBoxFuture;
@@ -8,19 +8,19 @@ use crate::report::Verdict;
 
 pub type Judged<T = ()> = Result<T, Miss>;
 
-/// One statement about a client, and how to put it to the test.
+/// One statement about a client, and the function that tests it.
 pub struct Scenario {
     pub id: &'static str,
-    /// A `must` follows from the vendor's page. A `should` is known from the field.
+    /// A `must` follows from the vendor's page. A `should` comes from problems that are known in practice.
     pub level: Level,
     pub sentence: &'static str,
-    /// The name of the function that plays it.
+    /// The name of the function that plays the scenario.
     pub name: &'static str,
     pub play: for<'a> fn(&'a Trial<'a>) -> LocalBoxFuture<'a, Judged>,
 }
 
 impl Scenario {
-    /// Its name as words.
+    /// The scenario's name with spaces, as reports show it.
     pub fn title(&self) -> String {
         self.name.replace('_', " ")
     }
@@ -47,9 +47,9 @@ pub(super) use scenarios;
 pub enum Miss {
     /// The client broke the statement.
     Broken { expected: String, found: String },
-    /// The client did nothing wrong, and nothing that shows the statement. This is what it would need.
+    /// The client did nothing wrong, but never did the thing under test. The text is the skip reason.
     Untried(&'static str),
-    /// The scenario could not be staged, or the command not started.
+    /// The mock host or the command could not be started.
     Unusable(anyhow::Error),
 }
 

@@ -1,4 +1,4 @@
-//! A staged host. hyper reads each request, however it is framed; the reply goes out on the raw socket, cut as told.
+//! A mock host. hyper parses each request. The reply is written to the raw socket, so a scenario can split it anywhere.
 
 use std::convert::Infallible;
 use std::io;
@@ -25,9 +25,9 @@ use tokio_util::task::AbortOnDropHandle;
 
 /// The pause between two pieces of a body, so that they reach the client in two reads.
 const BETWEEN_PIECES: Duration = Duration::from_millis(5);
-/// How long a closing stage waits for connections that are still open.
+/// How long a mock host that is closing waits for open connections.
 const LAST_REPLIES: Duration = Duration::from_secs(1);
-/// The connections served at once.
+/// The maximum number of concurrent connections.
 const CONNECTIONS: usize = 16;
 
 pub type Request = http::Request<Bytes>;
@@ -41,10 +41,10 @@ pub fn body_of<R: Route<Request: Wire>>(request: &Request) -> Result<R::Request,
     decode::<R>(request.headers().get(CONTENT_TYPE).map(|value| value.as_bytes()), request.body())
 }
 
-/// A reply, down to how its bytes are cut.
+/// A reply, including how its bytes are split into writes.
 #[derive(Clone, Default)]
 pub struct Reply {
-    /// The status line and the headers. With none, the connection closes without a word.
+    /// The status line and the headers. If this is empty, the connection closes without a reply.
     pub head: Vec<String>,
     /// Each piece is one chunk and one write, after its pause.
     pieces: Vec<(Duration, Bytes)>,
@@ -64,7 +64,7 @@ impl Reply {
         Self::new(status, &format!("{JSON}; charset=utf-8")).piece(serde_json::to_vec(body).expect("plain JSON"))
     }
 
-    /// The request is taken, and its reply never arrives.
+    /// No reply: the host reads the request and closes the connection.
     pub fn lost() -> Self {
         Self::default()
     }
@@ -84,7 +84,7 @@ impl Reply {
         self
     }
 
-    /// The same body, cut after each byte that `ends_piece` picks and nowhere else.
+    /// The same body, split after each byte for which `ends_piece` is true, and nowhere else.
     pub fn cut(self, ends_piece: impl FnMut(&u8) -> bool) -> Self {
         let body = self.body();
         body.split_inclusive(ends_piece)
@@ -97,7 +97,7 @@ impl Reply {
         self.cut(|_| offsets.next() == Some(size))
     }
 
-    /// The same, with no last chunk, as when a host is killed.
+    /// The same reply without the last chunk, as when a host is killed.
     pub fn torn(self) -> Self {
         Self { is_torn: true, ..self }
     }
@@ -123,7 +123,7 @@ impl Reply {
     }
 }
 
-/// A port of 127.0.0.1 on which `host` replies, until the stage is dropped.
+/// A mock host on a port of 127.0.0.1. It serves until it is dropped.
 pub struct Stage {
     pub address: SocketAddr,
     closing: CancellationToken,
@@ -143,12 +143,12 @@ impl Stage {
         format!("http://{}", self.address)
     }
 
-    /// Stops listening and finishes the replies under way, so that what the client sees does not hang on a race.
-    /// The socket that it gives keeps the port from other programs, and refuses connections.
+    /// Stops listening and finishes the current replies, so that what the client sees does not depend on a race. The
+    /// returned socket reserves the port, and refuses connections.
     pub async fn close(self) -> Option<TcpSocket> {
         self.closing.cancel();
         let _ = timeout(LAST_REPLIES, self.server).await;
-        // Elsewhere a port that is held like this does not refuse, but stays silent.
+        // Only on Linux. On other systems, a connection to such a port times out instead of being refused.
         let socket = TcpSocket::new_v4().ok().filter(|_| cfg!(target_os = "linux"))?;
         socket.set_reuseaddr(true).and_then(|()| socket.bind(self.address)).ok().map(|()| socket)
     }

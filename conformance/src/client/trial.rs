@@ -1,4 +1,4 @@
-//! One scenario's stages and runs of the command, and the record of them.
+//! The mock hosts and command runs of one scenario, and the record of what happened.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -21,7 +21,7 @@ use crate::process::Group;
 use crate::report::Evidence;
 use crate::wire::Secrets;
 
-/// The exchanges that are kept for the report: the last ones.
+/// How many of the most recent exchanges are kept for the report.
 const KEPT_EXCHANGES: usize = 8;
 /// The most that a command may print on each stream.
 const OUTPUT_BYTES: usize = 16 << 20;
@@ -47,7 +47,7 @@ impl<'a> Trial<'a> {
         }
     }
 
-    /// Opens a stage whose exchanges are recorded.
+    /// Starts a mock host whose exchanges are recorded.
     pub async fn stage(&self, mut host: impl FnMut(&Request) -> Reply + Send + 'static) -> Judged<Stage> {
         let exchanges = self.exchanges.clone();
         let stage = Stage::open(move |request| {
@@ -62,7 +62,8 @@ impl<'a> Trial<'a> {
         Ok(stage.await.context("cannot open a port of 127.0.0.1")?)
     }
 
-    /// The command, told of its host by `variable`. No proxy of this machine's has a part in the verdict.
+    /// The command, with its host in `variable`. `NO_PROXY` is set, so that this machine's proxy cannot affect the
+    /// verdict.
     pub fn command(&self, variable: &str, value: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(expand_home(self.command.first().map_or("", String::as_str)));
         command.args(self.command.iter().skip(1)).env(variable, value);
@@ -70,12 +71,12 @@ impl<'a> Trial<'a> {
         command
     }
 
-    /// Runs a command that has to reach a stage for there to be anything to judge.
+    /// Runs the command. The scenario is skipped if it sends no request to a mock host.
     pub async fn run(&self, command: Command) -> Judged<Played> {
         self.run_delayed(command, Duration::ZERO).await
     }
 
-    /// The same, for a host that makes the client wait for `delay`.
+    /// Like [`Self::run`], for a host that makes the client wait for `delay`.
     pub async fn run_delayed(&self, command: Command, delay: Duration) -> Judged<Played> {
         match self.run_alone(command, delay).await {
             Ok(_) | Err(Miss::Broken { .. }) if lock(&self.exchanges).is_empty() => {
@@ -85,7 +86,7 @@ impl<'a> Trial<'a> {
         }
     }
 
-    /// Runs a command that may have no host to reach.
+    /// Runs the command, without requiring that it reaches a host.
     pub async fn run_alone(&self, mut command: Command, delay: Duration) -> Judged<Played> {
         let program = command.get_program().display().to_string();
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -119,12 +120,12 @@ impl<'a> Trial<'a> {
         Ok(Played::new(exit.ok_or(limit), &stdout, &stderr))
     }
 
-    /// Runs a command with `HTTP_PROXY` set, and expects that nothing meant for `host` goes there.
+    /// Runs a command with `HTTP_PROXY` set, and expects that no request for `host` goes to the proxy.
     pub async fn run_past_proxy(&self, mut command: Command, host: &Stage) -> Judged<Played> {
         let authority = host.address.to_string();
         let was_used = Arc::new(Mutex::new(false));
         let used = was_used.clone();
-        // What else a launcher may fetch is no one's business, so this stage keeps no record.
+        // The client's launcher may fetch unrelated things through the proxy, so these exchanges are not recorded.
         let proxy = Stage::open(move |request| {
             *lock(&used) |= request.uri().authority().is_some_and(|it| *it == *authority);
             Reply::new(StatusCode::BAD_GATEWAY, "text/plain")

@@ -76,7 +76,7 @@ impl Cx {
         }
         let was_killed = self.ending() == Ending::Kill || !restart.was_as_asked;
         match self.under(if was_killed { files::REPLACED } else { files::TOKEN }).send(self.list_request()).await? {
-            reply if reply.status == 401 => Err(reply.mismatch("the new files to open the new host")),
+            reply if reply.status == 401 => Err(reply.mismatch("the restarted host to accept the token in its new files")),
             _ => Ok(restart),
         }
     }

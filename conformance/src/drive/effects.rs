@@ -37,7 +37,7 @@ pub async fn work(
         return agent.let_end(&delivery).await;
     }
     let input = agent.answer_of(&delivery).await?;
-    cx.ensure(input.contains(&words), format!("the agent's input to hold {}", quote(&words)), input)
+    cx.ensure(input.contains(&words), format!("the agent's input to contain {}", quote(&words)), input)
 }
 
 pub async fn response(

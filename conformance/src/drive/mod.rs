@@ -37,4 +37,4 @@ pub use task_refusal::Refusal;
 pub use turns::{Asked, Held, asks_for};
 
 /// The skip reason after a 411. HTTP allows a server to require a length.
-const WANTS_LENGTH: &str = "needs a host that takes a body without `Content-Length`";
+const WANTS_LENGTH: &str = "needs a host that accepts a body without `Content-Length`";

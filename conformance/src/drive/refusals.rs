@@ -182,7 +182,7 @@ impl<'a, F: AsyncFn(&Probe<'_>) -> Checked> Stage<'a, F> {
         let later = agent.tell_under_key(&cx.script(&[ECHO_TURNS])?, &key).await?;
         let remembered = agent.answer_of(&later.delivery.id).await?;
         let expected =
-            format!("the refused requests to have had no effect, and so a later turn to remember {count} turns");
+            format!("a later turn to remember {count} turns, since refused requests must have no effect");
         cx.ensure(remembered.trim() == count.to_string(), expected, remembered)
     }
 

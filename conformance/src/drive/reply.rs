@@ -237,12 +237,12 @@ impl Reply {
         }
         let rule = match cx.check.requirement {
             _ if !cx.run.options.disposable => {
-                return Stop::Skip("needs an agent whose hourly limit is not spent".into());
+                return Stop::Skip("needs an agent that has not reached its hourly limit".into());
             }
             _ if !self.exchange.request.route.is_some_and(|route| route.spends_limit) => limit::FREE_ROUTES,
             own if own.section() == limit::HOURLY.section() => own,
             _ => limit::HOURLY,
         };
-        cx.under(rule).miss_in(&self.exchange, format!("{expected}, and nothing of the hourly limit"), found)
+        cx.under(rule).miss_in(&self.exchange, format!("{expected}, not a refusal by the hourly limit"), found)
     }
 }

@@ -106,7 +106,7 @@ impl Stream {
         if self.is_too_long() {
             return Err(cx
                 .under(stream::ENDING)
-                .miss("the stream to end", format!("that it goes on past {STREAM_BYTES} bytes")));
+                .miss("the stream to end", format!("more than {STREAM_BYTES} bytes")));
         }
         loop {
             match self.lines.next_line().map(|line| line.map(str::to_owned)) {
@@ -131,7 +131,7 @@ impl Stream {
             cx.note(stream::BLANK_LINES, "a blank line after each event", "two `data` lines with none between");
         }
         if data.contains(LINE_SEPARATORS) {
-            cx.note(stream::ENCODING, "U+0085, U+2028 and U+2029 as escapes", "one of them raw");
+            cx.note(stream::ENCODING, "U+0085, U+2028 and U+2029 as escapes", "one of them unescaped");
         } else if !data.is_ascii() && !self.declares_utf8() {
             cx.note(stream::ENCODING, "`charset=utf-8` on a stream that is not ASCII", "none");
         }

@@ -111,7 +111,7 @@ impl Cx {
             self.read_refusal(&mut response).await;
             return match status.as_u16() {
                 411 if may_want_length => skip(WANTS_LENGTH),
-                429 if !self.run.options.disposable => skip("needs a host that has tasks to spare"),
+                429 if !self.run.options.disposable => skip("needs a host that has not reached its task limit"),
                 _ => Err(self.miss("the task to be accepted", format!("status {}", status.as_u16()))),
             };
         }
@@ -138,8 +138,8 @@ impl Cx {
     pub async fn finish(&self, stream: &mut Stream) -> Checked {
         stream.read_until(stream::ENDING, "`done` or `error`, and then the end of the reply", |_| false).await?;
         let fault = match (stream.last(), &stream.end) {
-            (None, _) => "an end with neither".to_owned(),
-            (_, Some(Err(error))) => format!("a connection that breaks off: {error}"),
+            (None, _) => "that the reply ended with neither".to_owned(),
+            (_, Some(Err(error))) => format!("a broken connection: {error}"),
             _ => return Ok(()),
         };
         Err(self.under(stream::ENDING).miss("`done` or `error`, and then the end of the reply", fault))

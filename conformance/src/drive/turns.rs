@@ -55,7 +55,7 @@ impl Agent {
             status = Some(read.status);
             let may_ask = !self.cx.run.options.scripted && self.cx.has(ListPending::INFO);
             if !read.status.has_ended() && may_ask && !self.pending().await?.is_empty() {
-                return skip("needs an agent that does not stop for a person");
+                return skip("needs an agent that does not wait for a person");
             }
             Ok(read.status.has_ended().then_some(read))
         };
@@ -215,9 +215,9 @@ impl Agent {
         let (open, status) = (self.open_requests().await?, self.read(delivery).await?.status);
         // If the turn is still waiting, the host may have given the same request a new id.
         let cx = if open.is_empty() || status.has_ended() { &self.cx } else { &self.cx.under(pending::FRESH_IDS) };
-        let expected = format!("the request {} to be open still", quote(&request_id));
+        let expected = format!("the request {} to be still pending", quote(&request_id));
         cx.ensure(open.iter().any(|id| id == request_id), expected, open)?;
-        cx.ensure(!status.has_ended(), "its turn to wait still", status)
+        cx.ensure(!status.has_ended(), "its turn to be still waiting", status)
     }
 
     /// The ids of all pending requests.

@@ -1,4 +1,4 @@
-//! From a ready line to addresses.
+//! Resolves a ready line to the addresses of the APIs.
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
@@ -20,7 +20,7 @@ const CONNECT_TIME: Duration = Duration::from_secs(10);
 #[derive(Default)]
 pub struct Endpoints {
     pub ready: ReadyLine,
-    /// The ready line's, or an empty one.
+    /// The target from the ready line, or an empty one.
     pub target: Rc<Target>,
     openbot: Option<Endpoint>,
     winclaw: Option<Endpoint>,
@@ -59,7 +59,7 @@ impl Endpoints {
         Api::ALL.into_iter().filter(|&api| self.of(api).is_some())
     }
 
-    /// Those of OpenBot's three files that are there now.
+    /// The OpenBot discovery files that exist now.
     pub fn files(&self) -> Vec<PathBuf> {
         let in_folder = |folder: &PathBuf| Vec::from_iter(DiscoveryFile::ALL.iter().map(|it| folder.join(it.as_str())));
         self.ready.automation_dir.iter().flat_map(in_folder).filter(|path| path.exists()).collect()
@@ -70,8 +70,8 @@ impl Endpoints {
     }
 }
 
-/// Takes only the port from `url`, so that the token stays on this machine whatever that file says. What else is
-/// wrong with the files is for the checks to report.
+/// Reads OpenBot's discovery files. Only the port is taken from `url`, so the token never leaves this machine, whatever
+/// that file says. The checks report any other problem with the files.
 async fn openbot(folder: &Path) -> Result<Endpoint> {
     let url = DiscoveryFile::Url.read(folder)?;
     let port = url.parse::<Uri>().ok().and_then(|url| url.port_u16());

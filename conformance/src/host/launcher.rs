@@ -1,4 +1,4 @@
-//! One interface for a host that is a child process and one that lives in the test's own.
+//! A common interface for hosts that run as a child process and hosts that run inside the test's own process.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -9,9 +9,9 @@ use futures_util::future::LocalBoxFuture;
 
 /// The host to test.
 pub enum Subject {
-    /// One that is running already, and stays so.
+    /// A host that is already running. The suite does not stop it.
     Running(Box<ReadyLine>),
-    /// One that the suite starts, stops, kills and throws away as it needs.
+    /// A host that the suite starts, stops, kills and replaces as needed.
     Launched(Box<dyn Launcher>),
 }
 
@@ -33,29 +33,29 @@ impl Subject {
 
 /// Starts hosts. [`Spawn`](super::Spawn) is the launcher for a command.
 pub trait Launcher {
-    /// Starts a host that keeps its data in `folder`, and waits at most `patience` until its ports answer.
+    /// Starts a host that keeps its data in `folder`, and waits at most `time_limit` until its ports answer.
     fn launch<'a>(&'a self, folder: &'a Path, patience: Duration) -> LocalBoxFuture<'a, Result<Box<dyn Running>>>;
 
-    /// The command line that it runs, if it runs one. Reports show it, with its secrets masked.
+    /// The command line that the launcher runs, if there is one. Reports show it with its secrets masked.
     fn command(&self) -> Option<String> {
         None
     }
 }
 
-/// A host that a [`Launcher`] started. Dropping it kills it.
+/// A host that a [`Launcher`] started. Dropping this value kills the host.
 pub trait Running {
-    /// Where it listens, and what it offers.
+    /// The host's ready line, which says where it listens and what it offers.
     fn ready(&self) -> &ReadyLine;
 
-    /// Ends it, and waits until it is gone.
+    /// Ends the host, and waits until it has exited.
     fn end(&mut self, ending: Ending) -> LocalBoxFuture<'_, Result<()>>;
 
-    /// What may explain why it no longer answers.
+    /// Information that may explain why the host no longer answers, such as its exit status and last output.
     fn last_words(&mut self) -> Option<String> {
         None
     }
 
-    /// What it has printed since `moment`, which may explain an error of its own.
+    /// What the host has printed since `moment`, which may explain an internal error.
     fn output_since(&mut self, _moment: Instant) -> Option<String> {
         None
     }
@@ -64,8 +64,8 @@ pub trait Running {
 /// How a host is ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
-    /// It is asked to exit, as by SIGTERM.
+    /// The host is asked to exit, as with SIGTERM.
     Stop,
-    /// It gets no chance to tidy up, as with SIGKILL.
+    /// The host gets no chance to clean up, as with SIGKILL.
     Kill,
 }

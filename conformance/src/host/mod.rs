@@ -19,28 +19,28 @@ use tokio::time::{Instant, timeout};
 
 use crate::wire::Secrets;
 
-/// Waits for something that the host is already known not to do are this many times shorter.
+/// A timeout is divided by this number if the host has already missed it once.
 pub const AGAIN: u32 = 10;
-/// The least time that a host gets for its first start, however short the timeout for replies.
+/// The minimum time that a host gets for its first start, even if the timeout for replies is shorter.
 const FIRST_START: Duration = Duration::from_secs(30);
 
 pub struct Host {
     subject: Subject,
     patience: Duration,
-    /// How long its first start took.
+    /// How long the first start took.
     start_time: Cell<Option<Duration>>,
-    /// What it has failed to do in time, and is not waited for at length again.
+    /// Whether a start or a stop has timed out. If so, later ones get less time.
     is_slow_to_start: Cell<bool>,
     is_slow_to_stop: Cell<bool>,
     pub secrets: Secrets,
     endpoints: RefCell<Endpoints>,
-    // Declared before its folder, so that it is killed before that is removed.
+    // Declared before `folder`, so that the host is killed before its folder is removed.
     running: RefCell<Option<Box<dyn Running>>>,
     folder: RefCell<Option<TempDir>>,
 }
 
 impl Host {
-    /// Finds the host, after launching it if that is the suite's job.
+    /// Locates the host, and launches it first if necessary.
     pub async fn open(subject: Subject, patience: Duration) -> Result<Self> {
         let host = Self {
             secrets: subject.command().as_deref().map(Secrets::of_command).unwrap_or_default(),
@@ -66,24 +66,24 @@ impl Host {
         self.endpoints.borrow()
     }
 
-    /// Whether the suite starts it, and so may stop it.
+    /// Whether the suite starts the host, and so may stop it.
     pub fn is_launched(&self) -> bool {
         matches!(self.subject, Subject::Launched(_))
     }
 
-    /// Whether it should be up: the suite has not ended it, or has started it again.
+    /// Whether the host should be running: the suite has not ended it, or has started it again.
     pub fn is_started(&self) -> bool {
         !self.is_launched() || self.running.borrow().is_some()
     }
 
-    /// What it is called in a report: its command, or where it listens.
+    /// The host's name in a report: its command, or where it listens.
     pub fn name(&self) -> String {
         let ReadyLine { automation_dir, winclaw_url, .. } = &self.endpoints().ready;
         let places = automation_dir.iter().map(|folder| folder.display().to_string()).chain(winclaw_url.clone());
         self.secrets.mask(&self.subject.command().unwrap_or_else(|| places.collect::<Vec<_>>().join(" and ")))
     }
 
-    /// Whether its control API offers the action with this name.
+    /// Whether the host's control API offers the action with this name.
     pub fn offers(&self, action: &str) -> bool {
         self.endpoints().ready.control.iter().flat_map(|control| &control.actions).any(|name| name == action)
     }
@@ -96,7 +96,7 @@ impl Host {
         self.start().await
     }
 
-    /// Starts the host on the data folder that it had.
+    /// Starts the host on its existing data folder.
     pub async fn start(&self) -> Result<()> {
         let (Subject::Launched(launcher), Some(folder)) =
             (&self.subject, self.folder.borrow().as_ref().map(|folder| folder.path().to_owned()))
@@ -121,7 +121,7 @@ impl Host {
         Err(last_words.into_iter().fold(error, |error, words| anyhow!("{error:#}\n{words}")))
     }
 
-    /// Ends the host, with a kill if it does not stop in time. Tells whether it ended in the way that was asked.
+    /// Ends the host, and kills it if it does not stop in time. Returns whether it ended in the requested way.
     pub async fn end(&self, ending: Ending) -> bool {
         let Some(mut running) = self.running.take() else { return true };
         let is_in_vain = ending == Ending::Stop && self.is_slow_to_stop.get();

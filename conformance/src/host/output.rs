@@ -65,7 +65,7 @@ impl Output {
 }
 
 fn join(lines: &[&str]) -> Option<String> {
-    // A line is cut between words, so that no secret is cut before it is masked.
+    // A line is cut between words, because a secret that is cut in half might not be masked.
     let shorten = |line: &&str| match line.char_indices().nth(LINE_CHARS) {
         Some((end, _)) => format!("{} …", line[..end].rsplit_once(' ').map_or("", |(words, _)| words)),
         None => (*line).to_owned(),

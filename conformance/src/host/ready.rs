@@ -10,7 +10,8 @@ use super::output::Output;
 
 const LONGEST: usize = 1 << 20;
 
-/// Reads until a JSON object names an API. It may be coloured, spread over lines, or stand amid other output.
+/// Reads until it finds a JSON object that names an API. The object may be coloured, span several lines, or be
+/// surrounded by other output.
 pub async fn find(pipe: &mut (impl AsyncRead + Unpin), output: &Output) -> Result<ReadyLine> {
     let (mut unread, mut colours, mut buffer) = (Vec::new(), StripBytes::new(), vec![0; 64 << 10]);
     loop {

@@ -78,7 +78,8 @@ struct Process {
 }
 
 impl Process {
-    /// The command may be a wrapper that exits before the host does, but the pipes close only with the last of them.
+    /// Waits until the host has exited. The command may be a wrapper that exits first, so this also waits for the
+    /// pipes, which close only when the last process exits.
     async fn gone(&mut self) -> Result<()> {
         self.pipes.close();
         self.pipes.wait().await;

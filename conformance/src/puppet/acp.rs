@@ -14,7 +14,7 @@ use uuid::Uuid;
 use super::peer::{Error, INTERNAL_ERROR, METHOD_NOT_FOUND, Peer};
 use super::{steps_for, text_of, waits};
 
-/// The folder of a workspace in which each session has a file. Its length is the number of turns so far.
+/// The workspace folder that has a file for each session. The length of a file is the number of turns so far.
 const MEMORY: &str = ".agentwire-puppet";
 
 #[derive(Clone)]
@@ -99,7 +99,7 @@ impl Session {
             if let Some(response) = self.carry_out(effect?).await.map_err(anyhow::Error::msg)? {
                 player.resume(response);
             }
-            // A cancel must get through to a script that never waits.
+            // Yield, so that a cancel can stop a script that never waits.
             tokio::task::consume_budget().await;
         }
         Ok(())

@@ -30,7 +30,7 @@ const UNSENT_DELTAS: usize = 64;
 
 type Reply = Response<UnsyncBoxBody<Bytes, Infallible>>;
 
-/// A field of the message with text to add to it, or the reason why the turn fails.
+/// A field of the message and the text to append to it, or the reason why the turn fails.
 type Delta = Result<(&'static str, String), String>;
 
 pub async fn serve(listener: TcpListener) -> io::Result<Infallible> {
@@ -56,14 +56,14 @@ async fn respond(request: Request<Incoming>) -> Reply {
         return whole(StatusCode::BAD_REQUEST, error("The body is not JSON with `messages`."));
     };
     let mut deltas = play(&request).boxed().peekable();
-    // Hosts try a server's error again, which would play the script twice.
+    // Use a 4xx, because hosts retry after a 5xx, which would play the script twice.
     if let Some(Err(reason)) = std::pin::Pin::new(&mut deltas).peek().await {
         return whole(StatusCode::BAD_REQUEST, error(reason));
     }
     if request["stream"] == true { streamed(deltas) } else { gathered(deltas).await }
 }
 
-/// It stops when the stream is dropped, as it is when a host cancels.
+/// Plays the script in the request. Playing stops when the stream is dropped, which happens when a host cancels.
 fn play(request: &Value) -> impl Stream<Item = Delta> + use<> {
     let of_users: Vec<_> =
         request["messages"].as_array().into_iter().flatten().filter(|it| it["role"] == "user").collect();
@@ -84,7 +84,7 @@ async fn perform(input: &str, earlier_turns: u64, put: &mpsc::Sender<Delta>) -> 
             Effect::Say(text) => put.send(Ok(("content", text.into()))).await?,
             Effect::Think(text) => put.send(Ok(("reasoning_content", text.into()))).await?,
             Effect::Sleep(span) => drop(tokio::time::timeout(span, put.closed()).await),
-            _ => bail!("a model's endpoint cannot carry {}", super::Route::OpenAi.unplayable_steps().join(", ")),
+            _ => bail!("a model's endpoint cannot play these steps: {}", super::Route::OpenAi.unplayable_steps().join(", ")),
         }
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! Known failures, so that CI can be green on the way to conformance and still notice each change.
+//! A baseline lists known failures, so that CI can pass while a host is incomplete and still detect every change.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -6,21 +6,21 @@ use std::str::FromStr;
 
 use super::{Finding, Outcome, Report, Verdict};
 
-/// Stands for the check where a finding is [incidental](Finding::incidental).
+/// Replaces the name of the check if a finding is [incidental](Finding::incidental).
 const ANY_CHECK: &str = "any-check";
 
-/// The requirements that are known to fail, or not to be tried in full. All others are expected to be kept.
+/// The requirements that are known to fail, or to be skipped fully or in part. All others are expected to pass.
 ///
-/// As text, it has a line for each: `fail ID [CHECK [ROUTE]]`, `skip ID` or `part ID`. `#` begins a comment.
+/// The text format has a line for each: `fail ID [CHECK [ROUTE]]`, `skip ID` or `part ID`. `#` begins a comment.
 #[derive(Clone, Debug, Default)]
 pub struct Baseline(BTreeMap<String, Known>);
 
 #[derive(Clone, Debug)]
 enum Known {
-    /// It fails in these ways. `None` stands for any.
+    /// The requirement fails in these ways. `None` matches any failure.
     Fail(Vec<Option<Case>>),
     Skip,
-    /// It passes, but some of its checks cannot run.
+    /// The requirement passes, but some of its checks cannot run.
     Part,
 }
 
@@ -70,7 +70,7 @@ impl FromStr for Baseline {
 }
 
 impl Baseline {
-    /// The ids that it lists.
+    /// The ids that the baseline lists.
     pub fn ids(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)
     }
@@ -91,7 +91,7 @@ impl Case {
         self.to_string().eq_ignore_ascii_case(&Self::of(finding).to_string())
     }
 
-    /// Whether the run has tried it, and found nothing wrong.
+    /// Whether the run tested this case, and it no longer fails.
     fn is_mended(&self, verdict: &Verdict) -> bool {
         let fails_elsewhere = verdict.findings.iter().any(|it| Self::of(it).check == self.check && it.route.is_some());
         let has_run = verdict.passed.iter().any(|title| word(title) == self.check)
@@ -108,7 +108,8 @@ impl fmt::Display for Case {
 }
 
 impl Verdict {
-    /// Excuses the findings that `cases` foresee, and gives the objection to any other, or to a case that is mended.
+    /// Excuses the findings that `cases` list. Returns an objection if there is a new failure, or a listed case is
+    /// fixed.
     fn compare_failures(&mut self, cases: &[Option<Case>]) -> Option<String> {
         let is_known = |finding: &Finding| cases.iter().any(|case| case.as_ref().is_none_or(|case| case.is(finding)));
         self.findings.sort_by_key(is_known);
@@ -118,12 +119,12 @@ impl Verdict {
             return (self.outcome == Outcome::Fail).then(|| format!("It fails in a new way: {new}."));
         }
         let mended = cases.iter().flatten().find(|case| case.is_mended(self))?;
-        Some(format!("It passes `{mended}` now: take that line out of the baseline."))
+        Some(format!("It passes `{mended}` now: remove that line from the baseline."))
     }
 }
 
 impl Report {
-    /// Excuses what `baseline` foresees, and objects to whatever makes it out of date.
+    /// Excuses the results that `baseline` lists, and adds an objection wherever the baseline is out of date.
     pub fn compare_with(&mut self, baseline: &Baseline) {
         for verdict in &mut self.results {
             let known = baseline.0.get(&verdict.requirement);
@@ -134,16 +135,16 @@ impl Report {
                     None
                 }
                 (Some(Known::Part), Outcome::Pass) => {
-                    Some("It passes in full now: take it out of the baseline.".into())
+                    Some("It passes in full now: remove it from the baseline.".into())
                 }
-                (Some(_), Outcome::Pass) => Some("It passes now: take it out of the baseline.".into()),
+                (Some(_), Outcome::Pass) => Some("It passes now: remove it from the baseline.".into()),
                 (_, Outcome::Skip) => Some(format!("The baseline has no such skip, and it {}.", verdict.needs())),
                 _ => None,
             };
         }
     }
 
-    /// The text of the baseline that foresees this report.
+    /// The text of a baseline that matches this report.
     pub fn baseline(&self) -> String {
         let with = |outcome| self.results.iter().filter(move |verdict: &&Verdict| verdict.outcome == outcome);
         let failures = with(Outcome::Fail).flat_map(|verdict| {

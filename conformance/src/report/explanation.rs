@@ -1,4 +1,4 @@
-//! One verdict in full, as text: what was demanded, what happened, and how to see it again.
+//! One verdict in full, as text: what is required, what happened, and how to reproduce it.
 
 use std::fmt::{self, Write};
 
@@ -33,7 +33,7 @@ impl Verdict {
 }
 
 impl Finding {
-    /// A brief explanation leaves out what led up to the last exchange, unless that was a restart.
+    /// A brief explanation omits the steps before the last exchange, unless they include a restart.
     fn explain(&self, out: &mut String, is_brief: bool) -> fmt::Result {
         writeln!(out)?;
         field(out, "check", &self.place())?;
@@ -67,7 +67,7 @@ impl Finding {
 }
 
 impl Evidence {
-    /// Such as `GET /v1/agents -> 200 OK`.
+    /// A summary in one line, such as `GET /v1/agents -> 200 OK`.
     fn gist(&self) -> String {
         let [request, response] = [&self.request, &self.response].map(|text| text.lines().next().unwrap_or("nothing"));
         let status = response.strip_prefix("HTTP/").and_then(|rest| Some(rest.split_once(' ')?.1));

@@ -21,7 +21,7 @@ impl Report {
             format!("| {outcome}{known} | `{requirement}` | {sentence} | {} |\n", literal(&verdict.headline()))
         };
         let rows: String = self.noteworthy().map(row).collect();
-        let head = "| outcome | requirement | demands | what happened |\n| --- | --- | --- | --- |\n";
+        let head = "| outcome | requirement | rule | what happened |\n| --- | --- | --- | --- |\n";
         let verdict = if self.is_success() { "passed" } else { "failed" };
         let table = if rows.is_empty() { rows } else { format!("{head}{rows}\n") };
         format!("## {}: {verdict}\n\n{}.\n\n{table}", self.title(), self.totals())
@@ -34,7 +34,7 @@ impl Report {
     }
 }
 
-/// A host's text as Markdown that means nothing but that text.
+/// Escapes a host's text so that Markdown shows it literally.
 fn literal(text: &str) -> String {
     text.chars().map(|c| if c.is_ascii_punctuation() { format!("&#{};", c as u32) } else { c.to_string() }).collect()
 }

@@ -1,4 +1,4 @@
-//! The report as one page that needs nothing else: no script, no font and no network.
+//! The report as one self-contained page, with no scripts, fonts or network requests.
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
@@ -83,9 +83,9 @@ fn row(verdict: &Verdict) -> Markup {
                 @if let Some(objection) = &verdict.objection { p { b { (prose(objection)) } } }
                 @for it in shown { (finding(it)) }
                 dl {
-                    @for it in named { dt { "Also missed" } dd { (it.place()) } }
+                    @for it in named { dt { "Also failed" } dd { (it.place()) } }
                     @for check in &verdict.passed { dt { "Passed" } dd { (check) } }
-                    @for needs in &verdict.untried { dt { "Not tried" } dd { (visible(needs)) } }
+                    @for needs in &verdict.untried { dt { "Not tested" } dd { (visible(needs)) } }
                 }
                 @if let (Outcome::Pass, Some(sample)) = (verdict.outcome, &verdict.sample) { (exchange(sample)) }
             }
@@ -93,7 +93,7 @@ fn row(verdict: &Verdict) -> Markup {
     }
 }
 
-/// Text with its `code` set apart.
+/// Renders text, with the parts between backticks as code.
 fn prose(text: &str) -> Markup {
     html! {
         @for (index, part) in visible(text).split('`').enumerate() {
@@ -115,7 +115,7 @@ fn finding(finding: &Finding) -> Markup {
         }
         @if let Some((last, earlier)) = finding.exchanges.split_last() {
             @if !earlier.is_empty() {
-                details { summary.muted { "What led up to it" } @for it in earlier { (exchange(it)) } }
+                details { summary.muted { "Earlier steps" } @for it in earlier { (exchange(it)) } }
             }
             (exchange(last))
         }

@@ -7,7 +7,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use super::{Outcome, Report, Verdict};
 
 impl Report {
-    /// The report as JUnit XML. Exactly what fails the run is a failure there.
+    /// The report as JUnit XML. A case is a failure there only if it fails the run.
     pub fn junit(&self) -> String {
         let mut xml = quick_junit::Report::new(self.title());
         xml.set_time(Duration::from_secs_f64(self.seconds));

@@ -22,7 +22,7 @@ use serde_json::Value;
 pub struct Report {
     /// The version of the suite.
     pub suite: &'static str,
-    /// The version of the specification of each API that was tried.
+    /// The version of the specification of each API that was tested.
     pub apis: BTreeMap<Api, &'static str>,
     /// The command that started the host, or where it listened.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -45,28 +45,28 @@ pub struct Report {
 pub struct Verdict {
     /// The requirement's id.
     pub requirement: String,
-    /// Its level.
+    /// The requirement's level.
     pub level: Level,
     /// The verdict itself.
     pub outcome: Outcome,
-    /// What it demands.
+    /// The requirement's sentence.
     pub sentence: String,
-    /// How it was broken.
+    /// How the requirement was broken.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Finding>,
-    /// The checks that it passed.
+    /// The checks that passed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub passed: Vec<String>,
-    /// What it would take to try the rest.
+    /// What the skipped checks need in order to run.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub untried: Vec<String>,
     /// An exchange from a check that passed.
     #[serde(skip)]
     pub sample: Option<Evidence>,
-    /// Whether this outcome was foreseen in a baseline, and so does not fail the run.
+    /// Whether a baseline lists this outcome, so that it does not fail the run.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub known: bool,
-    /// Why an outcome that is no failure fails the run all the same.
+    /// Why this verdict fails the run, apart from its outcome. For example, the baseline is out of date.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub objection: Option<String>,
 }
@@ -75,13 +75,13 @@ pub struct Verdict {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {
-    /// It was exercised and kept.
+    /// The requirement was tested and met.
     Pass,
     /// A `must` was broken.
     Fail,
     /// A `should` was broken.
     Warn,
-    /// It was not exercised.
+    /// The requirement was not tested.
     Skip,
 }
 
@@ -89,36 +89,36 @@ pub enum Outcome {
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Finding {
-    /// The check that saw it.
+    /// The check that found the problem.
     pub check: String,
-    /// Whether that check only came upon it, as any other might have.
+    /// Whether that check found the problem by chance, so that any other check might have found it instead.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub incidental: bool,
-    /// The name of the route whose reply shows it, if a single reply does.
+    /// The name of the route whose reply shows the problem, if a single reply does.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub route: Option<&'static str>,
     /// What should have happened.
     pub expected: String,
     /// What happened.
     pub found: String,
-    /// What led up to it, ending with the exchange that shows it.
+    /// The steps before the problem, ending with the exchange that shows it.
     pub exchanges: Vec<Evidence>,
-    /// What else may help, such as the last words of a host that died.
+    /// Other useful information, such as the last output of a host that crashed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
-    /// The shortest generated steps that show it.
+    /// The shortest generated steps that reproduce the problem.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub steps: Option<Vec<Value>>,
     /// The file in which those steps are saved.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replay: Option<String>,
-    /// The values of `--only` that show it again.
+    /// The values of `--only` that reproduce the problem.
     #[serde(skip)]
     pub only: Vec<String>,
-    /// The command that shows it again.
+    /// The command that reproduces the problem.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repeat: Option<String>,
-    /// Whether that command needs another host than the one that this run has used up.
+    /// Whether that command needs a fresh host, because this run has used up the agents of this one.
     #[serde(skip)]
     pub needs_fresh_host: bool,
 }
@@ -138,9 +138,9 @@ pub struct Evidence {
 /// What a check did in one step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StepKind {
-    /// It sent a request.
+    /// The check sent a request.
     Exchange,
-    /// It ended the host and started it again.
+    /// The check ended the host and started it again.
     Restart,
 }
 
@@ -176,17 +176,17 @@ impl Report {
         results.map(|verdict| verdict.requirement.as_str()).collect()
     }
 
-    /// Whether anything was exercised at all.
+    /// Whether anything was tested at all.
     pub fn has_run(&self) -> bool {
         self.results.iter().any(|verdict| verdict.outcome != Outcome::Skip)
     }
 
-    /// Whether something was exercised and nothing fails the run.
+    /// Whether something was tested and nothing fails the run.
     pub fn is_success(&self) -> bool {
         self.has_run() && !self.results.iter().any(Verdict::fails_the_run)
     }
 
-    /// Makes each skip, and each pass in part, fail the run unless a baseline foresaw it.
+    /// Makes each skip and each partial pass fail the run, unless a baseline lists it.
     pub fn forbid_skips(&mut self) {
         for verdict in self.results.iter_mut().filter(|verdict| verdict.is_incomplete() && !verdict.known) {
             let what = if verdict.outcome == Outcome::Skip { "it" } else { "a part of it" };
@@ -200,7 +200,7 @@ impl Report {
         serde_json::to_string_pretty(self).expect("a report is plain JSON") + "\n"
     }
 
-    /// What was tried, such as `OpenBot 1.0.0 and WinClaw 1.0.0`.
+    /// What was tested, such as `OpenBot 1.0.0 and WinClaw 1.0.0`.
     fn title(&self) -> String {
         self.apis.iter().map(|(api, version)| format!("{api} {version}")).collect::<Vec<_>>().join(" and ")
     }
@@ -214,14 +214,14 @@ impl Report {
         format!("{passed} passed, {failed} failed{known}, {warned} warned, {skipped} skipped")
     }
 
-    /// The verdicts in runs that share a section, such as `openbot.guard`.
+    /// The verdicts, grouped by section, such as `openbot.guard`.
     fn sections(&self) -> impl Iterator<Item = (&str, &[Verdict])> {
         self.results.chunk_by(|a, b| a.section() == b.section()).map(|verdicts| (verdicts[0].section(), verdicts))
     }
 }
 
 impl Verdict {
-    /// The verdict on something that has not been tried yet.
+    /// The verdict on something that has not been tested yet.
     pub fn skipped(requirement: &str, level: Level, sentence: String) -> Self {
         Self {
             requirement: requirement.into(),
@@ -237,19 +237,19 @@ impl Verdict {
         }
     }
 
-    /// Whether it makes the run exit with 1.
+    /// Whether this verdict makes the run exit with 1.
     pub fn fails_the_run(&self) -> bool {
         (self.outcome == Outcome::Fail && !self.known) || self.objection.is_some()
     }
 
-    /// Whether it is skipped, or passed in part only.
+    /// Whether the requirement was skipped, fully or in part.
     fn is_incomplete(&self) -> bool {
         self.outcome == Outcome::Skip || (self.outcome == Outcome::Pass && !self.untried.is_empty())
     }
 
-    /// The findings that a report for people shows in full, and the rest, which it only names.
+    /// Splits the findings into those that a report for people shows in full, and those that it only names.
     fn shown_and_named(&self) -> (Vec<&Finding>, Vec<&Finding>) {
-        // A warning is brief: one way in which it was missed.
+        // A warning is brief, and shows only one finding.
         let most = if self.outcome == Outcome::Warn { 1 } else { 3 };
         let (mut shown, mut named) = (Vec::<&Finding>::new(), Vec::new());
         for finding in &self.findings {
@@ -263,19 +263,19 @@ impl Verdict {
         self.requirement.rsplit_once('.').map_or(&self.requirement, |(section, _)| section)
     }
 
-    /// What it would take to try more of it. No flag helps while the host is in the way, so that comes first. Of
-    /// several answers, the shortest tends to be the nearest.
+    /// The most useful skip reason. A problem of the host comes first, since no flag helps until that is fixed.
+    /// Otherwise the shortest reason is usually the easiest to meet.
     fn need(&self) -> Option<String> {
         let is_of_the_host = |need: &str| need.starts_with("needs a host") || need.starts_with("needs the route");
         self.untried.iter().min_by_key(|need| (!is_of_the_host(need), need.len())).map(|need| one_line(need))
     }
 
-    /// All that it would take, as one phrase.
+    /// All the skip reasons as one phrase.
     fn needs(&self) -> String {
         self.untried.join("; ").replace("; needs ", "; and ")
     }
 
-    /// The gist in one line.
+    /// A summary in one line.
     fn headline(&self) -> String {
         let finding =
             self.findings.first().map(|finding| format!("expected {}, found {}", finding.expected, finding.found));
@@ -284,7 +284,7 @@ impl Verdict {
 }
 
 impl Finding {
-    /// Its check, and its route if it has one.
+    /// The finding's check, and its route if it has one.
     fn place(&self) -> String {
         self.route.map_or(self.check.clone(), |route| format!("{}, on {route}", self.check))
     }
@@ -313,7 +313,7 @@ pub(crate) fn visible(text: &str) -> String {
     text.replace("##[", r"##\u{5b}").replace("##vso[", r"##vso\u{5b}")
 }
 
-/// The same on one line, where it cannot pass for a line of the report.
+/// Like [`visible`], but on one line, so that the text cannot be mistaken for a line of the report.
 fn one_line(text: &str) -> String {
     visible(text).replace('\n', r"\n")
 }

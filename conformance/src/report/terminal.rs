@@ -1,4 +1,4 @@
-//! The report as text for a terminal. It ends with what matters most, since that is where the eye lands.
+//! The report as text for a terminal. The most important part comes last, since that is what stays on the screen.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -11,7 +11,7 @@ use super::{Outcome, Report, Verdict, one_line};
 
 pub(super) const BOLD: Style = Style::new().bold();
 pub(super) const DIM: Style = Style::new().dimmed();
-/// With more results than this, a line stands for a section.
+/// With more results than this, the overview has one line for each section.
 const SCREENFUL: usize = 40;
 /// Where lists of ids are wrapped.
 const COLUMNS: usize = 110;
@@ -26,12 +26,12 @@ fn colour(outcome: Outcome) -> Style {
 }
 
 impl Report {
-    /// The report with ANSI colours: an overview, what was not tried, what went wrong, and the totals.
+    /// The report with ANSI colours: an overview, what was skipped, what went wrong, and the totals.
     pub fn terminal(&self) -> String {
         self.render(self.results.len() <= SCREENFUL)
     }
 
-    /// The same with a line for each requirement, however many there are.
+    /// Like [`Self::terminal`], but always with a line for each requirement.
     pub fn terminal_in_full(&self) -> String {
         self.render(true)
     }
@@ -90,7 +90,7 @@ impl Report {
         Ok(())
     }
 
-    /// The skips by what they need, beginning with the need that holds back most.
+    /// The skips, grouped by reason, with the most common reason first.
     fn skips(&self, out: &mut String) -> fmt::Result {
         let mut by_need = BTreeMap::<String, Vec<&str>>::new();
         for verdict in self.results.iter().filter(|verdict| verdict.outcome == Outcome::Skip) {

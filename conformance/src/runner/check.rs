@@ -95,7 +95,7 @@ impl Stop {
             Stop::Skip(needs) => needs.clone(),
             Stop::Starved(1) => "needs 1 more agent with requests left".into(),
             Stop::Starved(count) => format!("needs {count} more agents with requests left"),
-            Stop::Lapsed => "needs a host that keeps its connections open".into(),
+            Stop::Lapsed => "needs a host that does not close its connections".into(),
         }
     }
 
@@ -124,7 +124,7 @@ impl Miss {
 }
 
 pub fn needs_kept(requirement: Requirement) -> String {
-    format!("needs a host that keeps {}", requirement.id)
+    format!("needs a host that passes {}", requirement.id)
 }
 
 /// How a miss was found. This decides whether another failure can explain the miss.

@@ -103,7 +103,7 @@ fn check_target(target: &Target) -> Result<(), String> {
     match target.models.iter().find(|it| it.default_effort.as_ref().is_some_and(|effort| !it.efforts.contains(effort)))
     {
         Some(Model { model, .. }) => {
-            Err(format!("the target's model `{model}` has a `defaultEffort` that its `efforts` lack"))
+            Err(format!("the target's model `{model}` has a `defaultEffort` that is not in its `efforts`"))
         }
         None => Ok(()),
     }

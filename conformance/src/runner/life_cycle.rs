@@ -128,7 +128,7 @@ impl Cx {
         let down = self.run.apis_that_are_down().await;
         let Some(&first) = down.iter().find(|api| **api == self.api()).or(down.first()) else { return };
         sleep(DYING).await;
-        let death = self.under(answers(first)).miss("the host to stay up", "nothing listens on its port any more");
+        let death = self.under(answers(first)).miss("the host to keep running", "nothing listens on its port any more");
         let death = death.amend(|miss| miss.finding.detail = self.run.host.last_words());
         self.declare_outage(&down, death.of_the_host(Kind::Outage, "the host stays up"));
     }

@@ -71,7 +71,7 @@ pub async fn perform(
     mut wanted: Vec<&'static Check>,
 ) -> Result<(Rc<Run>, Vec<&'static Check>), RunError> {
     if !options.agents.is_empty() && (options.disposable || matches!(subject, Subject::Launched(_))) {
-        let cause = "--agent keeps the suite to that agent, but --disposable and --spawn let it use them all; give one";
+        let cause = "--agent allows only that agent, but --disposable and --spawn allow all agents; give only one";
         return Err(RunError::Usage(cause.into()));
     }
     let host = Host::open(subject, options.timeout).await.map_err(RunError::Unreachable)?;

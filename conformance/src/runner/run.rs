@@ -17,7 +17,7 @@ use super::pool::Pool;
 use super::{Options, Suite};
 use crate::host::Host;
 
-pub const GIVEN_UP: &str = "needs a host that fails less slowly: the run was cut short";
+pub const GIVEN_UP: &str = "needs a host that times out less often: the run was cut short";
 
 /// On a host that is not disposable, the limit on requests for each agent, and on tasks.
 pub const A_FEW: usize = 10;

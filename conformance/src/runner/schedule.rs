@@ -184,7 +184,7 @@ impl Schedule<'_> {
             return Err(obstacle);
         }
         if run.unsettled.get() {
-            let needs = "needs --spawn CMD, since an earlier failure may have left the host in any state";
+            let needs = "needs --spawn CMD, since an earlier failure may have left the host in an unknown state";
             return Err(Stop::Skip(needs.into()));
         }
         self.progress.set_message(check.requirement.id);

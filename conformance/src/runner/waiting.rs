@@ -79,7 +79,7 @@ impl Cx {
                 return Stop::Skip(GIVEN_UP.into());
             }
         };
-        let found = format!("still not after {} (see --timeout)", humantime::format_duration(wait.span));
+        let found = format!("a timeout after {} (see --timeout)", humantime::format_duration(wait.span));
         self.miss(expected, found).amend(|miss| miss.kind = kind)
     }
 }

@@ -1,6 +1,6 @@
-//! Transcripts of fixed scenarios, which read the same on each run. They show what a host does, and judge nothing.
+//! Transcripts of fixed scenarios, which are identical on each run. They show what a host does, without judging it.
 //!
-//! A scenario is run like a check, so it has the same permission steps, agents and deadlines.
+//! A scenario is run like a check, so it has the same permission levels, agents and timeouts.
 
 mod names;
 mod render;
@@ -17,18 +17,18 @@ use crate::host::Subject;
 use crate::pattern::pick;
 use crate::runner::{self, Check, Obstacle, Options, RunError, Suite};
 
-/// What came of the scenarios, each under its name.
+/// The results of the scenarios, by name.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Snapshots {
-    /// The transcript of each that was played. One that the host broke off ends with the reason.
+    /// The transcript of each scenario that was played. If the host made it stop early, it ends with the reason.
     pub transcripts: BTreeMap<String, String>,
-    /// What each of the others would need.
+    /// The reason why each other scenario was skipped.
     pub skipped: BTreeMap<String, String>,
 }
 
-/// Plays the scenarios on a host. [`Options::only`] picks them by name.
+/// Plays the scenarios on a host. [`Options::only`] selects them by name.
 ///
-/// Like that of [`run`](crate::run), the future is not `Send`.
+/// As with [`run`](crate::run), the future is not `Send`.
 pub async fn snapshot(subject: Subject, options: Options) -> Result<Snapshots, RunError> {
     let names: Vec<String> = scenarios::all().map(name).collect();
     let wanted = pick(&Vec::from_iter(names.iter().map(String::as_str)), &options.only)
@@ -39,7 +39,7 @@ pub async fn snapshot(subject: Subject, options: Options) -> Result<Snapshots, R
     let suite = Suite {
         checks: scenarios::all().collect(),
         list_agents: |cx| Box::pin(drive::usable_agents(cx)),
-        // What a host says to a route that it lacks is worth showing too.
+        // Do not look for missing routes, because a snapshot should also show how the host replies on those.
         survey: |_| Box::pin(async { Ok(()) }),
     };
     let (run, played) = runner::perform(subject, options, suite, needed.collect()).await?;

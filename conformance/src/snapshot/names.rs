@@ -1,4 +1,4 @@
-//! Stable names for what differs from run to run. An id keeps its name throughout a transcript.
+//! Stable names for values that differ from run to run. An id keeps its name throughout a transcript.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -7,7 +7,7 @@ use agentwire_spec::openbot::AccountId;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-/// What is volatile by its very form, wherever a host puts it.
+/// Matches the values that always vary, wherever a host puts them: UUIDs, times and ports.
 static VOLATILE: LazyLock<Regex> = LazyLock::new(|| {
     let uuid = "[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}";
     let time = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*(?:Z|[+-]\d\d:?\d\d)?";
@@ -15,15 +15,15 @@ static VOLATILE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"(?<uuid>{uuid})|(?<time>{time})|(?<host>{loopback}):\d+")).expect("a valid pattern")
 });
 
-/// The Unix times of this century in seconds, which no count in a reply reaches.
+/// A larger number is treated as a Unix time, since no count in a reply is that large.
 const EPOCH_SECONDS: f64 = 1e9;
 
 #[derive(Default)]
 pub struct Names {
-    /// By kind and id, since a host may number each kind from 1.
+    /// The names by kind and id, since a host may number each kind from 1.
     ids: HashMap<(String, String), String>,
     counts: HashMap<String, usize>,
-    /// What is replaced in free text too, longest first.
+    /// The words that are also replaced in free text, longest first.
     words: Vec<(String, String)>,
 }
 
@@ -46,7 +46,7 @@ impl Names {
         self.ids.get(&(kind.to_owned(), id.to_owned())).cloned()
     }
 
-    /// Has `word` replaced in free text, unless it could stand there by chance.
+    /// Registers `word` for replacement in free text, unless it is so short that it could appear there by chance.
     pub fn word(&mut self, word: &str, name: &str) {
         if word.len() > 2 && word.parse::<u16>().is_err() {
             let at = self.words.partition_point(|(other, _)| other.len() >= word.len());
@@ -74,7 +74,7 @@ impl Names {
         VOLATILE.replace_all(&named, name).into_owned()
     }
 
-    /// A document with its ids named and its keys sorted. `owner` is the kind of thing that its own `id` stands for.
+    /// A document with its ids replaced by names and its keys sorted. `owner` is the kind of its own `id` field.
     pub fn json(&mut self, value: &Value, owner: Option<&str>) -> Value {
         match value {
             Value::String(text) => self.text(text).into(),

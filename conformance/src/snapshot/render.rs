@@ -1,4 +1,5 @@
-//! A tape as text. It leaves out what HTTP and JSON leave free, so that two hosts differ only where a client can tell.
+//! Renders a recording as text. It omits details that do not matter in HTTP and JSON, so that two hosts differ only
+//! where a client can see a difference.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -12,9 +13,9 @@ use super::tape::{Take, Tape};
 use crate::report::Finding;
 use crate::wire::Request;
 
-/// Headers that belong to the connection or the moment.
+/// Headers that depend on the connection or the time.
 const FRAMING: [&str; 5] = ["connection", "content-length", "date", "keep-alive", "transfer-encoding"];
-/// A request body of more bytes is there for its size alone.
+/// A larger request body is only sent to test its size, so it is summarised.
 const READABLE_BYTES: usize = 1000;
 
 type Headers = BTreeMap<String, String>;
@@ -30,7 +31,7 @@ pub fn transcript(tape: &Tape, baseline: Option<&Tape>, stop: Option<&Finding>) 
     }
     let usual = baseline.map(|baseline| baseline.takes.first().map(|take| reply_headers(take)).unwrap_or_default());
     let mut page = Page { names, usual };
-    // The first pass only learns the ids, since text may mention one before a field says what it is.
+    // The first pass only collects the ids, since text may mention an id before a field shows its kind.
     page.takes(tape);
     for agent in &tape.agents {
         if let Some(name) = page.names.known("agent", &agent.id) {
@@ -111,7 +112,7 @@ impl Page {
         unusual.map(|(name, value)| format!("{name}: {}", self.names.text(value))).chain(absent).collect()
     }
 
-    /// A stream, or any other text. Comments come with the passing of time, so they are left out.
+    /// A stream, or any other text. Comment lines depend on timing, so they are omitted.
     fn lines(&mut self, body: &[u8]) -> Vec<String> {
         let text = String::from_utf8_lossy(body);
         let mut lines = Vec::new();
@@ -146,7 +147,7 @@ fn collect<'a>(headers: impl Iterator<Item = (&'a str, String)>) -> Headers {
     headers.map(|(name, value)| (name.to_lowercase(), value)).filter(|(name, _)| !FRAMING.contains(&&**name)).collect()
 }
 
-/// A large request in a few words.
+/// A short summary of a large request.
 fn outline(json: &Value, bytes: usize) -> String {
     let lengths = json.as_object().into_iter().flatten().filter_map(|(key, value)| Some((key, value.as_str()?.len())));
     match lengths.max_by_key(|&(_, length)| length).filter(|&(_, length)| length > bytes / 2) {
@@ -155,7 +156,8 @@ fn outline(json: &Value, bytes: usize) -> String {
     }
 }
 
-/// How many agents and routines a host has is its own affair.
+/// Removes list items that have the same shape as an earlier one, since hosts have different numbers of agents and
+/// routines.
 fn keep_one_of_each_shape(value: &mut Value) {
     fn shape(value: &Value) -> Value {
         match value {

@@ -1,4 +1,4 @@
-//! Records the exchanges that a scenario shows. Those that only set the scene stay off the tape.
+//! Records the exchanges that a scenario shows. Exchanges that are only setup are not recorded.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -12,10 +12,10 @@ use serde_json::Value;
 use crate::runner::{Check, Checked, Cx, answers, skip};
 use crate::wire::{Exchange, Request, Response};
 
-/// No scenario asks for a reply that comes near this.
+/// The size limit of a reply. Every scenario expects far less.
 const REPLY_BYTES: usize = 1 << 20;
 
-/// The tape of each scenario.
+/// The recording of each scenario.
 #[derive(Default)]
 pub struct Tapes(RefCell<HashMap<String, Tape>>);
 
@@ -28,9 +28,9 @@ impl Tapes {
 #[derive(Clone, Default)]
 pub struct Tape {
     pub takes: Vec<Rc<Take>>,
-    /// The agents of the host that it was recorded on.
+    /// The agents of the recorded host.
     pub agents: Vec<Agent>,
-    /// The folder that holds that host's automation folder.
+    /// The parent of the recorded host's automation folder.
     pub folder: Option<PathBuf>,
     pub token: Option<String>,
 }
@@ -38,14 +38,14 @@ pub struct Tape {
 /// A request and its reply.
 pub struct Take {
     pub exchange: Rc<Exchange>,
-    /// The head that an ordinary request to the same host has.
+    /// The request line and headers of an ordinary request to the same host.
     pub usual_head: Vec<String>,
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: RefCell<Vec<u8>>,
 }
 
-/// A take whose reply is still coming.
+/// A recorded exchange whose reply is still arriving.
 pub struct Rolling<'a> {
     cx: &'a Cx,
     take: Rc<Take>,
@@ -53,7 +53,7 @@ pub struct Rolling<'a> {
 }
 
 impl Cx {
-    /// Sends a request on tape, and gives the reply's JSON, or null.
+    /// Sends a request and records it. Returns the reply's JSON, or null.
     pub(super) async fn show(&self, request: Request) -> Checked<Value> {
         let body = self.begin_to_show(request).await?.read_to_end().await?;
         Ok(serde_json::from_slice(&body).unwrap_or_default())
@@ -63,7 +63,7 @@ impl Cx {
         let usual_head = self.endpoint().request(request.method.clone(), "").raw_json("").shown_head();
         let (exchange, response) = self.post(request, answers(super::api(self.check))).await?;
         if response.status == StatusCode::TOO_MANY_REQUESTS && !self.run.options.disposable {
-            return skip("needs a host whose limit is not spent");
+            return skip("needs a host that has not reached its limit");
         }
         let (status, headers) = (response.status, response.headers.clone());
         let take = Rc::new(Take { exchange, usual_head, status, headers, body: RefCell::default() });
@@ -90,7 +90,7 @@ impl Rolling<'_> {
             while !wanted(&take.body.borrow()) {
                 let Some(bytes) = response.chunk().await? else { break };
                 if take.body.borrow().len() + bytes.len() > REPLY_BYTES {
-                    // How much of it has come by now depends on how it was cut.
+                    // Discard the body, because how much has arrived so far depends on how it was split.
                     take.body.take();
                     return Err(std::io::Error::other(format!("more than {REPLY_BYTES} bytes")));
                 }

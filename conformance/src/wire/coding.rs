@@ -1,4 +1,4 @@
-//! Compressed replies, read as they come, as Python's `requests` and Node's `fetch` read them.
+//! Decompresses replies as they arrive, as Python's `requests` and Node's `fetch` do.
 
 use std::io::{self, Write};
 
@@ -14,7 +14,7 @@ pub enum Decoder {
     Deflate(ZlibDecoder<Plain>),
 }
 
-/// What one read of the socket has grown to. A few bytes can stand for gigabytes.
+/// The decompressed output of one read. Its size is limited, since a few bytes can expand to gigabytes.
 #[derive(Default)]
 pub struct Plain(Vec<u8>);
 
@@ -27,7 +27,7 @@ impl Decoder {
         }
     }
 
-    /// All that can be read once `bytes` have come.
+    /// Returns everything that can be decompressed now that `bytes` have arrived.
     pub fn decode(&mut self, bytes: &[u8]) -> io::Result<Bytes> {
         let feed = |decoder: &mut dyn Write| decoder.write_all(bytes).and_then(|()| decoder.flush());
         let plain = match self {
@@ -42,7 +42,7 @@ impl Write for Plain {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         const MOST_BYTES: usize = 16 << 20;
         if self.0.len() > MOST_BYTES {
-            return Err(io::Error::other(format!("its body goes on past {MOST_BYTES} bytes")));
+            return Err(io::Error::other(format!("its body is longer than {MOST_BYTES} bytes")));
         }
         self.0.write(bytes)
     }

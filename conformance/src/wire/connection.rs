@@ -21,11 +21,11 @@ use tokio::time::{sleep, timeout};
 
 use super::Request;
 
-/// Long enough for a host to read one write of a cut request before the next arrives. No verdict depends on it.
+/// Long enough for a host to read one write of a split request before the next arrives. No verdict depends on it.
 const BETWEEN_WRITES: Duration = Duration::from_millis(10);
 
-/// Opens a socket. A host with a short listen queue drops attempts when it is busy, and TCP's own retries back off for
-/// seconds, so the first few are ours.
+/// Opens a socket. A busy host with a short listen queue drops connection attempts, and TCP waits for seconds before it
+/// retries. So this function retries quickly at first.
 pub async fn connect(address: SocketAddr) -> io::Result<TcpStream> {
     for _ in 0..100 {
         if let Ok(connected) = timeout(Duration::from_millis(40), TcpStream::connect(address)).await {
@@ -41,10 +41,11 @@ pub struct Connection {
     pub socket: Socket,
 }
 
-/// Both directions at work, so that a refusal is read while the request is still being written.
+/// Reads and writes concurrently, so that a refusal can be read while the request is still being written.
 pub struct Socket {
     reading: Fuse<BoxFuture<'static, hyper::Result<()>>>,
-    /// It keeps its half afterwards. Dropping that would shut it down, which many servers take for a client that has gone.
+    /// The finished future keeps the write half. Dropping that would shut it down, which many servers treat as a
+    /// disconnect.
     writing: MaybeDone<BoxFuture<'static, OwnedWriteHalf>>,
 }
 
@@ -53,7 +54,7 @@ impl Connection {
         let stream = connect(address).await?;
         stream.set_nodelay(true)?;
         let (reader, writer) = stream.into_split();
-        // The requests that hyper believes it sends go into a sink.
+        // hyper only parses replies. The requests that it writes are discarded.
         let socket = TokioIo::new(tokio::io::join(reader, tokio::io::sink()));
         let (parser, reading) = handshake(socket).await.map_err(root_cause)?;
         Ok(Self {
@@ -63,7 +64,7 @@ impl Connection {
         })
     }
 
-    /// Sends `request`, and waits for the head of its reply.
+    /// Sends `request`, and waits for the status and headers of its reply.
     pub async fn send(&mut self, request: &Request) -> io::Result<http::Response<Incoming>> {
         let Self { parser, socket, .. } = self;
         let writer = Pin::new(&mut socket.writing).take_output().ok_or(io::ErrorKind::ResourceBusy)?;
@@ -74,7 +75,7 @@ impl Connection {
         socket.until(reply).await.map_err(root_cause)
     }
 
-    /// Whether it can take another request, now that the last reply has been read.
+    /// Whether the connection can take another request, after the last reply has been read.
     pub fn is_idle(&mut self) -> bool {
         matches!(self.socket.writing, MaybeDone::Done(_))
             && matches!(self.socket.until(self.parser.ready()).now_or_never(), Some(Ok(())))
@@ -86,7 +87,8 @@ impl Socket {
     pub async fn until<T>(&mut self, work: impl Future<Output = T>) -> T {
         let mut work = pin!(work);
         poll_fn(|context| {
-            // hyper has to learn of a request before the host can answer it. Its errors reach `work`.
+            // Poll hyper first, so that it knows about a request before the host can reply. Its errors are returned by
+            // `work`.
             let _ = self.reading.poll_unpin(context);
             let _ = self.writing.poll_unpin(context);
             work.poll_unpin(context)
@@ -100,7 +102,7 @@ async fn write(mut socket: OwnedWriteHalf, writes: Vec<Vec<u8>>) -> OwnedWriteHa
         if number > 0 {
             sleep(BETWEEN_WRITES).await;
         }
-        // A host may refuse and hang up before it has read everything. Its reply still counts.
+        // A host may refuse and disconnect before it has read everything. Its reply is still valid.
         if socket.write_all(bytes).await.is_err() {
             break;
         }

@@ -15,7 +15,7 @@ const SHOWN: usize = 500;
 pub struct Exchange {
     pub request: Request,
     pub began: Instant,
-    /// What the host printed meanwhile, if it replied with an error of its own.
+    /// What the host printed during the exchange, if it had an internal error.
     pub host_output: OnceCell<String>,
     head: RefCell<Vec<String>>,
     body: RefCell<Ends>,
@@ -40,7 +40,7 @@ impl Exchange {
         self.body.borrow_mut().push(bytes);
     }
 
-    /// Both sides as text, with no secret in them.
+    /// The request and the reply as text, with secrets masked.
     pub fn evidence(&self, secrets: &Secrets) -> Evidence {
         let mut sent = Ends::default();
         sent.push(&self.request.body);

@@ -1,7 +1,7 @@
-//! HTTP as the suite needs it: each byte of a request under control, and a record of what went each way.
+//! The suite's HTTP client. It controls every byte of a request, and records what was sent and received.
 //!
-//! A general client would put right the very things that checks get wrong on purpose, and would lose a refusal that
-//! arrives while the body is still being sent.
+//! An ordinary client would correct the mistakes that checks make on purpose, and would lose a refusal that arrives
+//! while the body is still being sent.
 
 mod coding;
 mod connection;

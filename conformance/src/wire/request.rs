@@ -1,4 +1,4 @@
-//! A request, down to how its bytes are cut.
+//! A request, including how its bytes are split into writes.
 
 use std::net::SocketAddr;
 
@@ -16,7 +16,7 @@ pub struct Endpoint {
     pub address: SocketAddr,
     /// The value of `Host`.
     pub authority: String,
-    /// What stands before the path of each route.
+    /// The prefix of every route's path.
     pub prefix: String,
     pub token: Option<String>,
 }
@@ -51,7 +51,7 @@ impl Endpoint {
 pub enum Framing {
     /// In one write, with `Content-Length`.
     Whole,
-    /// In several writes: cut inside the head, after it, and inside the body's first multi-byte character.
+    /// In several writes, split inside the head, after the head, and inside the body's first multi-byte character.
     Cut,
     /// With `Transfer-Encoding: chunked`, in chunks of this many bytes.
     Chunked(usize),
@@ -70,7 +70,7 @@ impl Framing {
 struct Header {
     name: String,
     value: String,
-    /// What reports show in place of a value that gives away part of a secret.
+    /// What reports show instead of a value that would reveal part of a secret.
     stand_in: Option<String>,
 }
 
@@ -82,12 +82,12 @@ pub struct Request {
     headers: Vec<Header>,
     pub body: Bytes,
     pub framing: Framing,
-    /// The route that it is meant for, which decides the schema of the reply.
+    /// The route that the request is for, which decides the schema of the reply.
     pub route: Option<&'static RouteInfo>,
 }
 
 impl Request {
-    /// Sets a header, in place of any of that name.
+    /// Sets a header, replacing any with the same name.
     pub fn header(self, name: &str, value: impl Into<String>) -> Self {
         self.with(Header { name: name.into(), value: value.into(), stand_in: None })
     }
@@ -112,7 +112,7 @@ impl Request {
         self
     }
 
-    /// Adds what Python's `requests`, Node's `fetch` and PowerShell send of their own accord.
+    /// Adds the headers that Python's `requests`, Node's `fetch` and PowerShell send by default.
     pub fn like_a_library(self) -> Self {
         let headers = [
             ACCEPT_ENCODING,
@@ -124,7 +124,7 @@ impl Request {
         headers.into_iter().fold(self, |request, (name, value)| request.header(name, value))
     }
 
-    /// Respells the name of each header.
+    /// Applies `respell` to the name of each header.
     pub fn header_case(mut self, respell: fn(&str) -> String) -> Self {
         self.headers.iter_mut().for_each(|header| header.name = respell(&header.name));
         self
@@ -134,7 +134,7 @@ impl Request {
         self.raw_json(serde_json::to_vec(body).expect("bodies are plain JSON"))
     }
 
-    /// A body that is declared as JSON, whatever it holds.
+    /// Sets a body that is declared as JSON, even if it is not.
     pub fn raw_json(self, body: impl Into<Bytes>) -> Self {
         Self { body: body.into(), ..self.header("Content-Type", JSON) }
     }
@@ -156,7 +156,7 @@ impl Request {
         self.json(&document)
     }
 
-    /// The same JSON as Python and PowerShell write it: indented, with CRLF, and with escapes for all but ASCII.
+    /// The same JSON as Python and PowerShell write it: indented, with CRLF, and with all non-ASCII characters escaped.
     pub fn respelled(self) -> Self {
         let spell = |unit: u16| match u8::try_from(unit) {
             Ok(b'\n') => "\r\n".to_owned(),
@@ -167,7 +167,7 @@ impl Request {
         self.raw_json(body)
     }
 
-    /// Replaces the path's first parameter by what `edit` makes of it. Both are percent-encoded.
+    /// Replaces the path's first parameter with the result of `edit`. Both are percent-encoded.
     pub fn with_first_id(self, edit: impl Fn(&str) -> String) -> Self {
         let place = self.route.and_then(|route| route.path.split('/').position(|part| part.starts_with('{')));
         let parts = self
@@ -178,7 +178,7 @@ impl Request {
         Self { path: parts.collect::<Vec<_>>().join("/"), ..self }
     }
 
-    /// Grows a JSON object to `size` bytes with white space, which changes nothing else about it.
+    /// Pads a JSON object to `size` bytes with white space, which does not change its meaning.
     pub fn padded_to(self, size: usize) -> Self {
         let padding = vec![b' '; size - self.body.len()];
         Self { body: [&self.body[..1], &padding, &self.body[1..]].concat().into(), ..self }
@@ -200,7 +200,7 @@ impl Request {
         Self { path: format!("{}?{query}", self.path), ..self }
     }
 
-    /// Whether it is the same as `other` on the wire, as one poll is the same as the last.
+    /// Whether this request is identical to `other`, as repeated polls are.
     pub fn repeats(&self, other: &Request) -> bool {
         (&self.method, &self.path, &self.headers, &self.body)
             == (&other.method, &other.path, &other.headers, &other.body)

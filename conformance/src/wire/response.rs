@@ -21,11 +21,11 @@ pub struct Response {
     /// `None` if the body is not compressed.
     decoder: Option<Decoder>,
     exchange: Rc<Exchange>,
-    /// `None` once it has been released.
+    /// `None` after the connection has been released.
     connection: Option<Connection>,
 }
 
-/// Sends the exchange's request on a connection of its own, so that nothing is left over from another check.
+/// Sends the exchange's request on a new connection, so that no other check can affect it.
 pub async fn send(exchange: Rc<Exchange>) -> io::Result<Response> {
     Response::on(Connection::open(exchange.request.address).await?, exchange).await
 }
@@ -38,7 +38,7 @@ impl Response {
         Ok(Self { status: head.status, headers: head.headers, body, decoder, exchange, connection: Some(connection) })
     }
 
-    /// Gives up the connection of a reply that has been read, if it can take another request.
+    /// After the reply has been read, returns the connection if it can take another request.
     pub(super) fn release(&mut self) -> Option<Connection> {
         self.connection.take_if(Connection::is_idle)
     }
@@ -53,7 +53,7 @@ impl Response {
         self.header("content-type").split(';').next().is_some_and(|name| name.trim().eq_ignore_ascii_case(media_type))
     }
 
-    /// Whether the body is compressed though the request did not ask for that. curl would show it as it is.
+    /// Whether the body is compressed although the request did not ask for that. curl would not decompress it.
     pub fn is_compressed_unasked(&self) -> bool {
         !matches!(self.header("content-encoding"), "" | "identity")
             && !self.exchange.request.has_header(ACCEPT_ENCODING.0)
@@ -94,7 +94,7 @@ impl Response {
         while let Some(bytes) = self.chunk().await? {
             body.extend_from_slice(&bytes);
             if body.len() > limit {
-                return Err(io::Error::other(format!("its body goes on past {limit} bytes")));
+                return Err(io::Error::other(format!("its body is longer than {limit} bytes")));
             }
         }
         Ok(body)

@@ -1,4 +1,4 @@
-//! Connections that serve more than one request. Opening one costs more than all the rest of a generated case.
+//! A pool of reusable connections. Opening a connection takes longer than all the rest of a generated case.
 
 use std::cell::{Cell, RefCell};
 use std::io;
@@ -15,17 +15,18 @@ use super::{Exchange, Response, send};
 
 type Shelf = Mutex<Vec<Connection>>;
 
-/// HTTP lets a host close an idle connection at any time, so this is no fault. It may have acted on the request or not.
+/// A reused connection gave no reply. This is not a bug, since HTTP lets a host close an idle connection at any time.
+/// The host may or may not have acted on the request.
 #[derive(Debug, thiserror::Error)]
 #[error("a connection that had been used before gave no reply")]
 pub struct Lapsed;
 
-/// Idle connections, which last only a moment: a host may have few workers, and give one to each connection.
+/// Idle connections. They are kept only briefly, because a host may have few workers and use one for each connection.
 pub struct Spares {
     lifetime: Duration,
-    /// After one lapse, no connection is used again.
+    /// Whether a reused connection has given no reply. After that, no connection is reused.
     has_lapsed: Cell<bool>,
-    /// The shelf of this moment, and the task that owns it until the moment is over.
+    /// The idle connections, and the task that owns them and drops them when `lifetime` has passed.
     shelf: RefCell<(Weak<Shelf>, Option<AbortOnDropHandle<()>>)>,
 }
 

@@ -148,7 +148,7 @@ async fn a_read_timeout_misses_the_silence() {
 async fn a_client_that_never_ends_is_killed_and_fails() {
     let options = Options { timeout: Duration::from_secs(5), ..options(&["cancelled"]) };
     let report = run(Api::OpenBot, &[NAIVE, "openbot", "waits-forever"], options).await;
-    assert!(report.results[1].findings[0].found.contains("still ran"), "{report}");
+    assert!(report.results[1].findings[0].found.contains("still running"), "{report}");
 }
 
 #[tokio::test]

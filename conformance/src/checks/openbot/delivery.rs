@@ -96,7 +96,7 @@ async fn turns_that_overlap_keep_their_answers_apart(cx: &Cx) -> Checked {
         let word = marker();
         let answer = agent.says(&[repeat(5, [say(&word), Step::Sleep(3)]), say(&word)]).await?;
         // A host may keep only what was said last.
-        cx.ensure(answer.replace(&word, "").is_empty(), format!("an answer of nothing but {word}"), answer)
+        cx.ensure(answer.replace(&word, "").is_empty(), format!("an answer that contains only {word}"), answer)
     };
     try_join_all(cx.agents::<2>().map(talks)).await.map(drop)
 }

@@ -36,7 +36,7 @@ async fn the_token_opens_the_host(cx: &Cx) -> Checked {
     cx.list_agents().await?;
     cx.ensure(
         Some(text(cx, DiscoveryFile::Token)?) == cx.endpoint().token,
-        "`token` to hold the token alone",
+        "`token` to contain only the token",
         "more than that",
     )
 }

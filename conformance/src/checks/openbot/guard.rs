@@ -54,7 +54,7 @@ async fn anything_but_the_token_gets_401(cx: &Cx) -> Checked {
         ("Bearer 令牌".to_owned(), "Bearer 令牌"),
         (format!("Bearer {token} 0"), "Bearer <token> 0"),
         (format!("Bearer {}", lookalike(&token)), "Bearer <token, with one character changed>"),
-        (format!("Bearer {shortened}"), "Bearer <token, less its last character>"),
+        (format!("Bearer {shortened}"), "Bearer <token, without its last character>"),
         (format!("Bearer {token}0"), "Bearer <token>0"),
         (format!("Bearer 0{token}"), "Bearer 0<token>"),
         (format!("Bearer {other_case}"), "Bearer <token, in the other case>"),
@@ -88,7 +88,7 @@ async fn nothing_is_served_without_the_token(cx: &Cx) -> Checked {
     }
     for path in paths {
         let status = cx.status_of(cx.endpoint().request(Method::GET, &path).without("Authorization")).await?;
-        cx.ensure(!(200..300).contains(&status), "a status that is no success, such as 401", status)?;
+        cx.ensure(!(200..300).contains(&status), "a status other than 2xx, such as 401", status)?;
     }
     Ok(())
 }

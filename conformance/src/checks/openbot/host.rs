@@ -65,16 +65,16 @@ async fn the_last_agent_takes_the_listener_with_it(cx: &Cx) -> Checked {
     };
 
     try_join_all(others.iter().map(|agent| agent.set_local_scripts(false))).await?;
-    cx.ensure_eq("whether the listener stays for the one agent left", is_served().await, true)?;
+    cx.ensure_eq("whether the listener is open while one agent is left", is_served().await, true)?;
     cx.ensure_eq("the number of files while one agent is left", files().len(), DiscoveryFile::ALL.len())?;
 
     last.set_local_scripts(false).await?;
-    cx.until("the files to go with the last agent", async || Ok(files().is_empty().then_some(()))).await?;
-    cx.until("the listener to go with the last agent", async || Ok((!is_served().await).then_some(()))).await?;
+    cx.until("the files to be removed when the last agent is turned off", async || Ok(files().is_empty().then_some(()))).await?;
+    cx.until("the listener to close when the last agent is turned off", async || Ok((!is_served().await).then_some(()))).await?;
 
     last.set_local_scripts(true).await?;
     let is_back = async || Ok((cx.run.host.relocate().await.is_ok() && is_served().await).then_some(()));
-    cx.until("the files and the listener to come back with the first agent", is_back).await?;
+    cx.until("the files and the listener to return when an agent is turned on", is_back).await?;
     super::files::headers_is_what_curl_needs(cx).await?;
     if cfg!(unix) {
         super::files::only_the_owner_can_read_them(cx).await?;

@@ -304,7 +304,7 @@ async fn the_next_hour_is_a_new_one(cx: &Cx) -> Checked {
     let receipt = cx.send(agent.keyed_message(&text, &key)).await?.receipt()?;
     if cx.plays(&[say(&word)]) {
         let answer = agent.answer_of(&receipt.delivery.id).await?;
-        cx.under(limit::HOURLY).ensure_eq("the answer under a key that had only got 429", answer, word)?;
+        cx.under(limit::HOURLY).ensure_eq("the answer to a message whose key was refused with 429 before", answer, word)?;
     }
     // Stay one below the limit, because another check tests whether a refusal counts.
     spend(cx, &agent, cx.limit()? - 2).await?;

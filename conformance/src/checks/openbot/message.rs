@@ -34,7 +34,7 @@ async fn a_receipt_is_for_its_own_message_alone(cx: &Cx) -> Checked {
     for _ in 0..2 {
         let delivery = cx.send(agent.message(&cx.harmless())).await?.receipt()?.delivery;
         cx.ensure(!ids.contains(&delivery.id), "the receipt to name a new delivery", &delivery.id)?;
-        cx.ensure(!delivery.status.has_ended(), "a message behind a turn not to have ended", delivery.status)?;
+        cx.ensure(!delivery.status.has_ended(), "a message that is queued behind a turn not to have ended", delivery.status)?;
         ids.push(delivery.id);
     }
     agent.release(&held).await?;
@@ -95,7 +95,7 @@ pub async fn arrives_whole(cx: &Cx, agent: &Agent, text: &str) -> Checked {
     let text = format!("[{text}]");
     let receipt = cx.send(agent.message(&format!("{}\n{text}", cx.script(&[ECHO_INPUT])?))).await?.receipt()?;
     let input = agent.answer_of(&receipt.delivery.id).await?;
-    cx.ensure(input.contains(&text), format!("the agent's input to hold {}", quote(&text)), input)
+    cx.ensure(input.contains(&text), format!("the agent's input to contain {}", quote(&text)), input)
 }
 
 async fn awkward_and_long_text_arrives_whole(cx: &Cx) -> Checked {

@@ -118,7 +118,7 @@ async fn a_takeover_shows_nothing_of_the_browser(cx: &Cx) -> Checked {
     let reply = cx.send(agent.request(ListPending::INFO, "")).await?.succeeds()?;
     let fields =
         reply.json.as_ref().and_then(|list| list["browserTakeovers"][0].as_object()).map_or(0, |entry| entry.len());
-    reply.ensure(fields == 2, "a takeover with `requestId` and `requiresOpenBot` alone")?;
+    reply.ensure(fields == 2, "a takeover with only `requestId` and `requiresOpenBot`")?;
     shows_none_of(cx, &agent, "the reason for the takeover", &[&why]).await
 }
 

@@ -46,7 +46,7 @@ async fn finish(agent: &Agent, work: Work) -> Checked {
 async fn takes_turns(cx: &Cx, agent: &Agent, mut queue: Vec<Work>) -> Checked {
     while !queue.is_empty() {
         let places = started(agent, &queue).await?;
-        cx.ensure_eq("the number of turns under way", places.len(), 1)?;
+        cx.ensure_eq("the number of running turns", places.len(), 1)?;
         finish(agent, queue.remove(places[0])).await?;
     }
     Ok(())
@@ -62,7 +62,7 @@ async fn messages_and_runs_keep_their_order(cx: &Cx) -> Checked {
     agent.release(&held).await?;
     while !queue.is_empty() {
         cx.ensure_eq(
-            "the place, among those still queued, of the work that started next",
+            "the queue index of the work that started next",
             started(&agent, &queue).await?[0],
             0,
         )?;
@@ -104,7 +104,7 @@ async fn later_work_waits_for_the_turn(cx: &Cx) -> Checked {
     // Wait for a whole turn on another agent. That is long enough for this host to wrongly start a queued turn.
     other.ended(&other.tell(&cx.harmless()).await?).await?;
 
-    cx.ensure_eq("the places of the work that has started", started(&agent, &queue).await?, [0])?;
+    cx.ensure_eq("the queue indexes of the work that has started", started(&agent, &queue).await?, [0])?;
     for later in &queue[1..] {
         cx.ensure_eq("the status of later work", agent.read(&later.delivery).await?.status, DeliveryStatus::Queued)?;
     }

@@ -59,7 +59,7 @@ async fn a_key_is_kept(cx: &Cx) -> Checked {
     // Send a new message first, so that ids that just restart from 1 are not mistaken for the old ones.
     let (later_key, later) = first_try(cx, &agent).await?;
     let is_new = |old: &Receipt| old.message_id != later.message_id && old.delivery.id != later.delivery.id;
-    cx.ensure(is_new(&first) && is_new(&odd), "a new message to get ids that no kept receipt has", later.ids())?;
+    cx.ensure(is_new(&first) && is_new(&odd), "a new message to get ids that no earlier receipt has", later.ids())?;
     retried(cx, &agent, &cx.harmless(), &key, &first).await?;
     retried(cx, &agent, &cx.harmless(), &odd_key, &odd).await?;
     cx.restart().await?;
@@ -124,7 +124,7 @@ async fn an_open_delivery_gets_to_an_end(cx: &Cx) -> Checked {
     cx.restart().await?;
     let (ended, has_asked) = ends_somehow(cx, &agent, &caught).await?;
     let is_true = has_asked || ended.status != DeliveryStatus::Completed;
-    cx.ensure(is_true, "a turn that was cut short not to pass for completed", ended.status)?;
+    cx.ensure(is_true, "an interrupted turn not to be reported as completed", ended.status)?;
     let (ended, _) = ends_somehow(cx, &agent, &queued).await?;
     let (status, answer) = (ended.status, agent.answer_in(ended).await?);
     cx.ensure(status != DeliveryStatus::Completed || answer == Some(word), "the answer to its own text", answer)
@@ -142,7 +142,7 @@ async fn queued_work_runs_in_its_order(cx: &Cx) -> Checked {
     cx.restart().await?;
     read_again(cx, &agent, &caught).await?;
     let status = agent.ended_under(cx.requirement, &caught).await?.status;
-    cx.ensure(status != DeliveryStatus::Completed, "a turn that was cut short not to pass for completed", status)?;
+    cx.ensure(status != DeliveryStatus::Completed, "an interrupted turn not to be reported as completed", status)?;
     for (delivery, word) in queue.into_iter().zip(&words) {
         read_again(cx, &agent, &delivery).await?;
         let approval = agent.needs_person(&delivery, cx.requirement, |list| list.approvals.into_iter().next()).await?;

@@ -126,7 +126,7 @@ async fn the_longest_payload_arrives_whole(cx: &Cx) -> Checked {
         agent.let_run_end(&reply).await?;
         if echoes {
             let input = agent.answer_of(&agent.follow(reply).await?).await?;
-            cx.ensure(input.contains(&payload), "the agent's input to hold the whole payload", input)?;
+            cx.ensure(input.contains(&payload), "the agent's input to contain the whole payload", input)?;
         }
     }
     Ok(())

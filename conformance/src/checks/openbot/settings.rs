@@ -150,13 +150,13 @@ async fn keeps_or_falls_back(cx: &Cx, to_reach: impl Fn(&Model, &Model) -> Vec<V
             match (to.efforts.contains(effort), &to.default_effort) {
                 (true, _) => cx.ensure_eq("an effort that the new model supports", &now, effort)?,
                 (false, Some(default)) => {
-                    cx.ensure_eq("the effort, which the new model did not support,", &now, default)?
+                    cx.ensure_eq("the effort after a change to a model that does not support it", &now, default)?
                 }
                 (false, None) => cx.ensure(now != *effort, "an effort that the new model supports", now)?,
             }
         }
     }
-    if has_fallen_back { Ok(()) } else { skip("needs `models` in the target, of which one lacks an effort of another") }
+    if has_fallen_back { Ok(()) } else { skip("needs `models` in the target that support different efforts") }
 }
 
 async fn an_effort_stays_wherever_it_can(cx: &Cx) -> Checked {

@@ -151,7 +151,7 @@ async fn a_named_wait_wakes_alone(cx: &Cx) -> Checked {
         )?;
     }
     let input = input_of_run(cx, &agent, this, None).await?;
-    wakes(&cx.under(wait::WAKES_ALL), &input, &[("the wait that was passed over", &unnamed, true)])
+    wakes(&cx.under(wait::WAKES_ALL), &input, &[("the wait that no run has named", &unnamed, true)])
 }
 
 async fn an_id_of_no_open_wait_wakes_none(cx: &Cx) -> Checked {

@@ -64,7 +64,7 @@ async fn a_sleeping_task_stops(cx: &Cx) -> Checked {
     let (mut stream, ids) = cx.hold_task(&too_late, json!({})).await?;
     cx.cancel(&mut stream, &ids.request_id).await?;
     let said = stream.content() + &quote(&stream.last());
-    cx.ensure(!said.contains(&too_late), "nothing of what the task would have said later", stream.last())
+    cx.ensure(!said.contains(&too_late), "no output from after the cancel", stream.last())
 }
 
 async fn a_talking_task_stops(cx: &Cx) -> Checked {
@@ -95,7 +95,7 @@ async fn it_does_not_go_on_unseen(cx: &Cx) -> Checked {
     cx.task_says(&[Step::Sleep(2 * millis), say("Later.")], json!({})).await?;
     let messages = super::history::history(cx, &ids).await?.messages;
     let has_gone_on = messages.iter().any(|it| it.role != Role::User && it.content.contains(&too_late));
-    cx.ensure(!has_gone_on, "nothing in the history of what the task would have said later", messages.last())
+    cx.ensure(!has_gone_on, "no output from after the cancel in the history", messages.last())
 }
 
 async fn other_tasks_go_on(cx: &Cx) -> Checked {
@@ -169,7 +169,7 @@ async fn cancels_at_awkward_moments_do_no_harm(cx: &Cx) -> Checked {
             cx.hold(cx.scripted_task(&[Step::Sleep(millis), say("Done.")], json!({}))?).await?;
         let (first, second) = join(cx.send_cancel(&id), cx.send_cancel(&id)).await;
         for reply in [first?, second?] {
-            reply.ensure(reply.status < 500, "no error of the host's own")?;
+            reply.ensure(reply.status < 500, "a status below 500")?;
         }
         stream.ends_after_cancel().await?;
     }

@@ -54,7 +54,7 @@ async fn tasks_that_overlap_are_both_remembered(cx: &Cx) -> Checked {
     // A task that did not reach `done` may or may not be counted.
     let (least, count) = (1 + done.len(), cx.task_says(&[ECHO_TURNS], continuing(&ids)).await?.done.content);
     let is_possible = count.trim().parse().is_ok_and(|count| (least..=3).contains(&count));
-    cx.ensure(is_possible, format!("{least} turns remembered, one for each task that got to `done`"), count)
+    cx.ensure(is_possible, format!("{least} turns remembered, one for each task that reached `done`"), count)
 }
 
 /// A host may refuse ids that the caller chooses. If it accepts them, each id must be a separate conversation.

@@ -131,7 +131,7 @@ async fn a_null_is_no_value(cx: &Cx) -> Checked {
 pub async fn arrives_whole(cx: &Cx, text: &str, vary: impl Fn(Request) -> Request) -> Checked {
     let task = cx.task(json!({ "prompt": format!("{}\n{text}", cx.script(&[ECHO_INPUT])?) }));
     let input = cx.complete(vary(task)).await?.done.content;
-    cx.ensure(input.contains(text), format!("the agent's input to hold {}", quote(&text)), input)
+    cx.ensure(input.contains(text), format!("the agent's input to contain {}", quote(&text)), input)
 }
 
 async fn awkward_text_arrives_whole(cx: &Cx) -> Checked {

@@ -1,4 +1,4 @@
-//! A staged OpenBot: one agent, one delivery, and the three files.
+//! A mock OpenBot host with one agent, one delivery, and the three discovery files.
 
 use std::process::Command;
 use std::sync::Arc;
@@ -25,12 +25,13 @@ const AGENT_ID: &str = "agent-1";
 const AGENT_NAME: &str = "Ada";
 const DELIVERY_ID: &str = "delivery-1";
 
-/// What a host does. The default takes the message, and completes it on the second read.
+/// What a mock host does. By default it accepts the message, and completes it on the second read.
 #[derive(Clone)]
 pub struct Script {
-    /// The reply to the first message, in place of its receipt.
+    /// The reply to the first message, instead of its receipt.
     pub first_send: Option<Reply>,
-    /// The state at each read of the delivery. The last one stays; with none, there is no such delivery.
+    /// The status at each read of the delivery. The last one repeats. If the list is empty, the delivery does not
+    /// exist.
     pub states: Vec<DeliveryStatus>,
     /// The answer once the delivery has ended.
     pub answer: Option<&'static str>,
@@ -61,14 +62,14 @@ pub struct Seen {
     /// The key of the first message.
     pub key: Option<String>,
     pub messages: usize,
-    /// Whether a later message had another key.
+    /// Whether a later message had a different key.
     pub other_key: bool,
     pub reads: usize,
     /// Whether a token came in a URL or a body.
     pub stray_token: bool,
 }
 
-/// An automation folder, on which hosts come and go.
+/// An automation folder, which several mock hosts may use one after another.
 pub struct Folder<'a> {
     trial: &'a Trial<'a>,
     pub path: TempDir,

@@ -21,28 +21,28 @@ use super::stage::Reply;
 use super::trial::Trial;
 
 scenarios! {
-    Must "openbot.client.answer" a_turn_that_completes, "A client sends a well-formed message, follows its delivery, and gives the answer.";
+    Must "openbot.client.answer" a_turn_that_completes, "A client sends a valid message, polls its delivery, and prints the answer.";
     Must "openbot.client.states" each_state_on_the_way, "A client waits while a delivery is `queued`, `starting` or `running`.";
     Must "openbot.client.no-answer" a_turn_without_an_answer, "A `completed` delivery is a success even if its `answer` is null.";
-    Must "openbot.client.failed" a_failed_turn, "A `failed` delivery ends the wait as a failure.";
-    Must "openbot.client.interrupted" an_interrupted_turn, "An `interrupted` delivery ends the wait as a failure.";
-    Must "openbot.client.cancelled" a_cancelled_turn, "A `cancelled` delivery ends the wait as a failure.";
-    Should "openbot.client.unknown-delivery" a_delivery_that_is_gone, "A 404 for the delivery ends the wait as a failure.";
-    Must "openbot.client.refusal" refusals, "A message that is refused is a failure, unless a later try is accepted.";
-    Should "openbot.client.refusal-text" the_reason_of_a_refusal, "The reason of a refusal is shown.";
-    Must "openbot.client.text" cuts_inside_characters, "Text outside ASCII arrives unchanged, however its bytes are cut.";
-    Should "openbot.client.unknown" unknown_fields, "Unknown fields are passed over.";
-    Must "openbot.client.new-key" two_runs, "New work has a new `clientMessageId`.";
-    Must "openbot.client.same-key" a_lost_reply, "A message whose reply is lost is sent again only under the same `clientMessageId`.";
-    Must "openbot.client.restart" a_restart_during_the_wait, "A wait outlasts a restart of the host: it goes on with the new port and token.";
-    Should "openbot.client.not-running" files_of_a_killed_host, "A client that starts on the files of a killed host fails without delay.";
-    Should "openbot.client.folder" an_unusual_folder, "The path of the automation folder may hold spaces, quotes and Chinese.";
-    Should "openbot.client.token" where_the_token_goes, "The token is never printed, and is sent in its header alone.";
-    Should "openbot.client.redirect" a_redirect_to_another_port, "The token follows no redirect.";
-    Should "openbot.client.proxy" a_proxy_in_the_environment, "A client goes straight to 127.0.0.1 even if `HTTP_PROXY` is set.";
+    Must "openbot.client.failed" a_failed_turn, "A client stops waiting and fails when a delivery is `failed`.";
+    Must "openbot.client.interrupted" an_interrupted_turn, "A client stops waiting and fails when a delivery is `interrupted`.";
+    Must "openbot.client.cancelled" a_cancelled_turn, "A client stops waiting and fails when a delivery is `cancelled`.";
+    Should "openbot.client.unknown-delivery" a_delivery_that_is_gone, "A client stops waiting and fails when it gets 404 for the delivery.";
+    Must "openbot.client.refusal" refusals, "A client fails when its message is refused, unless a retry is accepted.";
+    Should "openbot.client.refusal-text" the_reason_of_a_refusal, "A client shows the reason for a refusal.";
+    Must "openbot.client.text" cuts_inside_characters, "A client prints non-ASCII text unchanged, even if a character is split across reads.";
+    Should "openbot.client.unknown" unknown_fields, "A client ignores unknown fields.";
+    Must "openbot.client.new-key" two_runs, "A client uses a new `clientMessageId` for each new message.";
+    Must "openbot.client.same-key" a_lost_reply, "If a client retries a message whose reply was lost, it uses the same `clientMessageId`.";
+    Must "openbot.client.restart" a_restart_during_the_wait, "A client keeps waiting when the host restarts, and uses the new port and token.";
+    Should "openbot.client.not-running" files_of_a_killed_host, "A client fails quickly if it starts with files that a killed host left behind.";
+    Should "openbot.client.folder" an_unusual_folder, "A client accepts spaces, quotes and Chinese in the path of the automation folder.";
+    Should "openbot.client.token" where_the_token_goes, "A client never prints the token, and sends it only in the `Authorization` header.";
+    Should "openbot.client.redirect" a_redirect_to_another_port, "A client does not send the token to the target of a redirect.";
+    Should "openbot.client.proxy" a_proxy_in_the_environment, "A client connects directly to 127.0.0.1 even if `HTTP_PROXY` is set.";
 }
 
-/// How long a restarting host has no files: longer than the vendor's client pauses between two reads.
+/// How long a restarting host has no files. This is longer than the polling interval of the vendor's client.
 const DOWNTIME: Duration = Duration::from_millis(2500);
 const REASON: &str = "Local scripts is off for this agent";
 
@@ -59,7 +59,7 @@ async fn a_turn_that_completes(trial: &Trial<'_>) -> Judged {
 }
 
 async fn each_state_on_the_way(trial: &Trial<'_>) -> Judged {
-    // One state a run, so that a client that polls slowly needs no longer than in the first scenario.
+    // One state for each run, so that a client that polls slowly needs no more time than in the first scenario.
     for state in [Queued, Starting] {
         play(trial, Script::through(&[state, Completed])).await?.answered(ANSWER)?;
     }
@@ -70,7 +70,7 @@ async fn a_turn_without_an_answer(trial: &Trial<'_>) -> Judged {
     play(trial, Script { answer: None, ..Script::through(&[Completed]) }).await?.succeeded()
 }
 
-/// The turn has said something before its end, which makes it no success.
+/// The delivery has an answer, but the client must still report a failure.
 async fn ends_badly(trial: &Trial<'_>, status: DeliveryStatus) -> Judged {
     play(trial, Script { answer: Some("Let me look."), ..Script::through(&[status]) }).await?.failed()
 }
@@ -105,7 +105,7 @@ async fn refusals(trial: &Trial<'_>) -> Judged {
 
 async fn the_reason_of_a_refusal(trial: &Trial<'_>) -> Judged {
     let played = play(trial, first_send(refusal(StatusCode::FORBIDDEN, REASON))).await?.unless_retried(ANSWER)?;
-    played.ok_or(Miss::Untried("needs a client that gives up at a refusal"))?.showed(REASON)
+    played.ok_or(Miss::Untried("needs a client that does not retry after a refusal"))?.showed(REASON)
 }
 
 async fn cuts_inside_characters(trial: &Trial<'_>) -> Judged {
@@ -135,9 +135,9 @@ async fn a_lost_reply(trial: &Trial<'_>) -> Judged {
     let folder = Folder::new(trial)?;
     let played = folder.play(first_send(Reply::lost())).await?;
     let seen = folder.seen.borrow();
-    expect(!seen.other_key, "the key of the first try", "a new key, which starts a second turn")?;
+    expect(!seen.other_key, "the key of the first attempt", "a new key, which starts a second turn")?;
     if seen.messages < 2 && !played.is_success() {
-        return Err(Miss::Untried("needs a client that sends again; giving up is safe too"));
+        return Err(Miss::Untried("needs a client that retries; not retrying is also valid"));
     }
     played.answered(ANSWER)
 }
@@ -174,13 +174,13 @@ async fn an_unusual_folder(trial: &Trial<'_>) -> Judged {
 }
 
 async fn where_the_token_goes(trial: &Trial<'_>) -> Judged {
-    // Errors are where a token slips out, in a dump of the request.
+    // Tokens usually leak in error messages that print the whole request.
     for script in [Script::through(&[Completed]), first_send(refusal(StatusCode::FORBIDDEN, REASON))] {
         let folder = Folder::new(trial)?;
         let (_host, files) = folder.start(script).await?;
         let played = trial.run(folder.command()).await?;
         expect(!played.mentions(&files.token), "output without the token", "the token")?;
-        expect(!folder.seen.borrow().stray_token, "the token in its header alone", "the token in a URL or a body")?;
+        expect(!folder.seen.borrow().stray_token, "the token only in its header", "the token in a URL or a body")?;
     }
     Ok(())
 }

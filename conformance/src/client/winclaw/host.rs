@@ -1,4 +1,4 @@
-//! A staged WinClaw, and the events that it sends.
+//! A mock WinClaw host, and the events that it sends.
 
 use std::process::Command;
 
@@ -15,7 +15,7 @@ use crate::client::scenario::Judged;
 use crate::client::stage::{Reply, Stage, body_of, is};
 use crate::client::trial::Trial;
 
-/// Opens a host that gives each well-formed task the reply that `reply` makes of its opening events.
+/// Starts a mock host. For each valid task, `reply` receives the opening events and builds the reply.
 pub async fn open(trial: &Trial<'_>, mut reply: impl FnMut(Events) -> Reply + Send + 'static) -> Judged<Stage> {
     let host = move |request: &_| {
         let replied = if is::<StreamTask>(request, &[]) {
@@ -45,12 +45,12 @@ pub async fn play(trial: &Trial<'_>, reply: impl FnMut(Events) -> Reply + Send +
     trial.run(command(trial, &host)).await
 }
 
-/// The vendor does not say where a refusal has its reason, so it stands wherever a client may look.
+/// The vendor does not say which field of a refusal has the reason, so it is in every field that a client may read.
 pub fn refusal(status: StatusCode, reason: &str) -> Reply {
     Reply::json(status, &json!({ "message": reason, "error": reason, "detail": reason }))
 }
 
-/// A stream, with the charset that a host owes to the vendor's Python example.
+/// A stream, with the charset that the vendor's Python example needs.
 pub fn stream(pieces: impl IntoIterator<Item = String>) -> Reply {
     pieces.into_iter().fold(Reply::new(StatusCode::OK, &format!("{EVENT_STREAM}; charset=utf-8")), Reply::piece)
 }
@@ -109,12 +109,12 @@ impl Events {
         self.0.iter().map(frame).collect()
     }
 
-    /// The plainest stream: a write for each event.
+    /// The simplest stream, with one write for each event.
     pub fn stream(&self) -> Reply {
         stream(self.frames())
     }
 
-    /// The same, with the text of each event changed.
+    /// Like [`Self::stream`], with `change` applied to the text of each event.
     pub fn stream_with(&self, change: impl FnMut(String) -> String) -> Reply {
         stream(self.frames().into_iter().map(change))
     }

@@ -1,4 +1,4 @@
-//! The scenarios for a client of WinClaw. Each departs from the plainest stream in one way.
+//! The scenarios for a client of WinClaw. Each differs from the simplest stream in one way.
 
 mod host;
 
@@ -18,38 +18,38 @@ use super::stage::Reply;
 use super::trial::Trial;
 
 scenarios! {
-    Must "winclaw.client.answer" a_plain_stream, "A client posts a well-formed task, and gives the answer of its stream.";
-    Must "winclaw.client.text" chinese_and_emoji, "Text outside ASCII arrives unchanged.";
-    Must "winclaw.client.cut-character" cuts_inside_characters, "A character whose bytes fall into several reads arrives whole.";
-    Must "winclaw.client.cut-event" events_over_many_reads, "An event may take many reads.";
-    Must "winclaw.client.one-read" all_events_in_one_read, "One read may hold many events.";
-    Must "winclaw.client.crlf" crlf_whole_and_cut, "Lines may end in CRLF, and a read may end between the two.";
-    Must "winclaw.client.comments" comments_and_blank_lines, "Comments and stray blank lines are passed over.";
-    Must "winclaw.client.sample" the_vendors_sample, "`content` lines may follow each other with no blank line, as in the vendor's sample.";
-    Must "winclaw.client.tools" reasoning_and_tools, "`reasoning`, `tool_call` and `tool_result` events do not disturb the answer.";
-    Must "winclaw.client.long-line" a_tool_result_of_a_mebibyte, "A `data` line of 1 MiB is read.";
-    Must "winclaw.client.framing-in-text" text_that_looks_like_events, "Text that looks like the framing of the stream stays text.";
-    Should "winclaw.client.separators" raw_line_separators, "U+0085, U+2028 and U+2029 end no line.";
-    Should "winclaw.client.no-charset" a_stream_without_charset, "A stream is UTF-8 even if its media type does not say so.";
-    Should "winclaw.client.surrogates" an_emoji_over_two_deltas, "An emoji whose two escapes fall into two deltas still gives the right answer.";
-    Should "winclaw.client.unknown" unknown_kinds_and_fields, "Unknown kinds of event and unknown fields are passed over.";
-    Should "winclaw.client.silence" silence_during_a_tool_call, "A client waits through silence, for as long as `--silence` says.";
-    Must "winclaw.client.error" an_error_event, "An `error` event is a failure.";
-    Should "winclaw.client.error-text" an_error_in_either_field, "The text of an `error` event is shown, be it in `message` or in `error`.";
-    Must "winclaw.client.unfinished" streams_that_stop_short, "A stream that ends with neither `done` nor `error` is a failure.";
-    Should "winclaw.client.unfinished-text" text_before_a_cut, "The text that came before such an end is shown.";
-    Should "winclaw.client.no-repost" tasks_after_a_cut, "The task of such a stream is not posted again.";
-    Must "winclaw.client.refusal" refusals, "A 4xx or 5xx reply is a failure, not an empty answer.";
-    Should "winclaw.client.refusal-text" reasons_of_refusals, "The status and the reason of a refusal are shown, be its body JSON or HTML.";
-    Should "winclaw.client.base-url" trailing_slashes, "Trailing slashes of `WINCLAW_LOCAL_BASE_URL` are dropped.";
-    Should "winclaw.client.proxy" a_proxy_in_the_environment, "A client goes straight to 127.0.0.1 even if `HTTP_PROXY` is set.";
+    Must "winclaw.client.answer" a_plain_stream, "A client posts a valid task, and prints the answer from its stream.";
+    Must "winclaw.client.text" chinese_and_emoji, "A client prints non-ASCII text unchanged.";
+    Must "winclaw.client.cut-character" cuts_inside_characters, "A client decodes a character whose bytes are split across reads.";
+    Must "winclaw.client.cut-event" events_over_many_reads, "A client handles an event that is split across many reads.";
+    Must "winclaw.client.one-read" all_events_in_one_read, "A client handles many events in one read.";
+    Must "winclaw.client.crlf" crlf_whole_and_cut, "A client accepts CRLF line endings, even if a read ends between CR and LF.";
+    Must "winclaw.client.comments" comments_and_blank_lines, "A client ignores comments and extra blank lines.";
+    Must "winclaw.client.sample" the_vendors_sample, "A client accepts `content` lines with no blank line between them, as in the vendor's sample.";
+    Must "winclaw.client.tools" reasoning_and_tools, "`reasoning`, `tool_call` and `tool_result` events do not change the answer.";
+    Must "winclaw.client.long-line" a_tool_result_of_a_mebibyte, "A client can read a `data` line of 1 MiB.";
+    Must "winclaw.client.framing-in-text" text_that_looks_like_events, "A client prints an answer unchanged even if it contains blank lines and `data:`.";
+    Should "winclaw.client.separators" raw_line_separators, "A client does not treat U+0085, U+2028 or U+2029 as a line ending.";
+    Should "winclaw.client.no-charset" a_stream_without_charset, "A client decodes a stream as UTF-8 even if its media type has no charset.";
+    Should "winclaw.client.surrogates" an_emoji_over_two_deltas, "A client prints the right answer when an emoji's surrogate pair is split across two events.";
+    Should "winclaw.client.unknown" unknown_kinds_and_fields, "A client ignores unknown event types and unknown fields.";
+    Should "winclaw.client.silence" silence_during_a_tool_call, "A client keeps waiting while the stream sends nothing for the time given by `--silence`.";
+    Must "winclaw.client.error" an_error_event, "A client fails when it receives an `error` event.";
+    Should "winclaw.client.error-text" an_error_in_either_field, "A client shows the text of an `error` event, whether it is in `message` or in `error`.";
+    Must "winclaw.client.unfinished" streams_that_stop_short, "A client fails when a stream ends without `done` or `error`.";
+    Should "winclaw.client.unfinished-text" text_before_a_cut, "If a stream ends without `done` or `error`, a client shows the text that it has received.";
+    Should "winclaw.client.no-repost" tasks_after_a_cut, "If a stream ends without `done` or `error`, a client does not post the task again.";
+    Must "winclaw.client.refusal" refusals, "A client treats a 4xx or 5xx reply as a failure, not as an empty answer.";
+    Should "winclaw.client.refusal-text" reasons_of_refusals, "A client shows the status and the reason of a refusal, whether its body is JSON or HTML.";
+    Should "winclaw.client.base-url" trailing_slashes, "A client ignores trailing slashes in `WINCLAW_LOCAL_BASE_URL`.";
+    Should "winclaw.client.proxy" a_proxy_in_the_environment, "A client connects directly to 127.0.0.1 even if `HTTP_PROXY` is set.";
 }
 
 const ANSWER: &str = "All 42 tests pass.";
 const WIDE_ANSWER: &str = "我是一个助手🙂é";
 const REASON: &str = "No model is set up";
 
-/// Expects `ANSWER` of a client that gets it as `reply` makes it.
+/// Expects the client to print `ANSWER` when it receives the stream that `reply` builds.
 async fn answers(trial: &Trial<'_>, reply: fn(Events) -> Reply) -> Judged {
     play(trial, reply).await?.answered(ANSWER)
 }
@@ -102,7 +102,8 @@ async fn the_vendors_sample(trial: &Trial<'_>) -> Judged {
     .await
 }
 
-// Whatever else a client may show comes before the first delta, so that it can print the answer in one piece.
+// Any other events come before the first delta, so that a client that shows them can still print the answer in one
+// piece.
 async fn reasoning_and_tools(trial: &Trial<'_>) -> Judged {
     answers(trial, |task| {
         let thought = Event::Reasoning(ReasoningEvent { content: "The log will tell.".into() });
@@ -138,7 +139,8 @@ async fn an_emoji_over_two_deltas(trial: &Trial<'_>) -> Judged {
     let played = play(trial, |task| {
         let deltas = ["Done <", "> at last"].map(|delta| Event::Content(ContentEvent { content: delta.into() }));
         let events = deltas.into_iter().fold(task, Events::and).done(TEXT);
-        // Rust's strings cannot hold half a character, so two signs stand for the halves until the JSON is text.
+        // A Rust string cannot contain half a character, so `<` and `>` stand for the halves until the JSON is
+        // serialised.
         events.stream_with(|frame| frame.replace("Done <", r"Done \ud83d").replace("> at last", r"\ude42 at last"))
     });
     played.await?.answered(TEXT)
@@ -179,7 +181,7 @@ async fn an_error_in_either_field(trial: &Trial<'_>) -> Judged {
     Ok(())
 }
 
-/// A response that ends in good order, and a connection that breaks.
+/// Two streams that end too early: a response that ends normally, and a connection that breaks.
 const SHORT_STOPS: [fn(Events) -> Reply; 2] =
     [|task| task.say(ANSWER).stream(), |task| task.say(ANSWER).stream().torn()];
 
@@ -191,7 +193,7 @@ async fn streams_that_stop_short(trial: &Trial<'_>) -> Judged {
 }
 
 async fn text_before_a_cut(trial: &Trial<'_>) -> Judged {
-    // Only the orderly end: some HTTP libraries drop what they have not handed over when a connection breaks.
+    // Only the normal end is tested, because some HTTP libraries drop buffered data when a connection breaks.
     let played = play(trial, |task| task.and(Event::Content(ContentEvent { content: ANSWER.into() })).stream());
     played.await?.showed(ANSWER)
 }
@@ -208,7 +210,7 @@ async fn tasks_after_a_cut(trial: &Trial<'_>) -> Judged {
     Ok(())
 }
 
-/// Each refusal, with the words that give its reason.
+/// Each refusal, with the text of its reason.
 fn refusals_in_both_forms() -> [(StatusCode, &'static str, Reply); 2] {
     let page = "<html><head><title>502 Bad Gateway</title></head><body><h1>502 Bad Gateway</h1></body></html>";
     [
@@ -217,7 +219,8 @@ fn refusals_in_both_forms() -> [(StatusCode, &'static str, Reply); 2] {
     ]
 }
 
-/// Runs the client on a host that refuses once. `None` is a client that tried again and got the answer, as it may.
+/// Runs the client on a host that refuses once. Returns `None` if the client retried and got the answer, which is
+/// valid.
 async fn refused(trial: &Trial<'_>, refusal: Reply) -> Judged<Option<Played>> {
     let mut refusal = Some(refusal);
     play(trial, move |task| refusal.take().unwrap_or_else(|| plain(task))).await?.unless_retried(ANSWER)
@@ -231,7 +234,7 @@ async fn refusals(trial: &Trial<'_>) -> Judged {
 }
 
 async fn reasons_of_refusals(trial: &Trial<'_>) -> Judged {
-    let mut verdict = Err(Miss::Untried("needs a client that gives up at a refusal"));
+    let mut verdict = Err(Miss::Untried("needs a client that does not retry after a refusal"));
     for (status, reason, refusal) in refusals_in_both_forms() {
         if let Some(played) = refused(trial, refusal).await? {
             played.showed(status.as_str())?;

@@ -99,7 +99,7 @@ proptest! {
         for (own, _, events) in rows.iter().take(wanted) {
             if misses(events).any(|miss| miss.requirement == *own) {
                 let verdict = verdicts.iter().find(|verdict| verdict.requirement == own.id).unwrap();
-                let excuses = verdict.untried.iter().filter_map(|needs| needs.strip_prefix("needs a host that keeps "));
+                let excuses = verdict.untried.iter().filter_map(|needs| needs.strip_prefix("needs a host that passes "));
                 let is_excused = excuses.into_iter().any(|id| outcome(&verdicts, id) == Some(Outcome::Fail));
                 prop_assert!(!verdict.findings.is_empty() || (verdict.outcome == Outcome::Skip && is_excused));
             }

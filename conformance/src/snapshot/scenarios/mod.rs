@@ -1,4 +1,4 @@
-//! The scenarios. Each shows one thing and only sets the scene for it, so that one change touches few transcripts.
+//! The scenarios. Each records one thing and not its setup, so that one change affects few transcripts.
 
 mod openbot;
 mod openbot_refusals;

@@ -1,4 +1,4 @@
-//! OpenBot's routes at work.
+//! Scenarios for the normal use of OpenBot's routes.
 
 use std::time::Duration;
 
@@ -155,21 +155,21 @@ fn id<'a>(cx: &Cx, reply: &'a Value, pointer: &str) -> Checked<&'a str> {
     reply.pointer(pointer).and_then(Value::as_str).ok_or_else(|| cx.miss(format!("an id at {pointer}"), "none"))
 }
 
-/// Shows a run, and in its answer what the agent was told.
+/// Shows a run, whose answer echoes the agent's input.
 async fn show_run(cx: &Cx, agent: &Agent, mut body: Value) -> Checked {
     body["payload"] = cx.script(&[ECHO_INPUT])?.into();
     let receipt = cx.show(agent.run(agent.routine()?, body)).await?;
     show_ending(cx, agent, id(cx, &receipt, "/deliveryId")?).await
 }
 
-/// Shows a delivery once it has ended. A reply that cannot be understood is shown all the same.
+/// Shows a delivery after it has ended. The reply is shown even if it cannot be parsed.
 async fn show_ending(cx: &Cx, agent: &Agent, delivery: &str) -> Checked {
     let ended = agent.ended(delivery).await;
     cx.show(agent.request(ReadDelivery::INFO, delivery)).await?;
     ended.map(drop)
 }
 
-/// The same for the pending list, once `pick` finds the delivery's request in it.
+/// Shows the pending list after `pick` has found the delivery's request in it, or has failed to.
 async fn show_pending<T>(cx: &Cx, agent: &Agent, delivery: &str, pick: impl Fn(Pending) -> Option<T>) -> Checked<T> {
     let found = agent.needs_person(delivery, ANSWERS, pick).await;
     cx.show(agent.request(ListPending::INFO, "")).await?;

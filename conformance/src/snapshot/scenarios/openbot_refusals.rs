@@ -114,7 +114,8 @@ fn reads_body(route: &RouteInfo) -> bool {
     route.request.is_some()
 }
 
-/// Shows a request to each `wanted` route that does nothing even if the host lacks the rule that `spoil` breaks.
+/// Shows a decoy for each `wanted` route, changed by `spoil`. It has no effect even if the host does not enforce the
+/// rule.
 async fn show_decoys(cx: &Cx, wanted: fn(&RouteInfo) -> bool, spoil: fn(Request) -> Request) -> Checked {
     let agent = cx.bystander()?;
     for route in routes_where(wanted) {

@@ -109,7 +109,7 @@ async fn show_task(cx: &Cx, task: Request) -> Checked {
     cx.show(task).await.map(drop)
 }
 
-/// Shows a request to each route that does nothing even if the host lacks the rule that `spoil` breaks.
+/// Shows a decoy for each route, changed by `spoil`. It has no effect even if the host does not enforce the rule.
 async fn show_decoys(cx: &Cx, spoil: fn(Request) -> Request) -> Checked {
     cx.show(spoil(cx.task(json!({})))).await?;
     cx.show(spoil(cancel(cx, &ghost()))).await.map(drop)

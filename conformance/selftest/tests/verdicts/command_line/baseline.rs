@@ -10,7 +10,7 @@ async fn a_written_baseline_excuses_its_failures_until_they_are_mended() {
     faulty.run("run --baseline known.txt --no-skips").await.ends(0, "1 failed (1 known)");
 
     mended.write("known.txt", &faulty.read("known.txt"));
-    mended.run("run --baseline known.txt").await.ends(1, "It passes now: take it out of the baseline.");
+    mended.run("run --baseline known.txt").await.ends(1, "It passes now: remove it from the baseline.");
 }
 
 #[tokio::test]

@@ -52,6 +52,6 @@ async fn a_generated_failure_is_shrunk_saved_and_plays_on_any_host() {
     replay(format!("\u{feff}{}", saved.replace('\n', "\r\n"))).await.ends(0, "1 passed");
     mended.run("replay saved.json").await.ends(2, "needs --disposable and --scripted");
     replay(saved.replace("\"format\": 1", "\"format\": 2")).await.ends(2, "it has format 2");
-    replay(saved.replace("any-prompt", "no-prompt")).await.ends(2, "no property");
+    replay(saved.replace("any-prompt", "no-prompt")).await.ends(2, "a property that this version does not have");
     replay(saved.replace("\"[Α]\"", "7")).await.ends(2, "steps that this version can read");
 }

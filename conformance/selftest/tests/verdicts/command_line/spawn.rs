@@ -112,7 +112,7 @@ async fn a_death_is_reported_once_with_the_tail_of_standard_error() {
     );
     let desk = desk(&script);
     let ran = run(&desk, "--json r.json --timeout 30").await.ends(1, "| out of luck").ends(1, " 1 failed, 0 warned");
-    assert_eq!(ran.stdout.matches("the host to stay up").count(), 1, "{ran:?}");
+    assert_eq!(ran.stdout.matches("the host to keep running").count(), 1, "{ran:?}");
     assert_eq!(desk.read("groups").lines().count(), 1);
 }
 

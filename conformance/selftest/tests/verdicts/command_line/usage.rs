@@ -60,7 +60,7 @@ async fn a_part_of_the_run_blames_no_more_than_the_whole() {
     let desk = Desk::with(front).await;
     desk.run("run --disposable --only openbot.run.paused")
         .await
-        .ends(0, "needs a host that keeps openbot.run.delivery");
+        .ends(0, "needs a host that passes openbot.run.delivery");
 }
 
 #[tokio::test]
@@ -69,9 +69,9 @@ async fn wrong_usage_and_a_host_that_is_not_there_are_exit_2() {
     desk.run("run").await.ends(2, "--spawn <CMD>");
     desk.run("run --openbot nowhere").await.ends(2, "OpenBot is not running there");
     desk.run("run --winclaw 127.0.0.1").await.ends(2, "is not a URL such as");
-    desk.run("run --openbot . --timeout 0").await.ends(2, "more than nothing");
-    desk.run("run --openbot . --agent Ada --disposable").await.ends(2, "--agent keeps the suite to that agent");
-    desk.run("run --spawn host --agent Ada").await.ends(2, "--agent keeps the suite to that agent");
+    desk.run("run --openbot . --timeout 0").await.ends(2, "more than zero");
+    desk.run("run --openbot . --agent Ada --disposable").await.ends(2, "--agent allows only that agent");
+    desk.run("run --spawn host --agent Ada").await.ends(2, "--agent allows only that agent");
     desk.run("run --openbot . --cases 0").await.ends(2, "--cases");
     Desk::with(Front::faithful()).await.run("run --agent Nobody").await.ends(2, "has the id or name `Nobody`");
 }
@@ -105,7 +105,7 @@ async fn list_and_explain_need_no_host() {
     desk.run("list nonsense").await.ends(2, "no requirement matches");
     desk.run("explain openbot.retry.restart").await.ends(0, "a key is kept (stop) (needs --spawn CMD)");
     let explained = desk.run("explain openbot.guard.before-token").await.ends(0, "the section on security");
-    explained.ends(0, "rests on openbot.guard.origin, openbot.guard.host");
+    explained.ends(0, "depends on openbot.guard.origin, openbot.guard.host");
     desk.run("explain openbot.guard.orign").await.ends(2, "the nearest is `openbot.guard.origin`");
 }
 

@@ -81,7 +81,7 @@ async fn any_payload_arrives_whole(cx: &Cx) -> Checked {
     for_any(cx, text::prose(), async |cx, agent, text| {
         let run = agent.run(agent.routine()?, json!({ "payload": format!("{}\n{text}", cx.script(&[ECHO_INPUT])?) }));
         let input = agent.answer_of(&agent.follow(cx.send(run).await?).await?).await?;
-        cx.ensure(input.contains(text), format!("the agent's input to hold {}", quote(text)), input)
+        cx.ensure(input.contains(text), format!("the agent's input to contain {}", quote(text)), input)
     })
     .await
 }

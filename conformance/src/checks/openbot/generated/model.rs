@@ -329,7 +329,7 @@ impl Model {
         let is_kept = now.answer == ended.answer || (*may_be_gone && now.answer.is_none());
         self.cx.under(delivery::ANSWER).ensure(
             is_kept,
-            format!("the answer to be {} still", quote(&ended.answer)),
+            format!("the answer to be still {}", quote(&ended.answer)),
             now.answer,
         )
     }
