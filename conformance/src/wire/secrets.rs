@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// Any piece of a token with this length is masked. A host may quote a token that is truncated or escaped, or echo the
-/// almost correct tokens that the suite sends.
+/// This much of a token is masked as if it were all of it. A host may quote a token cut short or escaped, or quote
+/// back the near misses that the suite sends it.
 const TELLING_BYTES: usize = 12;
 const MASK: &str = "<token>";
 /// A shorter value under a secret's name is more likely a setting or a word, and to mask it would garble reports.
@@ -20,7 +20,7 @@ static NAMED: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&pattern).expect("the pattern is valid")
 });
 
-/// Every token that the run has seen, stored as pieces in lower case.
+/// Every token that the run has seen, as its telling pieces in lower case.
 #[derive(Default)]
 pub struct Secrets(RefCell<BTreeMap<usize, HashSet<Vec<u8>>>>);
 
