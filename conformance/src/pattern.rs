@@ -10,8 +10,8 @@ pub fn pick<'a, 'p>(ids: &[&'a str], patterns: &'p [String]) -> Result<Vec<&'a s
         pattern if pattern.contains(['*', '?']) => WildMatch::new(pattern).matches(id),
         pattern => id.contains(pattern),
     };
-    if let Some(in_vain) = patterns.iter().find(|pattern| !ids.iter().any(|id| asks_for(pattern, id))) {
-        return Err(in_vain);
+    if let Some(unmatched) = patterns.iter().find(|pattern| !ids.iter().any(|id| asks_for(pattern, id))) {
+        return Err(unmatched);
     }
     let is_wanted = |id: &&str| patterns.is_empty() || patterns.iter().any(|pattern| asks_for(pattern, id));
     Ok(ids.iter().copied().filter(is_wanted).collect())

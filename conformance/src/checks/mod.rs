@@ -54,14 +54,14 @@ mod tests {
 
     /// A chain of prerequisites from `from` to `to`, if there is one.
     fn path(from: Requirement, to: Requirement, seen: &mut Vec<Requirement>) -> Option<Vec<Requirement>> {
-        let premises = all().filter(|check| check.requirement == from).flat_map(|check| check.premises);
-        premises.copied().find_map(|premise| {
-            let rest = match premise {
-                _ if premise == to => vec![to],
-                _ if seen.contains(&premise) => return None,
+        let prerequisites = all().filter(|check| check.requirement == from).flat_map(|check| check.prerequisites);
+        prerequisites.copied().find_map(|prerequisite| {
+            let rest = match prerequisite {
+                _ if prerequisite == to => vec![to],
+                _ if seen.contains(&prerequisite) => return None,
                 _ => {
-                    seen.push(premise);
-                    path(premise, to, seen)?
+                    seen.push(prerequisite);
+                    path(prerequisite, to, seen)?
                 }
             };
             Some([vec![from], rest].concat())
@@ -69,17 +69,18 @@ mod tests {
     }
 
     #[test]
-    fn no_requirement_rests_on_itself() {
+    fn no_requirement_depends_on_itself() {
         let cycles: Vec<_> = Requirement::all().filter_map(|it| path(it, it, &mut Vec::new())).collect();
         assert!(cycles.is_empty(), "{cycles:#?}");
     }
 
     #[test]
-    fn a_check_rests_only_on_musts_of_its_own_api() {
+    fn a_check_depends_only_on_musts_of_its_own_api() {
         for check in all() {
-            let is_fit =
-                |premise: &Requirement| premise.level == Level::Must && premise.api() == check.requirement.api();
-            assert!(check.premises.iter().all(is_fit), "{}", check.name);
+            let is_fit = |prerequisite: &Requirement| {
+                prerequisite.level == Level::Must && prerequisite.api() == check.requirement.api()
+            };
+            assert!(check.prerequisites.iter().all(is_fit), "{}", check.name);
         }
     }
 

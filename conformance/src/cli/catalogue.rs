@@ -47,9 +47,14 @@ impl Entry {
     fn requirement(requirement: Requirement) -> Self {
         let Requirement { id, level, basis, source, shown_by, .. } = requirement;
         let describe = |check: &Check| {
-            let premises: Vec<_> = check.premises.iter().map(|premise| premise.id).collect();
-            let premises: String = premises.chunks(3).map(|ids| format!("\n    depends on {}", ids.join(", "))).collect();
-            format!("{} (needs {}){premises}", check.title(), check.needs.flags().as_deref().unwrap_or("no permission"))
+            let prerequisites: Vec<_> = check.prerequisites.iter().map(|prerequisite| prerequisite.id).collect();
+            let prerequisites: String =
+                prerequisites.chunks(3).map(|ids| format!("\n    depends on {}", ids.join(", "))).collect();
+            format!(
+                "{} (needs {}){prerequisites}",
+                check.title(),
+                check.needs.flags().as_deref().unwrap_or("no permission")
+            )
         };
         let checks = checks::all().filter(|check| check.requirement == requirement).map(describe).collect();
         Self {

@@ -74,10 +74,7 @@ pub async fn run(api: Api, command: &[String], mut options: Options) -> Result<R
     let gate = play(first, &trial).await?;
     if gate.outcome == Outcome::Skip {
         let output = visible(&trial.output().unwrap_or_default());
-        bail!(
-            "the command sent no request to the mock host, which it has to find through {}\n{output}",
-            variable(api)
-        );
+        bail!("the command sent no request to the mock host, which it has to find through {}\n{output}", variable(api));
     }
     let is_open = gate.outcome == Outcome::Pass;
     options.timeout = options.timeout.max(start.elapsed() * SLOWNESS);

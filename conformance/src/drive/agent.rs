@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::{Reply, marker};
-use crate::host::AGAIN;
+use crate::host::REPEAT_DIVISOR;
 use crate::runner::{Agents, Checked, Cx, quote, skip};
 use crate::wire::{self, Exchange, Request};
 
@@ -36,8 +36,8 @@ pub async fn usable_agents(cx: &Cx) -> Checked<Agents> {
     let route = cx.plain_route();
     let is_closed = async |agent: &openbot::Agent| {
         let _slot = cx.run.in_flight.acquire().await;
-        let reply = wire::send(Rc::new(Exchange::new(cx.stranger(&agent.id).decoy(route))));
-        let reply = timeout(cx.run.options.timeout / AGAIN, reply).await;
+        let reply = wire::send(Rc::new(Exchange::new(cx.agent_with_id(&agent.id).decoy(route))));
+        let reply = timeout(cx.run.options.timeout / REPEAT_DIVISOR, reply).await;
         reply.is_ok_and(|reply| reply.is_ok_and(|reply| reply.status == 403)).then(|| agent.id.clone())
     };
     let closed: Vec<_> = join_all(listed.iter().take(MOST_AGENTS).map(is_closed)).await.into_iter().flatten().collect();
@@ -121,7 +121,7 @@ impl Cx {
     }
 
     /// A handle for the agent with this id, which need not be listed or even exist.
-    pub fn stranger(&self, id: &str) -> Agent {
+    pub fn agent_with_id(&self, id: &str) -> Agent {
         self.handle(openbot::Agent { id: id.into(), name: String::new(), routines: Vec::new() })
     }
 }

@@ -62,7 +62,7 @@ impl Cx {
     }
 
     /// Cancels a held task that the check no longer needs, if the host has the cancel route.
-    pub async fn let_go(&self, ids: &TaskEvent) -> Checked {
+    pub async fn cancel_held(&self, ids: &TaskEvent) -> Checked {
         if self.has(CancelTask::INFO) { self.send_cancel(&ids.request_id).await.map(drop) } else { Ok(()) }
     }
 

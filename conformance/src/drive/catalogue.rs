@@ -21,7 +21,7 @@ const MOST_MODELS: usize = 8;
 pub struct Catalogue {
     pub models: Vec<Model>,
     /// Whether the list comes from the target. If so, it is complete and has each provider's default first.
-    pub is_told: bool,
+    pub is_from_target: bool,
 }
 
 impl Catalogue {
@@ -61,8 +61,8 @@ impl Agent {
         self.cx.needs(ChangeSettings::INFO)?;
         let told: Vec<Model> = self.cx.run.target().models.iter().take(MOST_MODELS).cloned().collect();
         let find = async || {
-            let is_told = !told.is_empty();
-            Ok(Rc::new(Catalogue { models: if is_told { told } else { self.explore().await? }, is_told }))
+            let is_from_target = !told.is_empty();
+            Ok(Rc::new(Catalogue { models: if is_from_target { told } else { self.explore().await? }, is_from_target }))
         };
         self.cx.run.host_notes.get::<OnceCell<Rc<Catalogue>>>().get_or_try_init(find).await.cloned()
     }

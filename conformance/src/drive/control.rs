@@ -60,7 +60,7 @@ impl Cx {
             }
         };
         self.ensure_alive().await?;
-        self.run.unsettled.set(true);
+        self.run.state_is_unknown.set(true);
         skip(self.run.host.secrets.mask(&format!("{needs} ({cause})")))
     }
 
@@ -76,7 +76,9 @@ impl Cx {
         }
         let was_killed = self.ending() == Ending::Kill || !restart.was_as_asked;
         match self.under(if was_killed { files::REPLACED } else { files::TOKEN }).send(self.list_request()).await? {
-            reply if reply.status == 401 => Err(reply.mismatch("the restarted host to accept the token in its new files")),
+            reply if reply.status == 401 => {
+                Err(reply.mismatch("the restarted host to accept the token in its new files"))
+            }
             _ => Ok(restart),
         }
     }

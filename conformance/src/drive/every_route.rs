@@ -6,7 +6,7 @@ use agentwire_spec::{Requirement, Route, RouteInfo};
 
 use super::WANTS_LENGTH;
 use super::per_route::{Decoy, Plan, has_its_effect, probe_live};
-use super::refusals::{DECOY_FAULTS, Probe, Stage};
+use super::refusals::{DECOY_FAULTS, Probe, Prober};
 use crate::runner::needs::{Spend, turns};
 use crate::runner::{Checked, Cx, Needs, skip};
 use crate::wire::Request;
@@ -55,25 +55,25 @@ pub async fn every_route_takes(cx: &Cx, vary: impl Fn(Request) -> Request) -> Ch
     cx.on_each(&routes, async |route| has_its_effect(cx, &agent, route, &send).await).await
 }
 
-/// Calls `spoil` with a probe for each of `routes` that the host has. A miss on one route does not skip the others.
+/// Calls `break_rule` with a probe for each of `routes` that the host has. A miss on one route does not skip the others.
 pub async fn every_route_refuses(
     cx: &Cx,
     routes: &[&'static RouteInfo],
-    spoil: impl AsyncFn(&Probe<'_>) -> Checked,
+    break_rule: impl AsyncFn(&Probe<'_>) -> Checked,
 ) -> Checked {
     let (routes, access) = (cx.existing(routes)?, Access::take(cx).await);
     let agent = if access == Access::None { cx.bystander()? } else { cx.agent() };
-    let stage = Stage::new(cx, &agent, routes, spoil);
+    let prober = Prober::new(cx, &agent, routes, break_rule);
     match access {
-        Access::Full => probe_live(&stage).await.unwrap_or_else(|stop| stage.parts.add(Err(stop))),
-        Access::NoTurns => stage.message_alone().await,
+        Access::Full => probe_live(&prober).await.unwrap_or_else(|stop| prober.parts.add(Err(stop))),
+        Access::NoTurns => prober.message_alone().await,
         Access::None => {}
     }
-    for route in stage.untried() {
+    for route in prober.untried() {
         let other_faults = if matches!(Plan::of(route).decoy, Decoy::Read) { &[] } else { DECOY_FAULTS };
-        stage.probe(agent.decoy(route), other_faults, None).await;
+        prober.probe(agent.decoy(route), other_faults, None).await;
     }
-    stage.parts.sum_up()
+    prober.parts.sum_up()
 }
 
 /// How much the probes may do to an agent. A route that needs more access is probed with a decoy.

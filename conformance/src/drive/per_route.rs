@@ -9,8 +9,8 @@ use agentwire_spec::openbot::routes::OpenBotRoute::{self, *};
 use agentwire_spec::winclaw::routes::WinClawRoute::{self, *};
 use serde_json::{Value, json};
 
-use super::refusals::{Probe, Stage};
-use super::{Agent, Reply, Stream, effects, ghost, question};
+use super::refusals::{Probe, Prober};
+use super::{Agent, Reply, Stream, effects, question, random_id};
 use crate::runner::{Checked, Cx};
 use crate::wire::Request;
 
@@ -74,13 +74,13 @@ impl Agent {
     /// A request to `route` that does nothing, and so needs no permission.
     pub fn decoy(&self, route: &'static RouteInfo) -> Request {
         match Plan::of(route).decoy {
-            Decoy::Read | Decoy::UnknownId(None) => self.request(route, &ghost()),
-            Decoy::UnknownId(Some(body)) => self.request(route, &ghost()).json(&body),
+            Decoy::Read | Decoy::UnknownId(None) => self.request(route, &random_id()),
+            Decoy::UnknownId(Some(body)) => self.request(route, &random_id()).json(&body),
             Decoy::EmptyBody => self.request(route, "").json(&json!({})),
             Decoy::UnknownAgent if route.request.is_some() => {
-                self.cx.stranger(&ghost()).request(route, "").json(&json!({}))
+                self.cx.agent_with_id(&random_id()).request(route, "").json(&json!({}))
             }
-            Decoy::UnknownAgent => self.cx.stranger(&ghost()).request(route, ""),
+            Decoy::UnknownAgent => self.cx.agent_with_id(&random_id()).request(route, ""),
         }
     }
 
@@ -103,17 +103,17 @@ impl Agent {
 
 /// Probes each route with a request that would otherwise succeed, and verifies that the refused requests had no effect.
 /// The turns that this uses are counted in [`PROBES`](super::PROBES).
-pub(super) async fn probe_live(stage: &Stage<'_, impl AsyncFn(&Probe<'_>) -> Checked>) -> Checked {
-    stage.work().await?;
-    for route in stage.untried() {
+pub(super) async fn probe_live(prober: &Prober<'_, impl AsyncFn(&Probe<'_>) -> Checked>) -> Checked {
+    prober.work().await?;
+    for route in prober.untried() {
         match OpenBotRoute::of(route) {
             // The decoys of these routes are already requests that would succeed.
             ListAgents | ListPending => {}
             // `work` probes these routes together, so that it only has to count the turns once.
             RunRoutine | SendMessage | ReadDelivery | ClearContext => {}
-            ChangeSettings => stage.settings().await?,
-            AnswerPrompt => stage.answer().await?,
-            RespondToApproval => stage.decision().await?,
+            ChangeSettings => prober.settings().await?,
+            AnswerPrompt => prober.answer().await?,
+            RespondToApproval => prober.decision().await?,
         }
     }
     Ok(())
@@ -140,7 +140,7 @@ impl Cx {
     pub(super) fn winclaw_decoy(&self, route: &RouteInfo) -> Request {
         match WinClawRoute::of(route) {
             StreamTask => self.task(json!({})),
-            CancelTask => self.cancel_request(json!({ "request_id": ghost() })),
+            CancelTask => self.cancel_request(json!({ "request_id": random_id() })),
         }
     }
 

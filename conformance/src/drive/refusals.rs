@@ -52,35 +52,35 @@ impl Probe<'_> {
     }
 
     /// Expects exactly this status.
-    pub async fn gets(&self, status: u16, spoiled: Request) -> Checked {
-        self.send(status, spoiled).await?.map_or(Ok(()), |reply| reply.is(status).map(drop))
+    pub async fn gets(&self, status: u16, invalid: Request) -> Checked {
+        self.send(status, invalid).await?.map_or(Ok(()), |reply| reply.is(status).map(drop))
     }
 
     /// Expects a 4xx, and warns if it is not `usual`, the vendor's status.
-    pub async fn is_refused(&self, usual: u16, spoiled: Request) -> Checked {
-        self.send(usual, spoiled).await?.map_or(Ok(()), |reply| reply.is_refused(usual))
+    pub async fn is_refused(&self, usual: u16, invalid: Request) -> Checked {
+        self.send(usual, invalid).await?.map_or(Ok(()), |reply| reply.is_refused(usual))
     }
 
     /// Expects a status from the vendor's table. Only the run route must use it; other routes may use any 4xx.
-    pub async fn gets_tabled(&self, status: u16, spoiled: Request) -> Checked {
+    pub async fn gets_documented(&self, status: u16, invalid: Request) -> Checked {
         if self.route == RunRoutine::INFO {
-            self.gets(status, spoiled).await
+            self.gets(status, invalid).await
         } else {
-            self.is_refused(status, spoiled).await
+            self.is_refused(status, invalid).await
         }
     }
 
     /// Returns the reply, whichever problem it reports.
-    pub async fn send_any(&self, spoiled: Request) -> Checked<Reply> {
-        let reply = self.cx.send(spoiled).await?;
+    pub async fn send_any(&self, invalid: Request) -> Checked<Reply> {
+        let reply = self.cx.send(invalid).await?;
         self.is_shown.update(|is_shown| is_shown || Some(reply.status) != self.refused_anyway);
         Ok(reply)
     }
 
     /// Returns the reply, or `None` if it reports a problem other than the rule under test, whose status is `status`.
-    pub async fn send(&self, status: u16, spoiled: Request) -> Checked<Option<Reply>> {
-        let may_want_length = spoiled.framing.lacks_length();
-        let reply = self.cx.send(spoiled).await?;
+    pub async fn send(&self, status: u16, invalid: Request) -> Checked<Option<Reply>> {
+        let may_want_length = invalid.framing.lacks_length();
+        let reply = self.cx.send(invalid).await?;
         if may_want_length && reply.status == 411 {
             self.cx.leave_untried(WANTS_LENGTH);
             return Ok(None);
@@ -105,18 +105,18 @@ fn needs(cx: &Cx) -> String {
     }
 }
 
-/// Calls `spoil` once for each route, with a probe of that route.
-pub(super) struct Stage<'a, F> {
+/// Calls `break_rule` once for each route, with a probe of that route.
+pub(super) struct Prober<'a, F> {
     pub cx: &'a Cx,
     pub agent: &'a Agent,
     untried: RefCell<Vec<&'static RouteInfo>>,
-    spoil: F,
+    break_rule: F,
     pub parts: Parts<'a>,
 }
 
-impl<'a, F: AsyncFn(&Probe<'_>) -> Checked> Stage<'a, F> {
-    pub fn new(cx: &'a Cx, agent: &'a Agent, routes: Vec<&'static RouteInfo>, spoil: F) -> Self {
-        Self { cx, agent, untried: routes.into(), spoil, parts: Parts::of(cx) }
+impl<'a, F: AsyncFn(&Probe<'_>) -> Checked> Prober<'a, F> {
+    pub fn new(cx: &'a Cx, agent: &'a Agent, routes: Vec<&'static RouteInfo>, break_rule: F) -> Self {
+        Self { cx, agent, untried: routes.into(), break_rule, parts: Parts::of(cx) }
     }
 
     /// The routes that are still to be probed.
@@ -131,14 +131,14 @@ impl<'a, F: AsyncFn(&Probe<'_>) -> Checked> Stage<'a, F> {
     /// Probes the request's route, unless that is already done. Returns whether the host refused everything that it had
     /// to. If it did not, the failure is already recorded, and the caller need not look for effects.
     pub async fn probe(&self, request: Request, other_faults: &'static [u16], refused_anyway: Option<u16>) -> bool {
-        let Self { cx, agent, untried, spoil, .. } = self;
+        let Self { cx, agent, untried, break_rule, .. } = self;
         let route = request.route.expect("a probe has a route");
         if !untried.borrow().contains(&route) {
             return true;
         }
         untried.borrow_mut().retain(|&other| other != route);
         let probe = Probe { cx, agent, route, request, other_faults, refused_anyway, is_shown: Cell::new(false) };
-        let result = spoil(&probe).await;
+        let result = break_rule(&probe).await;
         let has_refused = result.is_ok();
         self.parts.add(result.and_then(|()| if probe.is_shown.get() { Ok(()) } else { skip(needs(cx)) }));
         has_refused
@@ -181,8 +181,7 @@ impl<'a, F: AsyncFn(&Probe<'_>) -> Checked> Stage<'a, F> {
         // This reuses the key of the refused message, which must still be unused.
         let later = agent.tell_under_key(&cx.script(&[ECHO_TURNS])?, &key).await?;
         let remembered = agent.answer_of(&later.delivery.id).await?;
-        let expected =
-            format!("a later turn to remember {count} turns, since refused requests must have no effect");
+        let expected = format!("a later turn to remember {count} turns, since refused requests must have no effect");
         cx.ensure(remembered.trim() == count.to_string(), expected, remembered)
     }
 

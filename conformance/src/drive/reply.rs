@@ -11,7 +11,7 @@ use futures_util::future::join_all;
 use serde_json::Value;
 
 use crate::runner::{Checked, Cx, Stop, answers, quote, skip};
-use crate::wire::{self, Endpoint, Exchange, Framing, Lapsed, Request, Response};
+use crate::wire::{self, Endpoint, Exchange, Framing, Request, Response, StaleConnection};
 
 /// The size limit of a JSON reply. Only a list of very many agents comes near it.
 pub(super) const REPLY_BYTES: usize = 1 << 20;
@@ -51,17 +51,17 @@ impl Cx {
     async fn exchange(&self, promise: Requirement, request: Request) -> Checked<Reply> {
         request.route.map_or(Ok(()), |route| self.needs(route))?;
         let limit = if request.route == Some(ListAgents::INFO) { LIST_BYTES } else { REPLY_BYTES };
-        let (spares, exchange) = (self.spares().await, self.record(request));
+        let (connection_pool, exchange) = (self.connection_pool().await, self.record(request));
         let whole = async {
-            if let Some(spares) = spares.as_deref() {
-                return spares.fetch(exchange.clone(), limit).await;
+            if let Some(connection_pool) = connection_pool.as_deref() {
+                return connection_pool.fetch(exchange.clone(), limit).await;
             }
             let mut response = wire::send(exchange.clone()).await?;
             let body = response.body(limit).await?;
             Ok((response, body))
         };
         let (response, body) = self.under(promise).reach(&exchange, 1, "a whole reply", whole).await?;
-        self.look_into(&exchange, &response).await?;
+        self.inspect_status(&exchange, &response).await?;
         let json = serde_json::from_slice(&body).ok();
         let text = String::from_utf8_lossy(&body).into_owned();
         let reply = Reply { cx: self.clone(), exchange, status: response.status.as_u16(), text, json };
@@ -73,13 +73,13 @@ impl Cx {
 
     /// Handles two statuses that need more context. For a 500, it attaches the host's output. For the status of an
     /// unknown path, it skips the check if the route may not exist.
-    pub(super) async fn look_into(&self, exchange: &Rc<Exchange>, response: &Response) -> Checked {
+    pub(super) async fn inspect_status(&self, exchange: &Rc<Exchange>, response: &Response) -> Checked {
         if response.status == 500 && self.run.host.is_launched() {
             tokio::time::sleep(LOGGING).await;
             self.run.host.output_since(exchange.began).map(|output| exchange.host_output.set(output));
             self.point_at(exchange);
         }
-        self.unless_nowhere(exchange.request.route, response.status.as_u16())
+        self.skip_if_route_may_be_missing(exchange.request.route, response.status.as_u16())
     }
 
     /// Waits for network `work` on `exchange`. Distinguishes a crashed host from one that is slow or closes the
@@ -101,8 +101,8 @@ impl Cx {
             Ok(value) => Ok(value),
             Err(error) => {
                 self.ensure_alive().await?;
-                if error.get_ref().is_some_and(|cause| cause.is::<Lapsed>()) {
-                    return Err(Stop::Lapsed);
+                if error.get_ref().is_some_and(|cause| cause.is::<StaleConnection>()) {
+                    return Err(Stop::StaleConnection);
                 }
                 self.run.host.output_since(exchange.began).map(|output| exchange.host_output.set(output));
                 Err(self.miss_in(exchange, expected, error.to_string()))

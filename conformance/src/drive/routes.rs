@@ -100,7 +100,7 @@ impl Cx {
     }
 
     /// Skips the check if this status might just mean that the route does not exist.
-    pub(super) fn unless_nowhere(&self, route: Option<&RouteInfo>, status: u16) -> Checked {
+    pub(super) fn skip_if_route_may_be_missing(&self, route: Option<&RouteInfo>, status: u16) -> Checked {
         match route.and_then(|route| Some((route.name, self.doubt(route)?))) {
             Some((name, Doubt::Unseen(usual))) if usual == status => {
                 let flag = if self.run.options.disposable { "a host that plays scripts" } else { "--disposable" };
@@ -115,7 +115,7 @@ impl Cx {
             Api::OpenBot => self.bystander()?.decoy(route),
             Api::WinClaw => self.winclaw_decoy(route),
         };
-        let (status, words) = self.glance(decoy.clone()).await?;
+        let (status, words) = self.status_and_words(decoy.clone()).await?;
         // Other decoys have an id that does not exist, so their 404 says nothing of the route.
         let has_real_ids = route.api == Api::OpenBot
             && route.parameters().count() == 1
@@ -125,14 +125,14 @@ impl Cx {
         }
         // WinClaw's API has no token, so a server that asks for one is not WinClaw.
         let is_locked = route.api == Api::WinClaw && matches!(status, 401 | 403);
-        if !is_locked && self.stands_out(decoy.clone(), (status, words)).await? {
+        if !is_locked && self.differs_from_unknown_path(decoy.clone(), (status, words)).await? {
             return Ok(None);
         }
 
         let mut doubt = Some(Doubt::Unseen(status));
         let settled = self.attempt(async |cx| {
-            let lawful = cx.use_lawfully(route).await?;
-            doubt = (lawful == status && lawful != route.success).then(|| cx.missing(route, status));
+            let normal_status = cx.use_normally(route).await?;
+            doubt = (normal_status == status && normal_status != route.success).then(|| cx.missing(route, status));
             Ok(())
         });
         Ok(match settled.await {
@@ -150,13 +150,13 @@ impl Cx {
 
     /// Whether the host treats a decoy, or an invalid variant of it, differently from the same request to an unknown
     /// path.
-    async fn stands_out(&self, decoy: Request, reply: (u16, Vec<String>)) -> Checked<bool> {
+    async fn differs_from_unknown_path(&self, decoy: Request, reply: (u16, Vec<String>)) -> Checked<bool> {
         let route = decoy.route.expect("a decoy has a route");
         let word = route.path.rsplit('/').find(|segment| !segment.starts_with('{')).expect("a path has words");
         let (before, after) = decoy.path.rsplit_once(&format!("/{word}")).expect("the decoy has that path");
         let nowhere = format!("{before}/{NOWHERE}{after}");
         let differs = async |request: Request, (status, words): (u16, Vec<String>)| {
-            let (its_status, its_words) = self.glance(request.at(nowhere.clone())).await?;
+            let (its_status, its_words) = self.status_and_words(request.at(nowhere.clone())).await?;
             // A refusal may quote the path.
             let renamed = its_words.iter().map(|it| if it == NOWHERE { word } else { it });
             Checked::Ok(its_status != status || !renamed.eq(&words))
@@ -166,7 +166,7 @@ impl Cx {
         }
         let malformed = route.request.map(|_| decoy.clone().raw_json("{"));
         for request in [decoy.method(Method::OPTIONS)].into_iter().chain(malformed) {
-            if differs(request.clone(), self.glance(request).await?).await? {
+            if differs(request.clone(), self.status_and_words(request).await?).await? {
                 return Ok(true);
             }
         }
@@ -175,11 +175,11 @@ impl Cx {
 
     /// The status of a reply that is not part of the API, and so is not checked against the API's rules.
     pub async fn status_of(&self, request: Request) -> Checked<u16> {
-        Ok(self.glance(request).await?.0)
+        Ok(self.status_and_words(request).await?.0)
     }
 
     /// The status of a reply and, for an error, the words of its body. Words that may be a time or an id are left out.
-    async fn glance(&self, request: Request) -> Checked<(u16, Vec<String>)> {
+    async fn status_and_words(&self, request: Request) -> Checked<(u16, Vec<String>)> {
         let timeouts = if request.route == Some(StreamTask::INFO) { self.run.turn_timeouts() } else { 1 };
         let (cx, exchange) = (self.under(answers(self.api())), self.record(request));
         let mut response = cx.reach(&exchange, timeouts, "a reply", wire::send(exchange.clone())).await?;
@@ -191,7 +191,7 @@ impl Cx {
     }
 
     /// The status of a request that has to succeed, if the run may send one.
-    async fn use_lawfully(&self, route: &'static RouteInfo) -> Checked<u16> {
+    async fn use_normally(&self, route: &'static RouteInfo) -> Checked<u16> {
         if route.api == Api::WinClaw {
             if !self.may_run_tasks() {
                 return skip("needs --tasks");
@@ -224,6 +224,6 @@ impl Cx {
         let expected = format!("the route {} {}", route.method, route.path);
         let miss = self.under(route.promise).miss(expected, format!("no such route (status {status})"));
         let miss = miss.amend(|miss| miss.finding.route = Some(route.name));
-        Doubt::Missing(miss.of_the_host(Kind::MissingRoute, "the route exists"))
+        Doubt::Missing(miss.for_whole_host(Kind::MissingRoute, "the route exists"))
     }
 }

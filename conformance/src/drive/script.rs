@@ -37,7 +37,7 @@ pub fn lookalike(id: &str) -> String {
 }
 
 /// An id that does not exist on the host.
-pub fn ghost() -> String {
+pub fn random_id() -> String {
     uuid::Uuid::new_v4().to_string()
 }
 

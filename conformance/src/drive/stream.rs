@@ -104,9 +104,7 @@ impl Stream {
         }
         cx.point_at(&self.exchange);
         if self.is_too_long() {
-            return Err(cx
-                .under(stream::ENDING)
-                .miss("the stream to end", format!("more than {STREAM_BYTES} bytes")));
+            return Err(cx.under(stream::ENDING).miss("the stream to end", format!("more than {STREAM_BYTES} bytes")));
         }
         loop {
             match self.lines.next_line().map(|line| line.map(str::to_owned)) {

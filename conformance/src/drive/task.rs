@@ -76,7 +76,7 @@ impl Cx {
             let head = wire::send(exchange.clone());
             let response =
                 self.under(promise).reach(&exchange, self.run.turn_timeouts(), "the head of a reply", head).await?;
-            self.look_into(&exchange, &response).await?;
+            self.inspect_status(&exchange, &response).await?;
             Ok((exchange, response))
         };
         // A host that runs one task at a time may still be finishing the previous one.
@@ -220,7 +220,7 @@ impl Cx {
             Checked::Ok(self.refusal(task).await? == Refusal::Ran)
         };
         // Guessing is useless on a host that accepts any name.
-        if self.run.options.disposable && !runs(&super::ghost()).await? {
+        if self.run.options.disposable && !runs(&super::random_id()).await? {
             for id in ["handbook", DEFAULT_CONFIG] {
                 if runs(id).await? {
                     return Ok(id.into());

@@ -47,7 +47,7 @@ where
     let options = &cx.run.options;
     let attempt = async |steps: &[S::Value]| loop {
         match cx.attempt(async |cx| play(cx, steps).await).await {
-            Err(Stop::Lapsed) => {}
+            Err(Stop::StaleConnection) => {}
             result => return result,
         }
     };
@@ -66,7 +66,7 @@ where
     let mut cases = (0..count).map(|_| (0..how.steps).map(&mut tree).collect::<Vec<_>>());
     let (mut passed, mut untried) = (0, None);
     while cases.len() > 0 {
-        for (case, stop) in side_by_side(cx, how, &mut cases, &attempt, &mut passed).await {
+        for (case, stop) in concurrently(cx, how, &mut cases, &attempt, &mut passed).await {
             match with_agents(cx, Err(stop), async || attempt(&values(&case)).await).await {
                 Ok(()) => passed += 1,
                 // Do not shrink a miss that no steps cause, such as a missing route, or whose requirement already has
@@ -80,7 +80,7 @@ where
                 Err(reason) => untried = Some(reason),
             }
         }
-        if cx.run.patience.is_over() {
+        if cx.run.time_budget.is_exhausted() {
             break;
         }
     }
@@ -95,7 +95,7 @@ where
 }
 
 /// Plays cases until one stops, and lets the running cases finish. Returns all that stopped, in order.
-async fn side_by_side<T: ValueTree>(
+async fn concurrently<T: ValueTree>(
     cx: &Cx,
     how: Exploration,
     cases: impl Iterator<Item = Vec<T>>,
@@ -111,7 +111,7 @@ async fn side_by_side<T: ValueTree>(
             Ok(()) => *passed += 1,
             Err(stop) => stopped.push((case, stop)),
         }
-        if stopped.is_empty() && !cx.run.patience.is_over() {
+        if stopped.is_empty() && !cx.run.time_budget.is_exhausted() {
             under_way.extend(cases.next());
         }
     }
@@ -123,7 +123,7 @@ async fn side_by_side<T: ValueTree>(
 pub async fn explore_sequences(cx: &Cx, exploration: impl Future<Output = Checked>) -> Checked {
     let result = exploration.await;
     if let Err(Stop::Miss(miss)) = &result
-        && cx.check.premises.contains(&miss.requirement)
+        && cx.check.prerequisites.contains(&miss.requirement)
     {
         cx.run.ledger.borrow_mut().note(cx.check, (**miss).clone());
     }
@@ -146,11 +146,11 @@ pub(super) fn values<T: ValueTree>(trees: &[T]) -> Vec<T::Value> {
 
 /// Retries a case that found no agents, on a fresh host if that is necessary and possible.
 pub(super) async fn with_agents(cx: &Cx, result: Checked, again: impl AsyncFn() -> Checked) -> Checked {
-    if !matches!(result, Err(Stop::Starved(_))) || !cx.run.host.is_launched() {
+    if !matches!(result, Err(Stop::OutOfAgents(_))) || !cx.run.host.is_launched() {
         return result;
     }
     match again().await {
-        Err(Stop::Starved(_)) if cx.run.pool().is_used() => {
+        Err(Stop::OutOfAgents(_)) if cx.run.pool().is_used() => {
             renew(&cx.run).await;
             again().await
         }

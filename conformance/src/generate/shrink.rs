@@ -28,9 +28,9 @@ where
     // `None` when nothing more can be tried.
     let mut still_fails = async |steps: Vec<T::Value>| {
         tries += 1;
-        let has_time = cx.run.patience.shrink_for(std::mem::replace(&mut last_try, Instant::now()).elapsed());
+        let has_time = cx.run.time_budget.shrink_for(std::mem::replace(&mut last_try, Instant::now()).elapsed());
         if !has_time
-            || tries > if cx.run.patience.has_missed_a_deadline() { SLOW_TRIES } else { TRIES }
+            || tries > if cx.run.time_budget.has_missed_a_deadline() { SLOW_TRIES } else { TRIES }
             || cx.run.outage(best.requirement.api()).is_some()
         {
             return None;
@@ -38,7 +38,7 @@ where
         match with_agents(cx, attempt(&steps).await, async || attempt(&steps).await).await {
             Err(Stop::Miss(miss)) if miss.kind == Kind::Outage => return None,
             Err(Stop::Miss(miss)) if miss.requirement == best.requirement => best.finding = miss.finding,
-            Err(Stop::Starved(_)) => return None,
+            Err(Stop::OutOfAgents(_)) => return None,
             _ => return Some(false),
         }
         best.finding.steps = Some(json(&steps));

@@ -34,7 +34,7 @@ impl Subject {
 /// Starts hosts. [`Spawn`](super::Spawn) is the launcher for a command.
 pub trait Launcher {
     /// Starts a host that keeps its data in `folder`, and waits at most `time_limit` until its ports answer.
-    fn launch<'a>(&'a self, folder: &'a Path, patience: Duration) -> LocalBoxFuture<'a, Result<Box<dyn Running>>>;
+    fn launch<'a>(&'a self, folder: &'a Path, time_limit: Duration) -> LocalBoxFuture<'a, Result<Box<dyn Running>>>;
 
     /// The command line that the launcher runs, if there is one. Reports show it with its secrets masked.
     fn command(&self) -> Option<String> {

@@ -20,13 +20,13 @@ use tokio::time::{Instant, timeout};
 use crate::wire::Secrets;
 
 /// A timeout is divided by this number if the host has already missed it once.
-pub const AGAIN: u32 = 10;
+pub const REPEAT_DIVISOR: u32 = 10;
 /// The minimum time that a host gets for its first start, even if the timeout for replies is shorter.
 const FIRST_START: Duration = Duration::from_secs(30);
 
 pub struct Host {
     subject: Subject,
-    patience: Duration,
+    time_limit: Duration,
     /// How long the first start took.
     start_time: Cell<Option<Duration>>,
     /// Whether a start or a stop has timed out. If so, later ones get less time.
@@ -41,11 +41,11 @@ pub struct Host {
 
 impl Host {
     /// Locates the host, and launches it first if necessary.
-    pub async fn open(subject: Subject, patience: Duration) -> Result<Self> {
+    pub async fn open(subject: Subject, time_limit: Duration) -> Result<Self> {
         let host = Self {
             secrets: subject.command().as_deref().map(Secrets::of_command).unwrap_or_default(),
             subject,
-            patience,
+            time_limit,
             start_time: Cell::default(),
             is_slow_to_start: Cell::default(),
             is_slow_to_stop: Cell::default(),
@@ -104,9 +104,9 @@ impl Host {
             return Err(anyhow!("the suite did not launch this host"));
         };
         let allowed = match self.start_time.get() {
-            None => FIRST_START.max(self.patience),
-            Some(usual) if self.is_slow_to_start.get() => 3 * usual + self.patience / AGAIN,
-            Some(usual) => 3 * usual + 2 * self.patience,
+            None => FIRST_START.max(self.time_limit),
+            Some(usual) if self.is_slow_to_start.get() => 3 * usual + self.time_limit / REPEAT_DIVISOR,
+            Some(usual) => 3 * usual + 2 * self.time_limit,
         };
         let began = Instant::now();
         let launched = launcher.launch(&folder, allowed).await;
@@ -124,11 +124,11 @@ impl Host {
     /// Ends the host, and kills it if it does not stop in time. Returns whether it ended in the requested way.
     pub async fn end(&self, ending: Ending) -> bool {
         let Some(mut running) = self.running.take() else { return true };
-        let is_in_vain = ending == Ending::Stop && self.is_slow_to_stop.get();
-        let as_asked = !is_in_vain && matches!(timeout(self.patience, running.end(ending)).await, Ok(Ok(())));
+        let is_known_to_hang = ending == Ending::Stop && self.is_slow_to_stop.get();
+        let as_asked = !is_known_to_hang && matches!(timeout(self.time_limit, running.end(ending)).await, Ok(Ok(())));
         if !as_asked {
             self.is_slow_to_stop.set(true);
-            let _ = timeout(self.patience, running.end(Ending::Kill)).await;
+            let _ = timeout(self.time_limit, running.end(Ending::Kill)).await;
         }
         as_asked
     }

@@ -31,7 +31,7 @@ impl Spawn {
         Self(words.into_iter().map(Into::into).collect())
     }
 
-    async fn start(&self, folder: &Path, patience: Duration) -> Result<Box<dyn Running>> {
+    async fn start(&self, folder: &Path, time_limit: Duration) -> Result<Box<dyn Running>> {
         let mut words = self.0.iter().map(|word| word.replace(DATA_DIR_PLACEHOLDER, &folder.to_string_lossy()));
         let mut command = Command::new(words.next().context("the command is empty")?);
         command.args(words).env(DATA_DIR_VARIABLE, folder);
@@ -43,14 +43,14 @@ impl Spawn {
         let (ready, pipes) = (ReadyLine::default(), TaskTracker::new());
         let mut process = Process { group, ready, stdout: Output::default(), stderr: Output::default(), pipes };
         process.pipes.spawn(process.stderr.clone().follow(stderr));
-        let cause = match timeout(patience, ready::find(&mut stdout, &process.stdout)).await {
+        let cause = match timeout(time_limit, ready::find(&mut stdout, &process.stdout)).await {
             Ok(Ok(ready)) => {
                 process.ready = ready;
                 process.pipes.spawn(process.stdout.clone().follow(stdout));
                 return Ok(Box::new(process));
             }
             Ok(Err(cause)) => cause,
-            Err(_) => anyhow!("it printed no ready line within {:.0?} (see --timeout)", patience),
+            Err(_) => anyhow!("it printed no ready line within {:.0?} (see --timeout)", time_limit),
         };
         let _ = timeout(LAST_OUTPUT, process.gone()).await;
         let printed = process.stdout.tail().map(|tail| format!("The end of its standard output:\n{tail}"));
@@ -60,8 +60,8 @@ impl Spawn {
 }
 
 impl Launcher for Spawn {
-    fn launch<'a>(&'a self, folder: &'a Path, patience: Duration) -> LocalBoxFuture<'a, Result<Box<dyn Running>>> {
-        self.start(folder, patience).boxed_local()
+    fn launch<'a>(&'a self, folder: &'a Path, time_limit: Duration) -> LocalBoxFuture<'a, Result<Box<dyn Running>>> {
+        self.start(folder, time_limit).boxed_local()
     }
 
     fn command(&self) -> Option<String> {

@@ -84,7 +84,10 @@ async fn perform(input: &str, earlier_turns: u64, put: &mpsc::Sender<Delta>) -> 
             Effect::Say(text) => put.send(Ok(("content", text.into()))).await?,
             Effect::Think(text) => put.send(Ok(("reasoning_content", text.into()))).await?,
             Effect::Sleep(span) => drop(tokio::time::timeout(span, put.closed()).await),
-            _ => bail!("a model's endpoint cannot play these steps: {}", super::Route::OpenAi.unplayable_steps().join(", ")),
+            _ => bail!(
+                "a model's endpoint cannot play these steps: {}",
+                super::Route::OpenAi.unplayable_steps().join(", ")
+            ),
         }
     }
     Ok(())

@@ -92,7 +92,7 @@ impl Case {
     }
 
     /// Whether the run tested this case, and it no longer fails.
-    fn is_mended(&self, verdict: &Verdict) -> bool {
+    fn is_fixed(&self, verdict: &Verdict) -> bool {
         let fails_elsewhere = verdict.findings.iter().any(|it| Self::of(it).check == self.check && it.route.is_some());
         let has_run = verdict.passed.iter().any(|title| word(title) == self.check)
             || (fails_elsewhere && self.route.is_some() && self.check != ANY_CHECK);
@@ -118,8 +118,8 @@ impl Verdict {
             let new = Case::of(&self.findings[0]);
             return (self.outcome == Outcome::Fail).then(|| format!("It fails in a new way: {new}."));
         }
-        let mended = cases.iter().flatten().find(|case| case.is_mended(self))?;
-        Some(format!("It passes `{mended}` now: remove that line from the baseline."))
+        let fixed = cases.iter().flatten().find(|case| case.is_fixed(self))?;
+        Some(format!("It passes `{fixed}` now: remove that line from the baseline."))
     }
 }
 

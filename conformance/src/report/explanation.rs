@@ -46,7 +46,7 @@ impl Finding {
             writeln!(out)?;
             let is_shown = !is_brief || earlier.iter().any(|step| step.kind == StepKind::Restart);
             for exchange in earlier.iter().filter(|_| is_shown) {
-                writeln!(out, "  {DIM}. {}{DIM:#}", one_line(&exchange.gist()))?;
+                writeln!(out, "  {DIM}. {}{DIM:#}", one_line(&exchange.summary()))?;
             }
             quote(out, '>', request)?;
             quote(out, '<', if response.is_empty() { "(nothing)" } else { response })?;
@@ -68,7 +68,7 @@ impl Finding {
 
 impl Evidence {
     /// A summary in one line, such as `GET /v1/agents -> 200 OK`.
-    fn gist(&self) -> String {
+    fn summary(&self) -> String {
         let [request, response] = [&self.request, &self.response].map(|text| text.lines().next().unwrap_or("nothing"));
         let status = response.strip_prefix("HTTP/").and_then(|rest| Some(rest.split_once(' ')?.1));
         format!("{} -> {}", brief(request.trim_end_matches(" HTTP/1.1"), BRIEF), status.unwrap_or(response))

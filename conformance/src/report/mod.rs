@@ -253,8 +253,8 @@ impl Verdict {
         let most = if self.outcome == Outcome::Warn { 1 } else { 3 };
         let (mut shown, mut named) = (Vec::<&Finding>::new(), Vec::new());
         for finding in &self.findings {
-            let is_news = shown.len() < most && shown.iter().all(|other| other.expected != finding.expected);
-            if is_news || (finding.steps.is_some() && most > 1) { shown.push(finding) } else { named.push(finding) }
+            let is_new = shown.len() < most && shown.iter().all(|other| other.expected != finding.expected);
+            if is_new || (finding.steps.is_some() && most > 1) { shown.push(finding) } else { named.push(finding) }
         }
         (shown, named)
     }

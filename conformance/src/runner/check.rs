@@ -18,7 +18,7 @@ pub struct Check {
     ///
     /// If one of them fails, this check's result proves nothing, and its requirement is skipped. If they all pass their
     /// own checks but one is broken here, the bug is specific to this check's situation, so this check's must fails.
-    pub premises: &'static [Requirement],
+    pub prerequisites: &'static [Requirement],
     pub run: for<'a> fn(&'a Cx) -> LocalBoxFuture<'a, Checked>,
 }
 
@@ -38,16 +38,16 @@ impl Check {
     }
 }
 
-/// Declares the `CHECKS` of a section, a row each: `REQUIREMENT, needs => function, given [PREMISE, …];`.
+/// Declares the `CHECKS` of a section, a row each: `REQUIREMENT, needs => function, given [PREREQUISITE, …];`.
 macro_rules! checks {
-    (@premises) => { &[] };
-    (@premises $premises:expr) => { &$premises };
-    ($($requirement:expr, $needs:expr => $function:ident $(, given $premises:expr)?;)*) => {
+    (@prerequisites) => { &[] };
+    (@prerequisites $prerequisites:expr) => { &$prerequisites };
+    ($($requirement:expr, $needs:expr => $function:ident $(, given $prerequisites:expr)?;)*) => {
         pub const CHECKS: &[$crate::runner::Check] = &[$($crate::runner::Check {
             requirement: $requirement,
             needs: $needs,
             name: stringify!($function),
-            premises: $crate::runner::checks!(@premises $($premises)?),
+            prerequisites: $crate::runner::checks!(@prerequisites $($prerequisites)?),
             run: |cx| Box::pin($function(cx)),
         }),*];
     };
@@ -74,9 +74,9 @@ pub enum Stop {
     /// The check cannot run here. The text says what it needs.
     Skip(String),
     /// Too few agents have requests left. The check needs this many, which a fresh host could provide.
-    Starved(usize),
+    OutOfAgents(usize),
     /// A request got no reply on a shared connection. The retry uses a new connection for each request.
-    Lapsed,
+    StaleConnection,
 }
 
 impl Stop {
@@ -93,14 +93,14 @@ impl Stop {
         match self {
             Stop::Miss(miss) => miss.needs(),
             Stop::Skip(needs) => needs.clone(),
-            Stop::Starved(1) => "needs 1 more agent with requests left".into(),
-            Stop::Starved(count) => format!("needs {count} more agents with requests left"),
-            Stop::Lapsed => "needs a host that does not close its connections".into(),
+            Stop::OutOfAgents(1) => "needs 1 more agent with requests left".into(),
+            Stop::OutOfAgents(count) => format!("needs {count} more agents with requests left"),
+            Stop::StaleConnection => "needs a host that does not close its connections".into(),
         }
     }
 
     /// Marks a miss as a problem of the whole host, so that it has the same title whichever check finds it.
-    pub fn of_the_host(self, kind: Kind, title: &str) -> Self {
+    pub fn for_whole_host(self, kind: Kind, title: &str) -> Self {
         self.amend(|miss| (miss.kind, miss.finding.check) = (kind, title.into()))
     }
 }
@@ -118,12 +118,12 @@ impl Miss {
     pub fn needs(&self) -> String {
         match (self.kind, self.finding.route) {
             (Kind::MissingRoute, Some(route)) => format!("needs the route {route}"),
-            _ => needs_kept(self.requirement),
+            _ => needs_passing(self.requirement),
         }
     }
 }
 
-pub fn needs_kept(requirement: Requirement) -> String {
+pub fn needs_passing(requirement: Requirement) -> String {
     format!("needs a host that passes {}", requirement.id)
 }
 
@@ -139,9 +139,9 @@ pub enum Kind {
     /// A check inferred the miss from what it observed.
     Concluded,
     /// A wait timed out.
-    Late,
+    TimedOut,
     /// A wait timed out, and its timeout was shortened because the same requirement had timed out before.
-    LateAgain,
+    TimedOutAgain,
 }
 
 impl Kind {

@@ -10,8 +10,8 @@ use tokio::time::Instant;
 use super::check::{Check, Checked, Kind, Miss, Stop};
 use super::needs::{Needs, Phase, Spend, Suits};
 use super::pool::Lease;
+use super::recent_steps::RecentSteps;
 use super::run::Run;
-use super::trail::Trail;
 use crate::report::{Evidence, Finding, brief};
 use crate::wire::{Exchange, Request};
 
@@ -31,7 +31,7 @@ pub struct Cx {
 #[derive(Default)]
 pub(super) struct Attempt {
     leases: RefCell<Vec<Lease>>,
-    pub trail: Trail,
+    pub recent_steps: RecentSteps,
     gave_work: Cell<bool>,
     /// Whether a turn may be left waiting for a person if the check ends early.
     may_block: Cell<bool>,
@@ -69,9 +69,9 @@ impl Cx {
         let result = body(&cx).await.inspect_err(|stop| cx.account_for(stop));
         let leases = cx.attempt.leases.take();
         if cx.attempt.is_disturbed.get() {
-            leases.iter().for_each(Lease::spoil);
+            leases.iter().for_each(Lease::retire);
         }
-        cx.attempt.trail.last().inspect(|last| self.point_at(last));
+        cx.attempt.recent_steps.last().inspect(|last| self.point_at(last));
         result.map_err(|stop| if cx.attempt.was_killed_instead.get() { cx.unless_lost_in_a_kill(stop) } else { stop })
     }
 
@@ -81,12 +81,13 @@ impl Cx {
         self.run.ledger.borrow_mut().close(self.check, result);
     }
 
-    /// The requirement that a miss is charged to. A miss of a [prerequisite](Check::premises) is charged to the check's
+    /// The requirement that a miss is charged to. A miss of a [prerequisite](Check::prerequisites) is charged to the check's
     /// own requirement, unless that is a should, which would turn the failure into a warning.
     pub(super) fn charge(&self, miss: &Miss) -> Requirement {
-        let Check { requirement: own, premises, .. } = *self.check;
-        let is_of_a_premise = matches!(miss.kind, Kind::Concluded | Kind::Late) && premises.contains(&miss.requirement);
-        if is_of_a_premise && own.level == Level::Must { own } else { miss.requirement }
+        let Check { requirement: own, prerequisites, .. } = *self.check;
+        let is_of_a_prerequisite =
+            matches!(miss.kind, Kind::Concluded | Kind::TimedOut) && prerequisites.contains(&miss.requirement);
+        if is_of_a_prerequisite && own.level == Level::Must { own } else { miss.requirement }
     }
 
     /// Records the cost of a stop: lost time, and perhaps agents that can no longer be used.
@@ -95,15 +96,15 @@ impl Cx {
         let lacks_a_route = matches!(stop, Stop::Miss(miss) if miss.kind == Kind::MissingRoute);
         is_disturbed.set(is_disturbed.get() || (gave_work.get() && (may_block.get() || !lacks_a_route)));
         let Stop::Miss(miss) = stop else { return };
-        if self.check.needs.phase == Phase::Alone && (!lacks_a_route || self.attempt.trail.last().is_some()) {
-            self.run.unsettled.set(true);
+        if self.check.needs.phase == Phase::Alone && (!lacks_a_route || self.attempt.recent_steps.last().is_some()) {
+            self.run.state_is_unknown.set(true);
         }
         let requirement = self.charge(miss);
-        if miss.kind == Kind::Late {
-            self.run.patience.miss(requirement);
+        if miss.kind == Kind::TimedOut {
+            self.run.time_budget.miss(requirement);
         }
         if let (Level::Must, Some(since)) = (requirement.level, waiting_since.take()) {
-            self.run.patience.lose(since);
+            self.run.time_budget.lose(since);
         }
     }
 
@@ -127,7 +128,7 @@ impl Cx {
 
     /// The last exchange, which the report shows as evidence of a pass.
     pub fn sample(&self) -> Option<Evidence> {
-        self.attempt.trail.last().map(|last| last.evidence(&self.run.host.secrets))
+        self.attempt.recent_steps.last().map(|last| last.evidence(&self.run.host.secrets))
     }
 
     /// Leases the agents that `needs` asks for, until the attempt ends. An optional agent is leased only on a
@@ -137,8 +138,8 @@ impl Cx {
             return Ok(());
         }
         match self.lease(needs.agents, needs.spend, needs.suits).await {
-            Err(Stop::Starved(_)) if self.run.host.is_launched() && self.run.pool().size() > 0 => {
-                Err(Stop::Starved(needs.agents))
+            Err(Stop::OutOfAgents(_)) if self.run.host.is_launched() && self.run.pool().size() > 0 => {
+                Err(Stop::OutOfAgents(needs.agents))
             }
             Err(_) if needs.agent_is_optional => Ok(()),
             leased => leased,
@@ -156,7 +157,7 @@ impl Cx {
         }
         let (pool, shares_restart) = (self.run.pool(), self.check.needs.phase.restart().is_some());
         let leases = pool.lease(count, spend, suits, &self.run.target(), shares_restart).await;
-        self.attempt.leases.borrow_mut().extend(leases.ok_or(Stop::Starved(count))?);
+        self.attempt.leases.borrow_mut().extend(leases.ok_or(Stop::OutOfAgents(count))?);
         Ok(())
     }
 
@@ -178,7 +179,7 @@ impl Cx {
 
     /// Makes `exchange` the last one that a finding shows.
     pub fn point_at(&self, exchange: &Rc<Exchange>) {
-        self.attempt.trail.end_with(exchange);
+        self.attempt.recent_steps.end_with(exchange);
     }
 
     /// Creates a miss, with the exchanges so far as its evidence.
@@ -199,8 +200,8 @@ impl Cx {
             check: self.check.title(),
             expected: quote(expected),
             found: quote(found),
-            exchanges: self.attempt.trail.evidence(secrets),
-            detail: self.attempt.trail.last().and_then(|last| last.host_output.get().cloned()),
+            exchanges: self.attempt.recent_steps.evidence(secrets),
+            detail: self.attempt.recent_steps.last().and_then(|last| last.host_output.get().cloned()),
             ..Finding::default()
         };
         Miss { requirement: self.requirement, kind: Kind::Concluded, finding }
@@ -222,7 +223,7 @@ impl Cx {
 
     /// Records a miss of `requirement` that the last reply alone proves. The check continues.
     pub fn note(&self, requirement: Requirement, expected: impl AsRef<str>, found: impl AsRef<str>) {
-        let route = self.attempt.trail.last().and_then(|last| last.route_name());
+        let route = self.attempt.recent_steps.last().and_then(|last| last.route_name());
         if self.run.ledger.borrow().find(self.check, requirement, Kind::Plain, route).is_none() {
             let mut miss = self.under(requirement).describe(expected.as_ref(), found.as_ref());
             (miss.kind, miss.finding.route) = (Kind::Plain, route);

@@ -18,9 +18,9 @@ fn on_behalf_of(run: &Rc<Run>, api: Api) -> Cx {
     Cx::new(run.clone(), first.expect("each API has checks"))
 }
 
-pub async fn meet_the_first(run: &Rc<Run>, wanted: &[&Check]) -> Result<(), RunError> {
+pub async fn inspect_first_host(run: &Rc<Run>, wanted: &[&Check]) -> Result<(), RunError> {
     check_target(&run.target()).map_err(RunError::Usage)?;
-    stock_the_pool(run).await?;
+    fill_pool(run).await?;
     for api in Api::ALL {
         if wanted.iter().any(|check| check.requirement.api() == api) && run.outage(api).is_none() {
             (run.suite.survey)(&on_behalf_of(run, api)).await.map_err(RunError::Unreachable)?;
@@ -32,8 +32,8 @@ pub async fn meet_the_first(run: &Rc<Run>, wanted: &[&Check]) -> Result<(), RunE
 /// Ends a launched host. It first checks whether the host has already crashed, so that a crash is not mistaken for this
 /// shutdown.
 pub async fn end(run: &Rc<Run>, ending: Ending) {
-    if !run.unsettled.get() {
-        on_behalf_of(run, run.first_api()).find_deaths().await;
+    if !run.state_is_unknown.get() {
+        on_behalf_of(run, run.first_api()).detect_crash().await;
     }
     run.host.end(ending).await;
 }
@@ -41,26 +41,26 @@ pub async fn end(run: &Rc<Run>, ending: Ending) {
 /// Replaces a launched host by a fresh one.
 pub async fn renew(run: &Rc<Run>) {
     end(run, Ending::Kill).await;
-    if run.patience.is_over() || run.host.endpoints().apis().all(|api| run.outage(api).is_some()) {
+    if run.time_budget.is_exhausted() || run.host.endpoints().apis().all(|api| run.outage(api).is_some()) {
         return;
     }
-    run.unsettled.set(false);
+    run.state_is_unknown.set(false);
     run.host_notes.clear();
     let failure = match run.host.renew().await {
-        Ok(()) => stock_the_pool(run).await.err().map(anyhow::Error::from),
+        Ok(()) => fill_pool(run).await.err().map(anyhow::Error::from),
         Err(failure) => Some(failure),
     };
     if let Some(failure) = failure {
         let cx = on_behalf_of(run, run.first_api()).under(answers(run.first_api()));
         let detail = Some(run.host.secrets.mask(&format!("{failure:#}")));
         let miss = cx.miss("the host to start on a new data folder", "that it did not");
-        let miss = miss.amend(|miss| miss.finding.detail = detail).of_the_host(Kind::Outage, "the host starts");
+        let miss = miss.amend(|miss| miss.finding.detail = detail).for_whole_host(Kind::Outage, "the host starts");
         cx.declare_outage(&Api::ALL, miss);
     }
 }
 
 /// Lists OpenBot's agents for the checks to lease. If that fails, the remaining OpenBot checks are skipped.
-async fn stock_the_pool(run: &Rc<Run>) -> Result<(), RunError> {
+async fn fill_pool(run: &Rc<Run>) -> Result<(), RunError> {
     if run.host.endpoints().of(Api::OpenBot).is_none() || run.outage(Api::OpenBot).is_some() {
         return Ok(());
     }
@@ -74,7 +74,7 @@ async fn stock_the_pool(run: &Rc<Run>) -> Result<(), RunError> {
         }
         Err(stop) => {
             cx.account_for(&stop);
-            cx.declare_outage(&[Api::OpenBot], stop.of_the_host(Kind::Outage, "the agents can be listed"));
+            cx.declare_outage(&[Api::OpenBot], stop.for_whole_host(Kind::Outage, "the agents can be listed"));
         }
     }
     Ok(())

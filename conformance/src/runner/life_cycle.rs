@@ -15,7 +15,7 @@ use crate::host::Ending;
 use crate::wire;
 
 /// How long to wait for a crashed host's exit status, so that the report can say how it ended.
-const DYING: Duration = Duration::from_millis(100);
+const EXIT_WAIT: Duration = Duration::from_millis(100);
 pub const EXITS_ON_SIGTERM: &str = "needs a host that exits on SIGTERM";
 
 /// What the suite observed during a restart.
@@ -76,7 +76,7 @@ impl Cx {
             None => self.restart_now().await?,
         };
         self.attempt.was_killed_instead.update(|was| was || !restart.was_as_asked);
-        self.attempt.trail.add_restart(match self.ending() {
+        self.attempt.recent_steps.add_restart(match self.ending() {
             Ending::Stop if restart.was_as_asked => "the host is stopped",
             _ => "the host is killed",
         });
@@ -85,21 +85,21 @@ impl Cx {
 
     async fn restart_now(&self) -> Checked<Restart> {
         let (host, ending) = (&self.run.host, self.ending());
-        self.find_deaths().await;
+        self.detect_crash().await;
         if let Some(outage) = self.run.outage(self.api()) {
             return Err(outage);
         }
         let restart = Restart { was_as_asked: host.end(ending).await, files_left: host.endpoints().files() };
         let Err(failure) = host.start().await else { return Ok(restart) };
 
-        self.run.unsettled.set(true);
+        self.run.state_is_unknown.set(true);
         let broken = match self.run.first_api() {
             Api::OpenBot if ending == Ending::Kill || !restart.was_as_asked => files::REPLACED,
             api => answers(api),
         };
         let miss = self.under(broken).miss("the host to start again on its data folder", "that it did not");
         let detail = Some(host.secrets.mask(&format!("{failure:#}")));
-        Err(miss.amend(|miss| miss.finding.detail = detail).of_the_host(Kind::Outage, "the host starts again"))
+        Err(miss.amend(|miss| miss.finding.detail = detail).for_whole_host(Kind::Outage, "the host starts again"))
     }
 
     /// Turns a miss into a skip if the host may have lost the data only because it had to be killed instead of stopped.
@@ -118,19 +118,19 @@ impl Cx {
 
     /// Stops the check if its connection failed because the host has died.
     pub async fn ensure_alive(&self) -> Checked {
-        sleep(DYING).await;
-        self.find_deaths().await;
+        sleep(EXIT_WAIT).await;
+        self.detect_crash().await;
         self.run.outage(self.api()).map_or(Ok(()), Err)
     }
 
     /// If the host has crashed, records one failure, so that the other checks are skipped.
-    pub(super) async fn find_deaths(&self) {
+    pub(super) async fn detect_crash(&self) {
         let down = self.run.apis_that_are_down().await;
         let Some(&first) = down.iter().find(|api| **api == self.api()).or(down.first()) else { return };
-        sleep(DYING).await;
+        sleep(EXIT_WAIT).await;
         let death = self.under(answers(first)).miss("the host to keep running", "nothing listens on its port any more");
         let death = death.amend(|miss| miss.finding.detail = self.run.host.last_words());
-        self.declare_outage(&down, death.of_the_host(Kind::Outage, "the host stays up"));
+        self.declare_outage(&down, death.for_whole_host(Kind::Outage, "the host stays up"));
     }
 
     /// Records why these APIs cannot be tested any further, unless a reason is already recorded.

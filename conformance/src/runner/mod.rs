@@ -8,12 +8,12 @@ mod life_cycle;
 pub mod needs;
 mod options;
 mod parts;
-mod patience;
 mod pool;
+mod recent_steps;
 mod replay;
 mod run;
 mod schedule;
-mod trail;
+mod time_budget;
 mod waiting;
 
 use std::rc::Rc;
@@ -77,23 +77,23 @@ pub async fn perform(
     let host = Host::open(subject, options.timeout).await.map_err(RunError::Unreachable)?;
     wanted.retain(|check| host.endpoints().of(check.requirement.api()).is_some());
     let run = Rc::new(Run::new(options, host, suite));
-    hosts::meet_the_first(&run, &wanted).await?;
+    hosts::inspect_first_host(&run, &wanted).await?;
 
     let (mut tried, mut next) = (Vec::new(), wanted.clone());
     while !next.is_empty() {
         schedule::run_all(&run, &next).await;
         tried.append(&mut next);
-        next.extend(untried_premises(&run, &tried).filter(|_| run.options.replay.is_none()));
+        next.extend(untried_prerequisites(&run, &tried).filter(|_| run.options.replay.is_none()));
     }
-    hosts::end(&run, if run.patience.has_missed_a_deadline() { Ending::Kill } else { Ending::Stop }).await;
+    hosts::end(&run, if run.time_budget.has_missed_a_deadline() { Ending::Kill } else { Ending::Stop }).await;
     Ok((run, wanted))
 }
 
 /// The checks that `--only` left out, but whose failure would explain a miss. Without them, a partial run could fail a
 /// requirement that a full run skips.
-fn untried_premises(run: &Run, tried: &[&'static Check]) -> impl Iterator<Item = &'static Check> {
-    let premises = run.ledger.borrow().premises();
+fn untried_prerequisites(run: &Run, tried: &[&'static Check]) -> impl Iterator<Item = &'static Check> {
+    let prerequisites = run.ledger.borrow().prerequisites();
     let is_untried =
-        move |check: &&Check| premises.contains(&check.requirement) && !tried.iter().any(|it| it.is(check));
+        move |check: &&Check| prerequisites.contains(&check.requirement) && !tried.iter().any(|it| it.is(check));
     run.suite.checks.iter().copied().filter(is_untried)
 }

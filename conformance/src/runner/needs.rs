@@ -21,7 +21,7 @@ pub struct Needs {
     pub actions: &'static [&'static str],
     pub phase: Phase,
     /// Whether the check can only fail its requirement, because it proves too little for a pass.
-    pub only_refutes: bool,
+    pub can_only_fail: bool,
 }
 
 pub type Suits = fn(&Agent, &Target) -> bool;
@@ -94,11 +94,11 @@ pub const NOTHING: Needs = Needs {
     suits: None,
     actions: &[],
     phase: Phase::Shared,
-    only_refutes: false,
+    can_only_fail: false,
 };
 
 /// The needs of a check that a route exists. It cannot pass a requirement, since a route may exist and not work.
-pub const ROUTE: Needs = NOTHING.only_refutes();
+pub const ROUTE: Needs = NOTHING.can_only_fail();
 
 /// WinClaw tasks.
 pub const TASKS: Needs = Needs { permission: Permission::Tasks, ..NOTHING };
@@ -169,8 +169,8 @@ impl Needs {
         Self { permission: Permission::None, agent_is_optional: true, ..self }
     }
 
-    pub const fn only_refutes(self) -> Self {
-        Self { only_refutes: true, ..self }
+    pub const fn can_only_fail(self) -> Self {
+        Self { can_only_fail: true, ..self }
     }
 
     /// The check is a property test, whose cases lease their own agents.

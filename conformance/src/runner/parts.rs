@@ -25,7 +25,7 @@ impl<'a> Parts<'a> {
     pub fn sum_up(self) -> Checked {
         let (cx, mut results) = (self.cx, self.results.into_inner());
         let weight = |result: &Checked| match result {
-            Err(Stop::Lapsed) => 0,
+            Err(Stop::StaleConnection) => 0,
             Err(Stop::Miss(miss)) if cx.charge(miss) == cx.check.requirement => 1,
             Ok(()) => 2,
             Err(Stop::Miss(_)) => 3,

@@ -36,7 +36,7 @@ struct Slot {
     left: Cell<Option<usize>>,
     touched: Cell<bool>,
     /// Whether a check ended early and may have left a turn waiting.
-    spoiled: Cell<bool>,
+    is_retired: Cell<bool>,
     turn: Arc<Mutex<()>>,
 }
 
@@ -52,8 +52,8 @@ impl Lease {
     }
 
     /// Prevents later checks from using the agent.
-    pub fn spoil(&self) {
-        self.slot.spoiled.set(true);
+    pub fn retire(&self) {
+        self.slot.is_retired.set(true);
         self.slot.left.set(None);
     }
 }
@@ -74,7 +74,7 @@ impl Pool {
                 agent: agent.clone(),
                 left: Cell::new(Some(allowance)),
                 touched: Cell::new(false),
-                spoiled: Cell::new(false),
+                is_retired: Cell::new(false),
                 turn: Arc::default(),
             })
         };
@@ -113,7 +113,7 @@ impl Pool {
         // All locks are requested immediately, so that checks get an agent in the order in which they reserved it.
         let lock = async |slot: Rc<Slot>| Lease { _turn: unconstrained(slot.turn.clone().lock_owned()).await, slot };
         let leases = join_all(self.promise(count, spend, will_do)?.into_iter().map(lock)).await;
-        leases.iter().all(|lease| !lease.slot.spoiled.get()).then_some(leases)
+        leases.iter().all(|lease| !lease.slot.is_retired.get()).then_some(leases)
     }
 
     /// Reserves requests on the best slots, and returns those slots in the pool's order.

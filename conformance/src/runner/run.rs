@@ -12,8 +12,8 @@ use tokio::sync::{OnceCell, Semaphore};
 use super::check::Stop;
 use super::ledger::Ledger;
 use super::life_cycle::Restarts;
-use super::patience::{Patience, REAL_TURN};
 use super::pool::Pool;
+use super::time_budget::{REAL_TURN, TimeBudget};
 use super::{Options, Suite};
 use crate::host::Host;
 
@@ -27,7 +27,7 @@ pub const IN_FLIGHT: usize = 32;
 pub struct Run {
     pub options: Options,
     pub host: Host,
-    pub patience: Patience,
+    pub time_budget: TimeBudget,
     pub ledger: RefCell<Ledger>,
     pub in_flight: Semaphore,
     /// What the checks have learned or recorded. It is kept for the whole run.
@@ -35,7 +35,7 @@ pub struct Run {
     /// Like `notes`, but cleared when the host is replaced, since a fresh host may have different ids.
     pub host_notes: Notes,
     /// Whether a check that ran alone ended early, and may have left the host in an unknown state.
-    pub unsettled: Cell<bool>,
+    pub state_is_unknown: Cell<bool>,
     /// The total number of steps in the generated cases that have passed.
     pub generated_inputs: Cell<usize>,
     pub(super) suite: Suite,
@@ -76,7 +76,7 @@ impl Run {
     pub(super) fn new(mut options: Options, host: Host, suite: Suite) -> Self {
         options.disposable |= host.is_launched();
         Self {
-            patience: Patience::new(options.timeout),
+            time_budget: TimeBudget::new(options.timeout),
             options,
             host,
             suite,
@@ -87,7 +87,7 @@ impl Run {
             host_notes: Notes::default(),
             restarts: Restarts::default(),
             outages: RefCell::default(),
-            unsettled: Cell::new(false),
+            state_is_unknown: Cell::new(false),
             generated_inputs: Cell::new(0),
         }
     }

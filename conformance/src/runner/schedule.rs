@@ -44,8 +44,8 @@ pub async fn run_all(run: &Rc<Run>, checks: &[&'static Check]) {
     winclaw.sort_by_key(|check| schedule.wave(check));
     // Tasks run one at a time, so that a cancel that stops too many tasks cannot fail another check.
     let tasks = schedule.one_by_one(winclaw);
-    let (starved, ()) = join(schedule.in_waves([openbot, in_phase(Phase::Changing)]), tasks).await;
-    for checks in starved {
+    let (out_of_agents, ()) = join(schedule.in_waves([openbot, in_phase(Phase::Changing)]), tasks).await;
+    for checks in out_of_agents {
         schedule.in_rounds(checks).await;
     }
 
@@ -92,12 +92,12 @@ impl Schedule<'_> {
 
     /// Runs the checks of each group concurrently. Returns the checks that must wait for a fresh host.
     async fn in_waves(&self, groups: [Vec<&'static Check>; 2]) -> Vec<Vec<&'static Check>> {
-        let mut starved = Vec::new();
+        let mut out_of_agents = Vec::new();
         if self.run.host.is_launched() {
             for group in groups {
-                starved.push(self.side_by_side(&group).await.into_iter().map(|(check, _)| check).collect());
+                out_of_agents.push(self.concurrently(&group).await.into_iter().map(|(check, _)| check).collect());
             }
-            return starved;
+            return out_of_agents;
         }
         for wave in [Wave::AFewTurns, Wave::AFewScriptedTurns, Wave::Disposable, Wave::Rest] {
             for group in &groups {
@@ -110,7 +110,7 @@ impl Schedule<'_> {
                 self.in_rounds(checks).await;
             }
         }
-        starved
+        out_of_agents
     }
 
     /// Runs checks concurrently, and retries those that found no agents for as long as that makes progress.
@@ -119,12 +119,12 @@ impl Schedule<'_> {
         while !checks.is_empty() {
             self.settle(&checks).await;
             let was_fresh = !run.pool().is_used();
-            let starved = self.side_by_side(&checks).await;
+            let out_of_agents = self.concurrently(&checks).await;
             let may_renew = run.host.is_launched();
-            if starved.len() == checks.len() && (was_fresh || !may_renew) {
-                return starved.into_iter().for_each(|(check, stop)| self.close(check, Err(stop)));
+            if out_of_agents.len() == checks.len() && (was_fresh || !may_renew) {
+                return out_of_agents.into_iter().for_each(|(check, stop)| self.close(check, Err(stop)));
             }
-            checks = starved.into_iter().map(|(check, _)| check).collect();
+            checks = out_of_agents.into_iter().map(|(check, _)| check).collect();
             if may_renew && !checks.is_empty() {
                 renew(run).await;
             }
@@ -132,7 +132,7 @@ impl Schedule<'_> {
     }
 
     /// Runs checks concurrently, and returns those that ran out of agents.
-    async fn side_by_side(&self, checks: &[&'static Check]) -> Vec<(&'static Check, Stop)> {
+    async fn concurrently(&self, checks: &[&'static Check]) -> Vec<(&'static Check, Stop)> {
         let restarts = &self.run.restarts;
         let restarts_the_host = |check: &Check| check.needs.phase.restart().is_some();
         restarts.join(checks.iter().filter(|check| restarts_the_host(check)).count());
@@ -142,7 +142,7 @@ impl Schedule<'_> {
                 restarts.leave();
             }
             match result {
-                Err(stop @ Stop::Starved(count)) if count <= self.run.pool().size() => Some((check, stop)),
+                Err(stop @ Stop::OutOfAgents(count)) if count <= self.run.pool().size() => Some((check, stop)),
                 result => {
                     self.close(check, result);
                     None
@@ -162,7 +162,7 @@ impl Schedule<'_> {
     /// it.
     async fn settle(&self, checks: &[&'static Check]) {
         let run = self.run;
-        if run.unsettled.get() && run.host.is_launched() && checks.iter().any(|it| self.obstacle(it).is_none()) {
+        if run.state_is_unknown.get() && run.host.is_launched() && checks.iter().any(|it| self.obstacle(it).is_none()) {
             renew(run).await;
         }
     }
@@ -174,7 +174,7 @@ impl Schedule<'_> {
         let is_beyond_a_few = check.needs.permission == Permission::Turns && self.wave(check) >= Wave::Disposable;
         let too_many = (is_beyond_a_few && !run.options.disposable)
             .then(|| Stop::Skip("needs one more --agent NAME, or --disposable".into()));
-        let given_up = || run.patience.is_over().then(|| Stop::Skip(GIVEN_UP.into()));
+        let given_up = || run.time_budget.is_exhausted().then(|| Stop::Skip(GIVEN_UP.into()));
         unmet.or_else(|| run.outage(check.requirement.api())).or(too_many).or_else(given_up)
     }
 
@@ -183,7 +183,7 @@ impl Schedule<'_> {
         if let Some(obstacle) = self.obstacle(check) {
             return Err(obstacle);
         }
-        if run.unsettled.get() {
+        if run.state_is_unknown.get() {
             let needs = "needs --spawn CMD, since an earlier failure may have left the host in an unknown state";
             return Err(Stop::Skip(needs.into()));
         }

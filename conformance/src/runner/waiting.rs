@@ -7,11 +7,11 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::Cx;
 use super::check::{Checked, Kind, Stop};
-use super::patience::{Limit, Wait};
 use super::run::GIVEN_UP;
+use super::time_budget::{Limit, Wait};
 
 /// A short retry lasts for the timeout divided by this number.
-const MOMENT: u32 = 20;
+const SHORT_RETRY_DIVISOR: u32 = 20;
 const LAST_ROUNDS: usize = 10;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
@@ -19,7 +19,7 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 impl Cx {
     /// Waits for `work` for at most this many timeouts. `expected` describes the result, for the finding.
     pub async fn within<T>(&self, timeouts: u32, expected: &str, work: impl Future<Output = T>) -> Checked<T> {
-        let wait = self.run.patience.wait(self.requirement, timeouts);
+        let wait = self.run.time_budget.wait(self.requirement, timeouts);
         let mut work = pin!(work);
         if let Ok(done) = timeout_at(wait.began + wait.span, &mut work).await {
             return Ok(done);
@@ -30,12 +30,12 @@ impl Cx {
                 return Ok(done);
             }
         }
-        Err(self.late(wait, expected))
+        Err(self.timed_out(wait, expected))
     }
 
     /// Polls until `look` sees what is `expected`, for at most the time of a turn.
     pub async fn until<T>(&self, expected: &str, mut look: impl AsyncFnMut() -> Checked<Option<T>>) -> Checked<T> {
-        let wait = self.run.patience.wait(self.requirement, self.run.turn_timeouts());
+        let wait = self.run.time_budget.wait(self.requirement, self.run.turn_timeouts());
         loop {
             // Only a poll that began after the deadline can time out, so a delay in the suite is not blamed on the
             // host.
@@ -44,7 +44,7 @@ impl Cx {
                 return Ok(seen);
             }
             if is_last {
-                return Err(self.late(wait, expected));
+                return Err(self.timed_out(wait, expected));
             }
             // A fast host finishes in less than the shortest sleep of a timer, so the first polls do not sleep.
             if wait.began.elapsed() > SHORTEST_PAUSE {
@@ -59,7 +59,7 @@ impl Cx {
         mut work: impl AsyncFnMut() -> Checked<T>,
         is_early: impl Fn(&T) -> bool,
     ) -> Checked<T> {
-        let end = Instant::now() + self.run.options.timeout / MOMENT;
+        let end = Instant::now() + self.run.options.timeout / SHORT_RETRY_DIVISOR;
         loop {
             let is_last = Instant::now() >= end;
             match work().await? {
@@ -69,13 +69,13 @@ impl Cx {
         }
     }
 
-    fn late(&self, wait: Wait, expected: &str) -> Stop {
+    fn timed_out(&self, wait: Wait, expected: &str) -> Stop {
         self.attempt.waiting_since.set(Some(wait.began));
         let kind = match wait.limit {
-            Limit::Timeout => Kind::Late,
-            Limit::Again => Kind::LateAgain,
+            Limit::Timeout => Kind::TimedOut,
+            Limit::Again => Kind::TimedOutAgain,
             Limit::Run => {
-                self.run.patience.lose(wait.began);
+                self.run.time_budget.lose(wait.began);
                 return Stop::Skip(GIVEN_UP.into());
             }
         };

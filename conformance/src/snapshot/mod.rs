@@ -3,14 +3,14 @@
 //! A scenario is run like a check, so it has the same permission levels, agents and timeouts.
 
 mod names;
+mod recording;
 mod render;
 mod scenarios;
-mod tape;
 
 use std::collections::BTreeMap;
 
 use agentwire_spec::Api;
-use tape::Tapes;
+use recording::Recordings;
 
 use crate::drive;
 use crate::host::Subject;
@@ -44,7 +44,7 @@ pub async fn snapshot(subject: Subject, options: Options) -> Result<Snapshots, R
     };
     let (run, played) = runner::perform(subject, options, suite, needed.collect()).await?;
 
-    let tapes = run.notes.get::<Tapes>();
+    let recordings = run.notes.get::<Recordings>();
     let mut snapshots = Snapshots::default();
     for scenario in played.into_iter().filter(|scenario| is_wanted(scenario)) {
         let stop = match run.ledger.borrow().obstacle(scenario) {
@@ -55,8 +55,8 @@ pub async fn snapshot(subject: Subject, options: Options) -> Result<Snapshots, R
             Some(Obstacle::Miss(miss)) => Some(miss),
             None => None,
         };
-        let baseline = (!is_baseline(scenario)).then(|| tapes.of(scenarios::baseline(api(scenario))));
-        let transcript = render::transcript(&tapes.of(scenario), baseline.as_ref(), stop.as_deref());
+        let baseline = (!is_baseline(scenario)).then(|| recordings.of(scenarios::baseline(api(scenario))));
+        let transcript = render::transcript(&recordings.of(scenario), baseline.as_ref(), stop.as_deref());
         snapshots.transcripts.insert(name(scenario), run.host.secrets.mask(&transcript));
     }
     Ok(snapshots)

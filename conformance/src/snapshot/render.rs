@@ -9,7 +9,7 @@ use agentwire_support::lines::data_of;
 use serde_json::Value;
 
 use super::names::{Names, kind_of};
-use super::tape::{Take, Tape};
+use super::recording::{Entry, Recording};
 use crate::report::Finding;
 use crate::wire::Request;
 
@@ -21,24 +21,24 @@ const READABLE_BYTES: usize = 1000;
 type Headers = BTreeMap<String, String>;
 
 /// Headers are shown only where they differ from the `baseline`'s, so that a change in all replies is one difference.
-pub fn transcript(tape: &Tape, baseline: Option<&Tape>, stop: Option<&Finding>) -> String {
+pub fn transcript(recording: &Recording, baseline: Option<&Recording>, stop: Option<&Finding>) -> String {
     let mut names = Names::default();
-    if let Some(token) = &tape.token {
+    if let Some(token) = &recording.token {
         names.word(token, "<token>");
     }
-    if let Some(folder) = &tape.folder {
+    if let Some(folder) = &recording.folder {
         names.word(&folder.to_string_lossy(), "<folder>");
     }
-    let usual = baseline.map(|baseline| baseline.takes.first().map(|take| reply_headers(take)).unwrap_or_default());
+    let usual = baseline.map(|baseline| baseline.entries.first().map(|entry| reply_headers(entry)).unwrap_or_default());
     let mut page = Page { names, usual };
     // The first pass only collects the ids, since text may mention an id before a field shows its kind.
-    page.takes(tape);
-    for agent in &tape.agents {
+    page.entries(recording);
+    for agent in &recording.agents {
         if let Some(name) = page.names.known("agent", &agent.id) {
             page.names.word(&agent.name, &name.replace('>', "-name>"));
         }
     }
-    let mut parts = page.takes(tape);
+    let mut parts = page.entries(recording);
     parts.extend(
         stop.map(|stop| page.names.text(&format!("(stopped: expected {}, found {})", stop.expected, stop.found))),
     );
@@ -52,13 +52,13 @@ struct Page {
 }
 
 impl Page {
-    fn takes(&mut self, tape: &Tape) -> Vec<String> {
-        tape.takes.iter().map(|take| [self.request(take), self.reply(take)].concat().join("\n")).collect()
+    fn entries(&mut self, recording: &Recording) -> Vec<String> {
+        recording.entries.iter().map(|entry| [self.request(entry), self.reply(entry)].concat().join("\n")).collect()
     }
 
-    fn request(&mut self, take: &Take) -> Vec<String> {
-        let request = &take.exchange.request;
-        let mut usual = if self.usual.is_some() { request_headers(&take.usual_head) } else { Headers::new() };
+    fn request(&mut self, entry: &Entry) -> Vec<String> {
+        let request = &entry.exchange.request;
+        let mut usual = if self.usual.is_some() { request_headers(&entry.usual_head) } else { Headers::new() };
         if request.body.is_empty() {
             usual.remove("content-type");
         }
@@ -83,11 +83,11 @@ impl Page {
         segments.into_iter().rev().map(name).collect::<Vec<_>>().join("/")
     }
 
-    fn reply(&mut self, take: &Take) -> Vec<String> {
-        let body = take.body.borrow();
-        let route = take.exchange.request.route;
-        let mut lines = vec![take.status.to_string()];
-        lines.extend(self.headers(&reply_headers(take), &self.usual.clone().unwrap_or_default()));
+    fn reply(&mut self, entry: &Entry) -> Vec<String> {
+        let body = entry.body.borrow();
+        let route = entry.exchange.request.route;
+        let mut lines = vec![entry.status.to_string()];
+        lines.extend(self.headers(&reply_headers(entry), &self.usual.clone().unwrap_or_default()));
         match serde_json::from_slice::<Value>(&body) {
             Ok(mut json) => {
                 if route == Some(ListAgents::INFO) {
@@ -138,9 +138,9 @@ fn request_headers(head: &[String]) -> Headers {
     collect(head.iter().filter_map(|line| line.split_once(": ")).map(|(name, value)| (name, value.to_owned())))
 }
 
-fn reply_headers(take: &Take) -> Headers {
-    let values = |name| take.headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
-    collect(take.headers.keys().map(|name| (name.as_str(), values(name).collect::<Vec<_>>().join(", "))))
+fn reply_headers(entry: &Entry) -> Headers {
+    let values = |name| entry.headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
+    collect(entry.headers.keys().map(|name| (name.as_str(), values(name).collect::<Vec<_>>().join(", "))))
 }
 
 fn collect<'a>(headers: impl Iterator<Item = (&'a str, String)>) -> Headers {

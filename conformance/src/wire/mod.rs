@@ -5,15 +5,15 @@
 
 mod coding;
 mod connection;
+mod connection_pool;
 mod exchange;
 mod request;
 mod response;
 mod secrets;
-mod spares;
 
 pub use connection::connect;
+pub use connection_pool::{ConnectionPool, StaleConnection};
 pub use exchange::Exchange;
 pub use request::{Endpoint, Framing, Request};
 pub use response::{Response, send};
 pub use secrets::Secrets;
-pub use spares::{Lapsed, Spares};

@@ -31,18 +31,22 @@ fn gaps(cx: &Cx) -> Vec<Agent> {
         let (stem, digits) = numbered(&agent.id);
         Some(format!("{stem}{:0width$}", digits.parse::<u32>().ok()?.checked_add(1)?, width = digits.len()))
     });
-    successors.filter(|id| pool.listed.iter().all(|agent| agent.id != *id)).take(3).map(|id| cx.stranger(&id)).collect()
+    successors
+        .filter(|id| pool.listed.iter().all(|agent| agent.id != *id))
+        .take(3)
+        .map(|id| cx.agent_with_id(&id))
+        .collect()
 }
 
 /// An agent with Local scripts off: the target's, or else an unlisted agent that gets 403 while an unknown id does not.
 pub async fn off_agent(cx: &Cx) -> Checked<Agent> {
     if let Some(id) = &cx.run.target().off_agent {
-        return Ok(cx.stranger(id));
+        return Ok(cx.agent_with_id(id));
     }
     for agent in gaps(cx) {
         for route in [ListPending::INFO, SendMessage::INFO].into_iter().filter(|route| cx.has(route)) {
             let gets_403 = async |agent: &Agent| Checked::Ok(cx.send(agent.decoy(route)).await?.status == 403);
-            if gets_403(&agent).await? && !gets_403(&cx.stranger(&ghost())).await? {
+            if gets_403(&agent).await? && !gets_403(&cx.agent_with_id(&random_id())).await? {
                 return Ok(agent);
             }
         }
@@ -70,7 +74,7 @@ async fn an_agent_that_is_off_is_not_listed(cx: &Cx) -> Checked {
 }
 
 async fn each_listed_agent_can_be_read(cx: &Cx) -> Checked {
-    let listed: Vec<Agent> = cx.run.pool().listed.iter().take(500).map(|agent| cx.stranger(&agent.id)).collect();
+    let listed: Vec<Agent> = cx.run.pool().listed.iter().take(500).map(|agent| cx.agent_with_id(&agent.id)).collect();
     let route = cx.plain_route();
     let is_on = async |agent: &Agent| {
         let reply = cx.send(agent.decoy(route)).await?;
@@ -106,7 +110,7 @@ async fn the_list_follows_the_switch(cx: &Cx) -> Checked {
 async fn a_request_for_nobody_is_refused(cx: &Cx) -> Checked {
     cx.on_each(&agent_routes(), async |route| {
         // Every JavaScript object has properties with these names.
-        for nobody in [ghost().as_str(), "constructor", "__proto__"].map(|id| cx.stranger(id)) {
+        for nobody in [random_id().as_str(), "constructor", "__proto__"].map(|id| cx.agent_with_id(id)) {
             let reply = cx.send(nobody.decoy(route)).await?;
             match [RunRoutine::INFO, ReadDelivery::INFO].contains(&route) {
                 true => drop(reply.is(404)?),
@@ -121,8 +125,8 @@ async fn a_request_for_nobody_is_refused(cx: &Cx) -> Checked {
 
 async fn a_request_for_nobody_falls_to_no_one_else(cx: &Cx) -> Checked {
     every_route_refuses(cx, &agent_routes(), async |probe| {
-        probe.gets_tabled(404, probe.request().with_first_id(|_| ghost())).await?;
-        probe.gets_tabled(404, probe.request().with_first_id(|id| format!("{id}{}", marker()))).await
+        probe.gets_documented(404, probe.request().with_first_id(|_| random_id())).await?;
+        probe.gets_documented(404, probe.request().with_first_id(|id| format!("{id}{}", marker()))).await
     })
     .await
 }

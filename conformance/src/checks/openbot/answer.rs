@@ -135,7 +135,7 @@ async fn only_the_agents_own_prompt_takes_it(cx: &Cx) -> Checked {
     let [agent, other] = cx.agents();
     let asked = agent.ask(question()).await?;
     let (id, question_id) = (&asked.prompt.request_id, &asked.question_id);
-    for (agent, id) in [(&other, id), (&agent, &lookalike(id)), (&agent, &ghost())] {
+    for (agent, id) in [(&other, id), (&agent, &lookalike(id)), (&agent, &random_id())] {
         cx.send(agent.answer(id, question_id, &["Debug"])).await?.is_refused(409)?;
     }
     cx.send(agent.answer(&"r".repeat(REQUEST_ID_CHARS + 1), question_id, &["Debug"])).await?.is_refused(400)?;

@@ -109,7 +109,7 @@ async fn only_the_agents_own_approval_takes_it(cx: &Cx) -> Checked {
     let held = agent.hold().await?;
     let id = &held.approval.request_id;
     for (agent, id) in
-        [(&other, id), (&agent, &lookalike(id)), (&agent, &ghost()), (&agent, &"r".repeat(REQUEST_ID_CHARS))]
+        [(&other, id), (&agent, &lookalike(id)), (&agent, &random_id()), (&agent, &"r".repeat(REQUEST_ID_CHARS))]
     {
         cx.send(agent.decision(id, Decision::Accept)).await?.is_refused(409)?;
     }

@@ -20,9 +20,9 @@ async fn other_media_types_are_refused(cx: &Cx) -> Checked {
     let others = ["text/plain", "application/x-www-form-urlencoded", &near_misses[0], &near_misses[1]];
     every_route_refuses(cx, &body_routes(), async |probe| {
         for media_type in others {
-            probe.gets_tabled(415, probe.request().header("Content-Type", media_type)).await?;
+            probe.gets_documented(415, probe.request().header("Content-Type", media_type)).await?;
         }
-        probe.gets_tabled(415, probe.request().without("Content-Type")).await
+        probe.gets_documented(415, probe.request().without("Content-Type")).await
     })
     .await
 }
@@ -38,7 +38,7 @@ async fn what_is_not_a_json_object_is_refused(cx: &Cx) -> Checked {
         for broken in
             [unclosed.to_owned(), format!("{unclosed},}}"), format!("{valid} and more"), "payload=done".into()]
         {
-            probe.gets_tabled(400, probe.request().raw_json(broken)).await?;
+            probe.gets_documented(400, probe.request().raw_json(broken)).await?;
         }
         for other in ["null".into(), "7".into(), "\"text\"".into(), "[]".into(), format!("[{valid}]")] {
             probe.is_refused(400, probe.request().raw_json(other)).await?;

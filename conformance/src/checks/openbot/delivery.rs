@@ -190,7 +190,7 @@ async fn a_cancelled_delivery_never_runs(cx: &Cx) -> Checked {
 
 async fn an_id_of_nothing_gets_404(cx: &Cx) -> Checked {
     let agent = cx.bystander()?;
-    for id in [ghost().as_str(), "constructor", "__proto__"] {
+    for id in [random_id().as_str(), "constructor", "__proto__"] {
         cx.send(agent.request(ReadDelivery::INFO, id)).await?.is(404)?;
     }
     Ok(())
@@ -198,7 +198,7 @@ async fn an_id_of_nothing_gets_404(cx: &Cx) -> Checked {
 
 /// Expects that no other agent can read `delivery`.
 async fn is_hidden_from_others(cx: &Cx, agent: &Agent, delivery: &Delivery) -> Checked {
-    let other = cx.run.pool().listed.iter().find(|other| other.id != agent.id).map(|other| cx.stranger(&other.id));
+    let other = cx.run.pool().listed.iter().find(|other| other.id != agent.id).map(|other| cx.agent_with_id(&other.id));
     let Some(other) = other else { return skip("needs a second agent") };
     let reply = cx.send(other.request(ReadDelivery::INFO, &delivery.id)).await?;
     // If each agent numbers its own deliveries, the other agent may have one with the same id and the same content.

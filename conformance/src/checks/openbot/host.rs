@@ -18,7 +18,7 @@ checks! {
 }
 
 async fn each_route_replies(cx: &Cx) -> Checked {
-    let agent = cx.stranger(&ghost());
+    let agent = cx.agent_with_id(&random_id());
     let routes = ALL_ROUTES.iter().filter(|route| cx.can_use(route));
     cx.for_each(routes, async |route| cx.status_of(agent.decoy(route)).await.map(drop)).await
 }
@@ -57,7 +57,7 @@ async fn the_last_agent_takes_the_listener_with_it(cx: &Cx) -> Checked {
     let last = cx.bystander()?;
     let listed = cx.list_agents().await?;
     let others: Vec<Agent> =
-        listed.iter().filter(|agent| agent.id != last.id).map(|agent| cx.stranger(&agent.id)).collect();
+        listed.iter().filter(|agent| agent.id != last.id).map(|agent| cx.agent_with_id(&agent.id)).collect();
     let files = || cx.run.host.endpoints().files();
     let is_served = async || {
         let reply = tokio::time::timeout(cx.run.options.timeout, wire::send(cx.record(cx.list_request()))).await;
@@ -69,8 +69,15 @@ async fn the_last_agent_takes_the_listener_with_it(cx: &Cx) -> Checked {
     cx.ensure_eq("the number of files while one agent is left", files().len(), DiscoveryFile::ALL.len())?;
 
     last.set_local_scripts(false).await?;
-    cx.until("the files to be removed when the last agent is turned off", async || Ok(files().is_empty().then_some(()))).await?;
-    cx.until("the listener to close when the last agent is turned off", async || Ok((!is_served().await).then_some(()))).await?;
+    cx.until("the files to be removed when the last agent is turned off", async || {
+        Ok(files().is_empty().then_some(()))
+    })
+    .await?;
+    cx.until(
+        "the listener to close when the last agent is turned off",
+        async || Ok((!is_served().await).then_some(())),
+    )
+    .await?;
 
     last.set_local_scripts(true).await?;
     let is_back = async || Ok((cx.run.host.relocate().await.is_ok() && is_served().await).then_some(()));

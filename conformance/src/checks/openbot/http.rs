@@ -54,7 +54,7 @@ async fn an_answer_and_a_decision_are_acknowledged(cx: &Cx) -> Checked {
 }
 
 async fn replies_and_refusals_are_well_formed(cx: &Cx) -> Checked {
-    let nobody = cx.stranger(&ghost()).decoy(cx.plain_route());
+    let nobody = cx.agent_with_id(&random_id()).decoy(cx.plain_route());
     for request in [
         cx.list_request(),
         cx.list_request().without("Authorization"),

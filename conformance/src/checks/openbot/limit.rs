@@ -156,7 +156,7 @@ async fn work_counts_however_it_ends_or_is_sent(cx: &Cx) -> Checked {
             agent.message(&failing),
             agent.run(routine, json!({ "payload": failing })),
             agent.run(routine, json!({})),
-            agent.run(routine, json!({ "payload": cx.harmless(), "waitId": ghost() })),
+            agent.run(routine, json!({ "payload": cx.harmless(), "waitId": random_id() })),
             agent.message(&cx.harmless()).with_first_id(|_| encoded.clone()),
         ]
     };
@@ -229,7 +229,7 @@ async fn all_else_is_free(cx: &Cx) -> Checked {
 async fn refusals_cost_nothing(cx: &Cx) -> Checked {
     let agent = cx.agent();
     let valid = [mixed(cx, &agent, 0), mixed(cx, &agent, 1)];
-    let spoilers: [fn(Request) -> Request; 6] = [
+    let rule_breakers: [fn(Request) -> Request; 6] = [
         |request| request.without("Authorization"),
         |request| request.header("Origin", "null"),
         |request| request.header("Content-Type", "text/plain"),
@@ -237,10 +237,10 @@ async fn refusals_cost_nothing(cx: &Cx) -> Checked {
         |request| request.with_field("text", 7).with_field("payload", 7),
         |request| request.padded_to(BODY_BYTES + 1),
     ];
-    let spoiled = valid.iter().flat_map(|request| spoilers.map(|spoil| spoil(request.clone())));
+    let invalid = valid.iter().flat_map(|request| rule_breakers.map(|break_rule| break_rule(request.clone())));
     let too_long = valid[1].clone().with_field("payload", "x".repeat(PAYLOAD_CHARS + 1)).without_field("text");
     let long_key = valid[0].clone().with_field("clientMessageId", "k".repeat(KEY_CHARS + 1));
-    let refused = spoiled.chain([too_long, long_key, agent.decoy(RunRoutine::INFO)]);
+    let refused = invalid.chain([too_long, long_key, agent.decoy(RunRoutine::INFO)]);
     let mut left = cx.limit()?;
     for request in refused.filter(|request| request.route.is_some_and(|route| cx.has(route))) {
         // If one is accepted, that breaks another rule. Here it just counts against the limit.
@@ -304,7 +304,11 @@ async fn the_next_hour_is_a_new_one(cx: &Cx) -> Checked {
     let receipt = cx.send(agent.keyed_message(&text, &key)).await?.receipt()?;
     if cx.plays(&[say(&word)]) {
         let answer = agent.answer_of(&receipt.delivery.id).await?;
-        cx.under(limit::HOURLY).ensure_eq("the answer to a message whose key was refused with 429 before", answer, word)?;
+        cx.under(limit::HOURLY).ensure_eq(
+            "the answer to a message whose key was refused with 429 before",
+            answer,
+            word,
+        )?;
     }
     // Stay one below the limit, because another check tests whether a refusal counts.
     spend(cx, &agent, cx.limit()? - 2).await?;

@@ -34,7 +34,11 @@ async fn a_receipt_is_for_its_own_message_alone(cx: &Cx) -> Checked {
     for _ in 0..2 {
         let delivery = cx.send(agent.message(&cx.harmless())).await?.receipt()?.delivery;
         cx.ensure(!ids.contains(&delivery.id), "the receipt to name a new delivery", &delivery.id)?;
-        cx.ensure(!delivery.status.has_ended(), "a message that is queued behind a turn not to have ended", delivery.status)?;
+        cx.ensure(
+            !delivery.status.has_ended(),
+            "a message that is queued behind a turn not to have ended",
+            delivery.status,
+        )?;
         ids.push(delivery.id);
     }
     agent.release(&held).await?;

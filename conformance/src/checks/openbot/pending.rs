@@ -29,7 +29,7 @@ const LISTED: [Requirement; 2] = [delivery::LIFE_CYCLE, pending::OWN_ONLY];
 
 /// Forty characters that look like a credential.
 fn credential() -> String {
-    format!("Zq7Xk2Lp{}", ghost().replace('-', ""))
+    format!("Zq7Xk2Lp{}", random_id().replace('-', ""))
 }
 
 // The three kinds of question that only the app may see. Each secret is in the middle of its text, and of its list.
@@ -163,7 +163,7 @@ async fn each_token_is_gone_from_a_command(cx: &Cx) -> Checked {
         format!("-H \"Authorization: Bearer {}\" \\\n  -H 'Proxy-Authorization: Bearer {}'", tokens[0], tokens[1]);
     is_redacted_from_a_command(cx, &arguments, &tokens).await?;
     // A token near the end of a long command, with every kind of punctuation that a token may contain.
-    let token = format!("{}-_.{}+/{}", &credential()[..12], credential(), &ghost()[..8]);
+    let token = format!("{}-_.{}+/{}", &credential()[..12], credential(), &random_id()[..8]);
     let arguments = format!("{}\n-H 'Authorization: Bearer {token}'", "and more ".repeat(1000));
     is_redacted_from_a_command(cx, &arguments, &[token]).await
 }
@@ -185,15 +185,15 @@ async fn the_list_shows_no_one_else_and_no_history(cx: &Cx) -> Checked {
     let ([agent, other], [told, said, command]) = (cx.agents(), [(); 3].map(|()| marker()));
     let ask = question();
     let text = format!("{told}\n{}", cx.script(&[say(&said), Step::Ask(ask.clone()), approve(&command)])?);
-    let is_discreet = async || {
+    let leaks_nothing = async || {
         shows_none_of(cx, &agent, "the conversation", &[&told, &said]).await?;
         shows_none_of(cx, &other, "another agent's request", &[&ask.id, &command]).await
     };
     let asked = agent.asked(agent.tell(&text).await?, &ask.id).await?;
-    is_discreet().await?;
+    leaks_nothing().await?;
     cx.call(agent.answer(&asked.prompt.request_id, &ask.id, &["Debug"])).await?;
     let held = agent.held(asked.delivery, &command).await?;
-    is_discreet().await?;
+    leaks_nothing().await?;
     agent.release(&held).await.map(drop)
 }
 

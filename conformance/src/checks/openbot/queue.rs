@@ -61,11 +61,7 @@ async fn messages_and_runs_keep_their_order(cx: &Cx) -> Checked {
     }
     agent.release(&held).await?;
     while !queue.is_empty() {
-        cx.ensure_eq(
-            "the queue index of the work that started next",
-            started(&agent, &queue).await?[0],
-            0,
-        )?;
+        cx.ensure_eq("the queue index of the work that started next", started(&agent, &queue).await?[0], 0)?;
         finish(&agent, queue.remove(0)).await?;
     }
     Ok(())

@@ -36,8 +36,8 @@ checks! {
     queue::RESTART, BUSY.kills() => queued_work_runs_in_its_order, given QUEUED;
     run::RESTART, BUSY.stops() => an_interrupted_run_is_sent_again, given [pending::OWN_ONLY, run::EVENT];
     run::RESTART, BUSY.kills() => an_interrupted_run_is_sent_again, given [pending::OWN_ONLY, run::EVENT];
-    run::EVENT, WAITS.only_refutes().stops() => a_run_that_is_sent_again_has_its_whole_input, given [delivery::ANSWER];
-    run::EVENT, WAITS.only_refutes().kills() => a_run_that_is_sent_again_has_its_whole_input, given [delivery::ANSWER];
+    run::EVENT, WAITS.can_only_fail().stops() => a_run_that_is_sent_again_has_its_whole_input, given [delivery::ANSWER];
+    run::EVENT, WAITS.can_only_fail().kills() => a_run_that_is_sent_again_has_its_whole_input, given [delivery::ANSWER];
     run::HISTORY, HISTORY.stops() => the_history_of_runs_is_kept, given [retry::RESTART];
     pending::RESTART, BUSY.stops() => an_id_from_before_opens_nothing, given EXPIRED;
     pending::RESTART, BUSY.kills() => an_id_from_before_opens_nothing, given EXPIRED;

@@ -58,8 +58,9 @@ async fn a_routine_of_nobody_or_of_another_agent_gets_404(cx: &Cx) -> Checked {
         let is_own = |id: &str| probe.agent.routines.iter().any(|own| own.id == id);
         let anothers =
             listed.iter().flat_map(|agent| &agent.routines).map(|routine| &routine.id).find(|id| !is_own(id));
-        let ids =
-            [ghost(), "constructor".into()].into_iter().chain(anothers.filter(|_| cx.run.options.disposable).cloned());
+        let ids = [random_id(), "constructor".into()]
+            .into_iter()
+            .chain(anothers.filter(|_| cx.run.options.disposable).cloned());
         let longer =
             probe.agent.routines.first().filter(|_| probe.is_live()).map(|own| format!("{}{}", own.id, marker()));
         for id in ids.chain(longer) {

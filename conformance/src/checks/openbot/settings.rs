@@ -129,7 +129,7 @@ async fn a_provider_brings_its_default_model(cx: &Cx) -> Checked {
         cx.ensure_eq("the provider", &reply.provider, &to.provider)?;
         let own: Vec<&str> =
             catalogue.models.iter().filter(|it| it.provider == to.provider).map(|it| it.model.as_str()).collect();
-        match catalogue.is_told {
+        match catalogue.is_from_target {
             true => cx.ensure_eq("the model", reply.model.as_str(), own[0])?,
             false => cx.ensure(reply.model != from.model, "a model of the new provider", &reply.model)?,
         }
@@ -166,7 +166,8 @@ async fn an_effort_stays_wherever_it_can(cx: &Cx) -> Checked {
 async fn so_it_does_under_a_model_or_provider_alone(cx: &Cx) -> Checked {
     let catalogue = cx.agent().catalogue().await?;
     keeps_or_falls_back(cx, |from, to| {
-        let is_default = catalogue.is_told && catalogue.models.iter().find(|it| it.provider == to.provider) == Some(to);
+        let is_default =
+            catalogue.is_from_target && catalogue.models.iter().find(|it| it.provider == to.provider) == Some(to);
         let by_provider = (is_default && from.provider != to.provider).then(|| json!({ "provider": to.provider }));
         catalogue.is_unique(to).then(|| json!({ "model": to.model })).into_iter().chain(by_provider).collect()
     })
@@ -270,16 +271,16 @@ async fn the_own_sign_in_reads_as_null(cx: &Cx) -> Checked {
 /// does. But a host that refuses the first change does not defer, so it must refuse the others too.
 async fn are_refused_meanwhile(cx: &Cx, agent: &Agent, before: AgentSettings, changes: &[Value]) -> Checked {
     let held = agent.hold().await?;
-    let mut is_put_off = None;
+    let mut is_deferred = None;
     for change in changes {
         let reply = cx.send(agent.change(change.clone())).await?;
-        if !*is_put_off.get_or_insert(reply.is_success()) {
+        if !*is_deferred.get_or_insert(reply.is_success()) {
             reply.is(409)?;
         }
     }
     agent.still_waits(&held.delivery, &held.approval.request_id).await?;
     agent.release(&held).await?;
-    if is_put_off == Some(true) {
+    if is_deferred == Some(true) {
         return Ok(());
     }
     cx.ensure_eq("the settings after changes that got 409", &agent.settings_like(&before).await?, &before)?;

@@ -19,12 +19,14 @@ async fn a_message_with_no_fields_gets_400(cx: &Cx) -> Checked {
 
 async fn unknown_paths_and_agents_get_404(cx: &Cx) -> Checked {
     let pending = ListPending::INFO.path_to(&[&cx.bystander()?.id]);
-    for path in
-        [format!("/{}", ghost()), format!("{pending}/more"), format!("{}/{}/more", ListAgents::INFO.path, ghost())]
-    {
+    for path in [
+        format!("/{}", random_id()),
+        format!("{pending}/more"),
+        format!("{}/{}/more", ListAgents::INFO.path, random_id()),
+    ] {
         cx.send(cx.endpoint().request(Method::GET, &path)).await?.is(404)?;
     }
-    cx.send(cx.stranger(&ghost()).decoy(ListPending::INFO)).await?.is(404).map(drop)
+    cx.send(cx.agent_with_id(&random_id()).decoy(ListPending::INFO)).await?.is(404).map(drop)
 }
 
 async fn a_get_of_a_post_route_gets_405(cx: &Cx) -> Checked {

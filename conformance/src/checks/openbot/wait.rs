@@ -17,7 +17,7 @@ checks! {
         given [delivery::ANSWER, run::EVENT, wait::WAKES_NAMED];
     wait::REMINDER, WAITS => the_agent_is_reminded_of_request_and_note,
         given [delivery::ANSWER, run::EVENT, wait::WAKES_ALL, wait::WAKES_NAMED];
-    wait::REMINDER, WAITS.own_control(&["agent-history"]).only_refutes() => so_it_is_by_a_run_without_a_payload,
+    wait::REMINDER, WAITS.own_control(&["agent-history"]).can_only_fail() => so_it_is_by_a_run_without_a_payload,
         given [wait::WAKES_ALL, wait::WAKES_NAMED];
     wait::LIMIT, WAITS.on_agents(2) => one_wait_too_many_fails_its_turn,
         given [delivery::LIFE_CYCLE, delivery::ANSWER, delivery::FAILED, run::EVENT, wait::WAKES_ALL, wait::REMINDER];

@@ -52,7 +52,7 @@ async fn so_can_a_follow_up_and_a_task_for_rag(cx: &Cx) -> Checked {
 
 async fn many_later_tasks_do_not_make_the_host_lose_one(cx: &Cx) -> Checked {
     if cx.tasks_take_turns().await {
-        return skip(SIDE_BY_SIDE);
+        return skip(CONCURRENT_TASKS);
     }
     let (mut stream, ids) = cx.hold_task("", json!({})).await?;
     cx.many_tasks().await?;
@@ -100,18 +100,18 @@ async fn it_does_not_go_on_unseen(cx: &Cx) -> Checked {
 
 async fn other_tasks_go_on(cx: &Cx) -> Checked {
     let (stem, finished) = (marker(), cx.plain_conversation().await?);
-    let cancel_strangers = async || {
+    let cancel_other_ids = async || {
         for id in
-            [&ghost(), &finished.request_id, &stem[..stem.len() - 1], &stem.to_uppercase(), "", "%", "constructor"]
+            [&random_id(), &finished.request_id, &stem[..stem.len() - 1], &stem.to_uppercase(), "", "%", "constructor"]
         {
             cx.send_cancel(id).await?;
         }
         cx.send(cx.cancel_request(json!({}))).await.map(drop)
     };
     if cx.tasks_take_turns().await {
-        cx.leave_untried(SIDE_BY_SIDE);
+        cx.leave_untried(CONCURRENT_TASKS);
         let (mut only, ids) = cx.hold_task("", json!({ "request_id": stem })).await?;
-        cancel_strangers().await?;
+        cancel_other_ids().await?;
         return cx.cancel(&mut only, &ids.request_id).await;
     }
     let (mut before, before_ids) = cx.hold_task("", json!({ "request_id": format!("{stem}-1") })).await?;
@@ -119,7 +119,7 @@ async fn other_tasks_go_on(cx: &Cx) -> Checked {
         cx.hold_task("", json!({ "request_id": stem, "topic_id": before_ids.topic_id })).await?;
     let (mut after, after_ids) = cx.hold_task("", json!({})).await?;
 
-    cancel_strangers().await?;
+    cancel_other_ids().await?;
     // A successful cancel proves that a task was still running. The middle task goes first, as it is neither oldest nor
     // newest.
     for (stream, ids) in [(&mut named, named_ids), (&mut before, before_ids), (&mut after, after_ids)] {
@@ -130,7 +130,7 @@ async fn other_tasks_go_on(cx: &Cx) -> Checked {
     let mut survivor = cx.open(cx.scripted_task(&[Step::Sleep(100), say("Still here.")], json!({}))?).await?;
     survivor.ids().await?;
     let (mut doomed, ids) = cx.hold_task("", json!({})).await?;
-    cx.send_cancel(&ghost()).await?;
+    cx.send_cancel(&random_id()).await?;
     cx.cancel(&mut doomed, &ids.request_id).await?;
     cx.finish(&mut survivor).await?;
     cx.ensure(

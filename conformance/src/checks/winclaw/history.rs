@@ -42,7 +42,7 @@ async fn the_prompt_is_saved_at_once(cx: &Cx) -> Checked {
         it.messages.iter().any(|it| it.id == ids.user_message_id && it.role == Role::User && it.content.contains(&word))
     };
     let verdict = saved(cx, &ids, "the prompt in the history while the task runs", is_prompt).await;
-    cx.let_go(&ids).await?;
+    cx.cancel_held(&ids).await?;
     verdict
 }
 

@@ -8,7 +8,7 @@ checks! {
 }
 
 async fn each_route_replies(cx: &Cx) -> Checked {
-    let requests = [cx.task(json!({})), cx.cancel_request(json!({ "request_id": ghost() }))];
+    let requests = [cx.task(json!({})), cx.cancel_request(json!({ "request_id": random_id() }))];
     let requests = requests.into_iter().filter(|request| request.route.is_some_and(|route| cx.can_use(route)));
     cx.for_each(requests, async |request| cx.status_of(request).await.map(drop)).await
 }

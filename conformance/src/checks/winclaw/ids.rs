@@ -20,7 +20,7 @@ async fn the_callers_id_comes_back(cx: &Cx) -> Checked {
 }
 
 async fn so_does_an_unusual_one(cx: &Cx) -> Checked {
-    for id in [&ghost().to_uppercase(), "0", "007", "default", "null", "constructor", "__proto__"] {
+    for id in [&random_id().to_uppercase(), "0", "007", "default", "null", "constructor", "__proto__"] {
         comes_back(cx, id).await?;
     }
     // A host may refuse a long id, but must not truncate it.

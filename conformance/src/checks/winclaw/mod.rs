@@ -42,7 +42,7 @@ mod prelude {
 
     pub const SCRIPTED: crate::runner::Needs = TASKS.scripted();
 
-    pub const SIDE_BY_SIDE: &str = "needs a host that runs tasks concurrently";
+    pub const CONCURRENT_TASKS: &str = "needs a host that runs tasks concurrently";
 
     /// All the fields of two objects.
     pub fn merged(fields: &Value, more: Value) -> Value {

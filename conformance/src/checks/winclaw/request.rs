@@ -176,5 +176,5 @@ async fn a_knowledge_base_answers(cx: &Cx) -> Checked {
 }
 
 async fn an_unknown_knowledge_base_is_refused(cx: &Cx) -> Checked {
-    cx.refuses(cx.harmless_task(json!({ "engine": Engine::Rag, "config_id": ghost() }))).await
+    cx.refuses(cx.harmless_task(json!({ "engine": Engine::Rag, "config_id": random_id() }))).await
 }

@@ -92,7 +92,7 @@ async fn play(cx: &Cx, moves: &[Move]) -> Checked {
                 all[place].start(cx, plays).await?;
             }
             Move::Cancel { conversation } => all[usize::from(conversation) % CONVERSATIONS].cancel(cx).await?,
-            Move::CancelNothing => drop(cx.send_cancel(&ghost()).await?),
+            Move::CancelNothing => drop(cx.send_cancel(&random_id()).await?),
         }
     }
     for place in 0..CONVERSATIONS {

@@ -77,7 +77,7 @@ async fn comes_live(cx: &Cx, task: Request, name: &str, wanted: Kind) -> Checked
     let expected = format!("`{name}` while the task runs");
     let (mut stream, ids) = cx.hold(task).await?;
     let seen = stream.read_until(cx.requirement, &expected, |events| events.iter().any(wanted)).await;
-    cx.let_go(&ids).await?;
+    cx.cancel_held(&ids).await?;
     seen?;
     cx.ensure(stream.events.iter().any(wanted), expected, stream.events.last())
 }
@@ -117,7 +117,7 @@ fn lengthy() -> String {
 
 async fn tasks_at_once_do_not_mix(cx: &Cx) -> Checked {
     if cx.tasks_take_turns().await {
-        return skip(SIDE_BY_SIDE);
+        return skip(CONCURRENT_TASKS);
     }
     let one = async |word: String| {
         let answer = cx.task_says(&[repeat(5, [say(&word), Step::Sleep(2)])], json!({ "request_id": word })).await?;
@@ -135,7 +135,7 @@ async fn tasks_at_once_do_not_mix(cx: &Cx) -> Checked {
 
 async fn nor_does_the_end_of_one_end_another(cx: &Cx) -> Checked {
     if cx.tasks_take_turns().await {
-        return skip(SIDE_BY_SIDE);
+        return skip(CONCURRENT_TASKS);
     }
     let word = marker();
     let (mut survivor, ids) = cx.hold(cx.scripted_task(&[Step::Sleep(60), say(&word)], json!({}))?).await?;
@@ -156,7 +156,7 @@ async fn large_and_many_events_arrive(cx: &Cx) -> Checked {
     // The host decides how fast it sends these events, and which other fields they have.
     let ended = timeout(a_while, cx.finish(&mut stream)).await;
     if stream.is_too_long() || (ended.is_err() && stream.last_bytes.elapsed() < a_while / 2) {
-        cx.let_go(&ids).await?;
+        cx.cancel_held(&ids).await?;
         return skip(if ended.is_err() { "needs a longer --timeout" } else { "needs a host whose events are smaller" });
     }
     match ended {

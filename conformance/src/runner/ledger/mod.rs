@@ -8,7 +8,7 @@ mod tests;
 
 use agentwire_spec::{Level, Requirement};
 
-use super::check::{Check, Checked, Kind, Miss, Stop, needs_kept};
+use super::check::{Check, Checked, Kind, Miss, Stop, needs_passing};
 use crate::report::{Evidence, Finding, Outcome, Verdict};
 
 #[derive(Default)]
@@ -101,9 +101,9 @@ impl Ledger {
     }
 
     /// The requirements whose failure would explain one of the misses so far.
-    pub fn premises(&self) -> Vec<Requirement> {
+    pub fn prerequisites(&self) -> Vec<Requirement> {
         let open = self.misses.iter().filter(|entry| entry.miss.kind.can_be_explained());
-        open.flat_map(|entry| entry.check.premises).copied().collect()
+        open.flat_map(|entry| entry.check.prerequisites).copied().collect()
     }
 
     /// The verdicts on the requirements of the `wanted` checks. The result also includes each other must that failed,
@@ -142,31 +142,32 @@ impl Ledger {
             broken.iter().find(|(must, _)| explains(*must)).map(|&(_, failure)| failure)
         };
 
-        let (mut open, met_on_the_way): (Vec<usize>, Vec<usize>) = order.iter().partition(|&&place| {
+        let (mut open, incidental): (Vec<usize>, Vec<usize>) = order.iter().partition(|&&place| {
             let entry = &self.misses[place];
             entry.is_own() || !entry.miss.kind.can_be_explained()
         });
-        let premises = |place: usize| match &self.misses[place] {
-            Entry { check, miss } if miss.kind.can_be_explained() => check.premises,
+        let prerequisites = |place: usize| match &self.misses[place] {
+            Entry { check, miss } if miss.kind.can_be_explained() => check.prerequisites,
             _ => &[],
         };
         while !open.is_empty() {
             let waits =
-                |place| open.iter().any(|&other| premises(place).contains(&self.misses[other].miss.requirement));
+                |place| open.iter().any(|&other| prerequisites(place).contains(&self.misses[other].miss.requirement));
             let place = open.remove(open.iter().position(|&place| !waits(place)).unwrap_or(0));
             let miss = &self.misses[place].miss;
-            excuses[place] = cause(&broken, &|must| premises(place).contains(&must));
+            excuses[place] = cause(&broken, &|must| prerequisites(place).contains(&must));
             if miss.requirement.level == Level::Must && miss.kind != Kind::MissingRoute {
                 broken.push((miss.requirement, excuses[place].unwrap_or(miss.requirement)));
             }
         }
 
         // No check was looking for these misses, so any related failure is assumed to be their cause.
-        for place in met_on_the_way {
+        for place in incidental {
             let Entry { check, miss: Miss { requirement, .. } } = &self.misses[place];
             let related = all.iter().filter(|other| other.requirement == *requirement).chain([check]);
-            let premises: Vec<_> = related.flat_map(|check| check.premises).collect();
-            let is_close = |must: Requirement| premises.contains(&&must) || must.section() == requirement.section();
+            let prerequisites: Vec<_> = related.flat_map(|check| check.prerequisites).collect();
+            let is_close =
+                |must: Requirement| prerequisites.contains(&&must) || must.section() == requirement.section();
             let is_shown_anyway = broken.contains(&(*requirement, *requirement));
             excuses[place] = cause(&broken, &is_close).filter(|_| !is_shown_anyway);
         }
@@ -186,23 +187,23 @@ impl Ledger {
             let entry = &self.misses[place];
             missed_by.extend(entry.is_own().then_some(entry.check));
             match excuses[place] {
-                None if is_news(&verdict.findings, entry) => verdict.findings.push(finding(entry)),
-                Some(failure) if entry.is_own() => verdict.untried.push(needs_kept(failure)),
+                None if is_new(&verdict.findings, entry) => verdict.findings.push(finding(entry)),
+                Some(failure) if entry.is_own() => verdict.untried.push(needs_passing(failure)),
                 _ => {}
             }
         }
         for (check, ending) in self.endings.iter().filter(|(check, _)| check.requirement == requirement) {
             match ending {
-                Ending::Passed(_) if check.needs.only_refutes || missed_by.iter().any(|it| it.is(check)) => {}
+                Ending::Passed(_) if check.needs.can_only_fail || missed_by.iter().any(|it| it.is(check)) => {}
                 Ending::Passed(sample) => {
                     verdict.passed.push(check.title());
                     verdict.sample = verdict.sample.take().or(sample.clone());
                 }
-                Ending::Untried(_) if check.needs.only_refutes => {}
+                Ending::Untried(_) if check.needs.can_only_fail => {}
                 Ending::Untried(reason) => verdict.untried.push(reason.clone()),
                 Ending::StoppedBy(place) => match &self.misses[*place].miss {
                     miss if miss.requirement == requirement => {}
-                    miss => verdict.untried.push(excuses[*place].map_or_else(|| miss.needs(), needs_kept)),
+                    miss => verdict.untried.push(excuses[*place].map_or_else(|| miss.needs(), needs_passing)),
                 },
             }
         }
@@ -227,7 +228,7 @@ fn finding(entry @ Entry { check, miss }: &Entry) -> Finding {
 }
 
 /// Whether a miss adds to the `known` findings: it comes from another of the requirement's checks, or another route.
-fn is_news(known: &[Finding], entry: &Entry) -> bool {
+fn is_new(known: &[Finding], entry: &Entry) -> bool {
     let Finding { check, route, .. } = &entry.miss.finding;
     match entry.is_incidental() {
         true => !known.iter().any(|other| route.is_none() || other.route == *route),

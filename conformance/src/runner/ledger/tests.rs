@@ -26,7 +26,7 @@ enum Event {
 type Row = (Requirement, Vec<Requirement>, Vec<Event>);
 
 fn miss() -> impl Strategy<Value = Miss> {
-    let kinds = [Kind::MissingRoute, Kind::Outage, Kind::Plain, Kind::Concluded, Kind::Concluded, Kind::Late];
+    let kinds = [Kind::MissingRoute, Kind::Outage, Kind::Plain, Kind::Concluded, Kind::Concluded, Kind::TimedOut];
     let route = select(vec![None, Some("SendMessage"), Some("RunRoutine")]);
     (select(REQUIREMENTS.to_vec()), select(kinds.to_vec()), route).prop_map(|(requirement, kind, route)| Miss {
         requirement,
@@ -48,9 +48,9 @@ fn rows() -> impl Strategy<Value = Vec<Row>> {
 
 /// The verdicts on the first `wanted` rows, when the checks end in this order.
 fn judge(rows: &[Row], order: impl Iterator<Item = usize>, wanted: usize) -> Vec<Verdict> {
-    let check = |((requirement, premises, _), name): (&Row, &'static str)| -> &'static Check {
-        let (requirement, premises) = (*requirement, premises.clone().leak());
-        Box::leak(Box::new(Check { requirement, needs: NOTHING, name, premises, run: |_| unreachable!() }))
+    let check = |((requirement, prerequisites, _), name): (&Row, &'static str)| -> &'static Check {
+        let (requirement, prerequisites) = (*requirement, prerequisites.clone().leak());
+        Box::leak(Box::new(Check { requirement, needs: NOTHING, name, prerequisites, run: |_| unreachable!() }))
     };
     let checks: Vec<_> = rows.iter().zip(NAMES).map(check).collect();
     let mut ledger = Ledger::default();

@@ -9,7 +9,7 @@ use http::Method;
 use serde_json::json;
 
 use super::{FOREIGN_HOST, ORIGIN, greeting};
-use crate::drive::{Agent, Plan, agent_routes, body_routes, ghost, marker, routes_where};
+use crate::drive::{Agent, Plan, agent_routes, body_routes, marker, random_id, routes_where};
 use crate::runner::needs::{NOTHING, WHOLE_AGENT, turns};
 use crate::runner::{Checked, Cx, checks, skip};
 use crate::wire::Request;
@@ -43,11 +43,11 @@ async fn web_page(cx: &Cx) -> Checked {
 
 async fn local_scripts_off(cx: &Cx) -> Checked {
     let Some(id) = &cx.run.target().off_agent else { return skip("needs `offAgent` in the target") };
-    show_routes_of(cx, &cx.stranger(id)).await
+    show_routes_of(cx, &cx.agent_with_id(id)).await
 }
 
 async fn unknown_agent(cx: &Cx) -> Checked {
-    show_routes_of(cx, &cx.stranger(&ghost())).await
+    show_routes_of(cx, &cx.agent_with_id(&random_id())).await
 }
 
 async fn unknown_ids(cx: &Cx) -> Checked {
@@ -81,7 +81,7 @@ async fn long_body(cx: &Cx) -> Checked {
 }
 
 async fn long_payload(cx: &Cx) -> Checked {
-    cx.show(cx.bystander()?.run(&ghost(), json!({ "payload": "x".repeat(PAYLOAD_CHARS + 1) }))).await.map(drop)
+    cx.show(cx.bystander()?.run(&random_id(), json!({ "payload": "x".repeat(PAYLOAD_CHARS + 1) }))).await.map(drop)
 }
 
 async fn long_key(cx: &Cx) -> Checked {
@@ -114,19 +114,19 @@ fn reads_body(route: &RouteInfo) -> bool {
     route.request.is_some()
 }
 
-/// Shows a decoy for each `wanted` route, changed by `spoil`. It has no effect even if the host does not enforce the
+/// Shows a decoy for each `wanted` route, changed by `break_rule`. It has no effect even if the host does not enforce the
 /// rule.
-async fn show_decoys(cx: &Cx, wanted: fn(&RouteInfo) -> bool, spoil: fn(Request) -> Request) -> Checked {
+async fn show_decoys(cx: &Cx, wanted: fn(&RouteInfo) -> bool, break_rule: fn(Request) -> Request) -> Checked {
     let agent = cx.bystander()?;
     for route in routes_where(wanted) {
-        cx.show(spoil(agent.decoy(route))).await?;
+        cx.show(break_rule(agent.decoy(route))).await?;
     }
     Ok(())
 }
 
 async fn show_routes_of(cx: &Cx, agent: &Agent) -> Checked {
     for route in agent_routes() {
-        cx.show(if reads_body(route) { agent.decoy(route) } else { agent.request(route, &ghost()) }).await?;
+        cx.show(if reads_body(route) { agent.decoy(route) } else { agent.request(route, &random_id()) }).await?;
     }
     Ok(())
 }

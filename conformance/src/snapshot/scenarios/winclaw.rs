@@ -8,7 +8,7 @@ use agentwire_spec::winclaw::Engine;
 use serde_json::{Value, json};
 
 use super::{FOREIGN_HOST, ORIGIN, greeting};
-use crate::drive::{ECHO_TURNS, fail, ghost, say, think, tool};
+use crate::drive::{ECHO_TURNS, fail, random_id, say, think, tool};
 use crate::runner::needs::{NOTHING, TASKS};
 use crate::runner::{Checked, Cx, checks, skip};
 use crate::wire::Request;
@@ -30,7 +30,7 @@ checks! {
 }
 
 async fn cancel_of_no_task(cx: &Cx) -> Checked {
-    cx.show(cancel(cx, &ghost())).await.map(drop)
+    cx.show(cancel(cx, &random_id())).await.map(drop)
 }
 
 async fn task(cx: &Cx) -> Checked {
@@ -48,7 +48,7 @@ async fn failed_task(cx: &Cx) -> Checked {
 
 async fn conversation(cx: &Cx) -> Checked {
     let first = cx.task_says(&[say("One.")], json!({})).await?.ids;
-    for topic in [first.topic_id, ghost()] {
+    for topic in [first.topic_id, random_id()] {
         let ids = json!({ "topic_id": topic, "conversation_id": first.conversation_id });
         show_task(cx, cx.scripted_task(&[ECHO_TURNS], ids)?).await?;
     }
@@ -56,7 +56,7 @@ async fn conversation(cx: &Cx) -> Checked {
 }
 
 async fn cancelled_task(cx: &Cx) -> Checked {
-    let id = ghost();
+    let id = random_id();
     let task = cx.scripted_task(&[Step::Sleep(600_000)], json!({ "request_id": id }))?;
     cx.spend_task()?;
     let mut stream = cx.begin_to_show(task).await?;
@@ -71,7 +71,7 @@ async fn knowledge_base(cx: &Cx) -> Checked {
 }
 
 async fn unknown_knowledge_base(cx: &Cx) -> Checked {
-    show_task(cx, cx.task(rag(&ghost()))).await
+    show_task(cx, cx.task(rag(&random_id()))).await
 }
 
 async fn missing_fields(cx: &Cx) -> Checked {
@@ -93,7 +93,7 @@ async fn long_body(cx: &Cx) -> Checked {
 
 async fn web_page(cx: &Cx) -> Checked {
     show_decoys(cx, |request| request.header("Origin", ORIGIN)).await?;
-    cx.show(cancel(cx, &ghost()).header("Host", FOREIGN_HOST)).await.map(drop)
+    cx.show(cancel(cx, &random_id()).header("Host", FOREIGN_HOST)).await.map(drop)
 }
 
 fn cancel(cx: &Cx, id: &str) -> Request {
@@ -109,8 +109,8 @@ async fn show_task(cx: &Cx, task: Request) -> Checked {
     cx.show(task).await.map(drop)
 }
 
-/// Shows a decoy for each route, changed by `spoil`. It has no effect even if the host does not enforce the rule.
-async fn show_decoys(cx: &Cx, spoil: fn(Request) -> Request) -> Checked {
-    cx.show(spoil(cx.task(json!({})))).await?;
-    cx.show(spoil(cancel(cx, &ghost()))).await.map(drop)
+/// Shows a decoy for each route, changed by `break_rule`. It has no effect even if the host does not enforce the rule.
+async fn show_decoys(cx: &Cx, break_rule: fn(Request) -> Request) -> Checked {
+    cx.show(break_rule(cx.task(json!({})))).await?;
+    cx.show(break_rule(cancel(cx, &random_id()))).await.map(drop)
 }

@@ -60,13 +60,13 @@ async fn any_id_of_nothing_is_refused(cx: &Cx) -> Checked {
             }
             let (agent, rule) = match route.unknown_id {
                 Some(rule) if !is_agents => (cx.bystander()?, rule),
-                _ => (cx.stranger(&id), agents::UNKNOWN),
+                _ => (cx.agent_with_id(&id), agents::UNKNOWN),
             };
             let request = agent.decoy(route).at(agent.request(route, &id).path);
             let reply = cx.under(rule).send(request).await?;
             // Some routers decode a path first, and redirect one with `//` or `/..` in it.
-            let is_tidied = id.contains('/') && (300..400).contains(&reply.status);
-            reply.ensure(reply.is_refusal() || is_tidied, "a 4xx")?;
+            let is_redirected = id.contains('/') && (300..400).contains(&reply.status);
+            reply.ensure(reply.is_refusal() || is_redirected, "a 4xx")?;
         }
         Ok(())
     })

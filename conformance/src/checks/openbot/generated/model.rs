@@ -196,7 +196,7 @@ impl Model {
         self.enqueue(Work { delivery, plays, word, is_run: true }).await
     }
 
-    pub async fn botch(&self, key: u8) -> Checked {
+    pub async fn send_invalid(&self, key: u8) -> Checked {
         let request = self.message(key, &[say("refused")])?.with_field("text", 7);
         let reply = self.cx.under(message::FIELDS).send(request).await?;
         reply.ensure(reply.is_refusal(), "a 4xx")
@@ -286,7 +286,7 @@ impl Model {
     }
 
     /// Expects that the pending request cannot be answered through the `other` agent.
-    pub async fn resist(&self, other: &Model) -> Checked {
+    pub async fn is_unreachable_through(&self, other: &Model) -> Checked {
         // If each agent numbers its own requests, the other agent may have one with the same id.
         let Some(open) = self.open.as_ref().filter(|open| other.open.as_ref().is_none_or(|its| its.id != open.id))
         else {

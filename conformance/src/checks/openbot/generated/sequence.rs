@@ -140,9 +140,9 @@ async fn play(cx: &Cx, moves: &[Move]) -> Checked {
                     models[place(agent)].send(key, Plays::Say).await?;
                 }
             }
-            Move::Botch { agent, key } => models[place(agent)].botch(key).await?,
+            Move::Botch { agent, key } => models[place(agent)].send_invalid(key).await?,
             Move::Respond { agent, yes } => models[place(agent)].respond(yes).await?,
-            Move::Trespass { agent } => models[place(agent)].resist(&models[1 - place(agent)]).await?,
+            Move::Trespass { agent } => models[place(agent)].is_unreachable_through(&models[1 - place(agent)]).await?,
             Move::NewChat { agent } => models[place(agent)].new_chat().await?,
             Move::Wait { .. } if !cx.run.host.offers("advance-clock") => {
                 return skip("needs a control API with advance-clock");

@@ -11,7 +11,7 @@ use crate::wire::{Exchange, Secrets};
 const LENGTH: usize = 8;
 
 #[derive(Default)]
-pub struct Trail(RefCell<VecDeque<Step>>);
+pub struct RecentSteps(RefCell<VecDeque<Step>>);
 
 enum Step {
     Exchange(Rc<Exchange>),
@@ -19,7 +19,7 @@ enum Step {
     Restart(&'static str),
 }
 
-impl Trail {
+impl RecentSteps {
     /// Makes `exchange` the last step. It replaces any identical polls since the last restart.
     pub fn end_with(&self, exchange: &Rc<Exchange>) {
         let mut steps = self.0.borrow_mut();

@@ -9,7 +9,7 @@ use std::time::Duration;
 use agentwire_spec::Requirement;
 use tokio::time::Instant;
 
-use crate::host::AGAIN;
+use crate::host::REPEAT_DIVISOR;
 
 /// A real agent gets this many timeouts for a turn.
 pub const REAL_TURN: u32 = 4;
@@ -19,7 +19,7 @@ const MOST_LOST: f64 = 5.2;
 /// How many timeouts a run may spend on shrinking its failures.
 const SHRINKING: u32 = 2;
 
-pub struct Patience {
+pub struct TimeBudget {
     timeout: Duration,
     /// The requirements for which a wait has timed out.
     missed: RefCell<Vec<Requirement>>,
@@ -45,7 +45,7 @@ pub enum Limit {
     Run,
 }
 
-impl Patience {
+impl TimeBudget {
     pub fn new(timeout: Duration) -> Self {
         Self {
             timeout,
@@ -59,7 +59,7 @@ impl Patience {
     /// Begins a wait of `timeouts` times the timeout.
     pub fn wait(&self, requirement: Requirement, timeouts: u32) -> Wait {
         let (span, limit) = match self.missed.borrow().contains(&requirement) {
-            true => (self.timeout * timeouts / AGAIN, Limit::Again),
+            true => (self.timeout * timeouts / REPEAT_DIVISOR, Limit::Again),
             false => (self.timeout * timeouts, Limit::Timeout),
         };
         let (span, limit) = if span <= self.left() { (span, limit) } else { (self.left(), Limit::Run) };
@@ -85,14 +85,14 @@ impl Patience {
     /// Records time spent on shrinking, and returns whether any is left.
     pub fn shrink_for(&self, took: Duration) -> bool {
         self.shrinking.set(self.shrinking.get() + took);
-        self.shrinking.get() < self.timeout * SHRINKING && !self.is_over()
+        self.shrinking.get() < self.timeout * SHRINKING && !self.is_exhausted()
     }
 
     pub fn has_missed_a_deadline(&self) -> bool {
         !self.missed.borrow().is_empty()
     }
 
-    pub fn is_over(&self) -> bool {
-        self.left() < self.timeout / AGAIN
+    pub fn is_exhausted(&self) -> bool {
+        self.left() < self.timeout / REPEAT_DIVISOR
     }
 }

@@ -13,53 +13,52 @@ use tokio_util::task::AbortOnDropHandle;
 use super::connection::Connection;
 use super::{Exchange, Response, send};
 
-type Shelf = Mutex<Vec<Connection>>;
+type IdleList = Mutex<Vec<Connection>>;
 
 /// A reused connection gave no reply. This is not a bug, since HTTP lets a host close an idle connection at any time.
 /// The host may or may not have acted on the request.
 #[derive(Debug, thiserror::Error)]
 #[error("a connection that had been used before gave no reply")]
-pub struct Lapsed;
+pub struct StaleConnection;
 
 /// Idle connections. They are kept only briefly, because a host may have few workers and use one for each connection.
-pub struct Spares {
+pub struct ConnectionPool {
     lifetime: Duration,
     /// Whether a reused connection has given no reply. After that, no connection is reused.
-    has_lapsed: Cell<bool>,
+    has_failed: Cell<bool>,
     /// The idle connections, and the task that owns them and drops them when `lifetime` has passed.
-    shelf: RefCell<(Weak<Shelf>, Option<AbortOnDropHandle<()>>)>,
+    idle: RefCell<(Weak<IdleList>, Option<AbortOnDropHandle<()>>)>,
 }
 
-impl Spares {
+impl ConnectionPool {
     pub fn new(lifetime: Duration) -> Self {
-        Self { lifetime, has_lapsed: Cell::new(false), shelf: RefCell::default() }
+        Self { lifetime, has_failed: Cell::new(false), idle: RefCell::default() }
     }
 
     /// Sends the exchange's request, and reads a reply of at most `limit` bytes.
     pub async fn fetch(&self, exchange: Rc<Exchange>, limit: usize) -> io::Result<(Response, Vec<u8>)> {
-        let shelf = self.shelf();
-        let mut spare = shelf.upgrade().and_then(|shelf| shelf.lock().expect("no holder panics").pop());
-        let fits = |spare: &mut Connection| spare.address == exchange.request.address && spare.is_idle();
-        let mut response = match spare.take_if(fits).filter(|_| !self.has_lapsed.get()) {
-            Some(spare) => Response::on(spare, exchange).await.map_err(|_| {
-                self.has_lapsed.set(true);
-                io::Error::other(Lapsed)
+        let idle = self.idle();
+        let mut reused = idle.upgrade().and_then(|idle| idle.lock().expect("no holder panics").pop());
+        let fits = |reused: &mut Connection| reused.address == exchange.request.address && reused.is_idle();
+        let mut response = match reused.take_if(fits).filter(|_| !self.has_failed.get()) {
+            Some(reused) => Response::on(reused, exchange).await.map_err(|_| {
+                self.has_failed.set(true);
+                io::Error::other(StaleConnection)
             })?,
             None => send(exchange).await?,
         };
         let body = response.body(limit).await?;
-        if let Some(shelf) = shelf.upgrade().filter(|_| !self.has_lapsed.get()) {
-            shelf.lock().expect("no holder panics").extend(response.release());
+        if let Some(idle) = idle.upgrade().filter(|_| !self.has_failed.get()) {
+            idle.lock().expect("no holder panics").extend(response.release());
         }
         Ok((response, body))
     }
 
-    fn shelf(&self) -> Weak<Shelf> {
-        let mut current = self.shelf.borrow_mut();
+    fn idle(&self) -> Weak<IdleList> {
+        let mut current = self.idle.borrow_mut();
         if current.0.strong_count() == 0 {
-            let (shelf, moment) = (Arc::default(), sleep(self.lifetime));
-            *current =
-                (Arc::downgrade(&shelf), Some(AbortOnDropHandle::new(tokio::spawn(moment.map(|()| drop(shelf))))));
+            let (idle, expiry) = (Arc::default(), sleep(self.lifetime));
+            *current = (Arc::downgrade(&idle), Some(AbortOnDropHandle::new(tokio::spawn(expiry.map(|()| drop(idle))))));
         }
         current.0.clone()
     }

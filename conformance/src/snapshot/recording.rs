@@ -17,17 +17,17 @@ const REPLY_BYTES: usize = 1 << 20;
 
 /// The recording of each scenario.
 #[derive(Default)]
-pub struct Tapes(RefCell<HashMap<String, Tape>>);
+pub struct Recordings(RefCell<HashMap<String, Recording>>);
 
-impl Tapes {
-    pub(super) fn of(&self, scenario: &Check) -> Tape {
+impl Recordings {
+    pub(super) fn of(&self, scenario: &Check) -> Recording {
         self.0.borrow().get(&super::name(scenario)).cloned().unwrap_or_default()
     }
 }
 
 #[derive(Clone, Default)]
-pub struct Tape {
-    pub takes: Vec<Rc<Take>>,
+pub struct Recording {
+    pub entries: Vec<Rc<Entry>>,
     /// The agents of the recorded host.
     pub agents: Vec<Agent>,
     /// The parent of the recorded host's automation folder.
@@ -36,7 +36,7 @@ pub struct Tape {
 }
 
 /// A request and its reply.
-pub struct Take {
+pub struct Entry {
     pub exchange: Rc<Exchange>,
     /// The request line and headers of an ordinary request to the same host.
     pub usual_head: Vec<String>,
@@ -46,9 +46,9 @@ pub struct Take {
 }
 
 /// A recorded exchange whose reply is still arriving.
-pub struct Rolling<'a> {
+pub struct PartialReply<'a> {
     cx: &'a Cx,
-    take: Rc<Take>,
+    entry: Rc<Entry>,
     response: Response,
 }
 
@@ -59,50 +59,50 @@ impl Cx {
         Ok(serde_json::from_slice(&body).unwrap_or_default())
     }
 
-    pub(super) async fn begin_to_show(&self, request: Request) -> Checked<Rolling<'_>> {
+    pub(super) async fn begin_to_show(&self, request: Request) -> Checked<PartialReply<'_>> {
         let usual_head = self.endpoint().request(request.method.clone(), "").raw_json("").shown_head();
         let (exchange, response) = self.post(request, answers(super::api(self.check))).await?;
         if response.status == StatusCode::TOO_MANY_REQUESTS && !self.run.options.disposable {
             return skip("needs a host that has not reached its limit");
         }
         let (status, headers) = (response.status, response.headers.clone());
-        let take = Rc::new(Take { exchange, usual_head, status, headers, body: RefCell::default() });
+        let entry = Rc::new(Entry { exchange, usual_head, status, headers, body: RefCell::default() });
 
         let automation_dir = self.run.host.endpoints().ready.automation_dir.clone();
-        let tapes = self.run.notes.get::<Tapes>();
-        let mut tapes = tapes.0.borrow_mut();
-        let tape = tapes.entry(super::name(self.check)).or_insert_with(|| Tape {
-            takes: Vec::new(),
+        let recordings = self.run.notes.get::<Recordings>();
+        let mut recordings = recordings.0.borrow_mut();
+        let recording = recordings.entry(super::name(self.check)).or_insert_with(|| Recording {
+            entries: Vec::new(),
             token: self.endpoint().token,
             agents: self.run.pool().listed.clone(),
             folder: automation_dir.as_deref().and_then(Path::parent).map(Path::to_owned),
         });
-        tape.takes.push(take.clone());
-        Ok(Rolling { cx: self, take, response })
+        recording.entries.push(entry.clone());
+        Ok(PartialReply { cx: self, entry, response })
     }
 }
 
-impl Rolling<'_> {
+impl PartialReply<'_> {
     /// Reads until the body is as `wanted`, or has ended.
     pub async fn read_until(&mut self, expected: &str, wanted: impl Fn(&[u8]) -> bool) -> Checked {
-        let Self { cx, take, response } = self;
+        let Self { cx, entry, response } = self;
         let read = async {
-            while !wanted(&take.body.borrow()) {
+            while !wanted(&entry.body.borrow()) {
                 let Some(bytes) = response.chunk().await? else { break };
-                if take.body.borrow().len() + bytes.len() > REPLY_BYTES {
+                if entry.body.borrow().len() + bytes.len() > REPLY_BYTES {
                     // Discard the body, because how much has arrived so far depends on how it was split.
-                    take.body.take();
+                    entry.body.take();
                     return Err(std::io::Error::other(format!("more than {REPLY_BYTES} bytes")));
                 }
-                take.body.borrow_mut().extend(bytes);
+                entry.body.borrow_mut().extend(bytes);
             }
             Ok(())
         };
-        cx.reach(&take.exchange, cx.run.turn_timeouts(), expected, read).await
+        cx.reach(&entry.exchange, cx.run.turn_timeouts(), expected, read).await
     }
 
     pub async fn read_to_end(mut self) -> Checked<Vec<u8>> {
         self.read_until("a whole reply", |_| false).await?;
-        Ok(self.take.body.borrow().clone())
+        Ok(self.entry.body.borrow().clone())
     }
 }
