@@ -1,6 +1,6 @@
 //! The conformance suite for hosts of OpenBot's Local scripts API and WinClaw's task API.
 //!
-//! It knows a host by its bytes alone. A Rust host runs it from a test:
+//! The suite tests a host only from outside. A host that is written in Rust can run the suite from a test:
 //!
 //! ```no_run
 //! use agentwire_conformance::{Options, Spawn, Subject, run};

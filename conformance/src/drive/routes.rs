@@ -214,7 +214,7 @@ impl Cx {
         };
         let status = self.status_of(agent.ordinary_request(route).await?).await?;
         if permit == Permit::Response && status != route.success {
-            // The turn still waits for its response.
+            // The turn is still waiting for a response, so later checks cannot use the agent.
             self.disturb();
         }
         Ok(status)

@@ -85,7 +85,7 @@ fn routes_for(step: &Step) -> Vec<&'static RouteInfo> {
 }
 
 impl Cx {
-    /// The text that makes the host play `steps`. If it cannot, the check is stopped.
+    /// The text that makes the host play `steps`. The check is stopped if the host cannot play them.
     pub fn script(&self, steps: &[Step]) -> Checked<String> {
         self.playable(steps)?;
         if steps.iter().any(|step| !routes_for(step).is_empty() && !matches!(step, Step::Echo(_))) {

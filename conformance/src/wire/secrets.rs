@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// This much of a token is masked as if it were all of it. A host may quote a token cut short or escaped, or quote
-/// back the near misses that the suite sends it.
+/// Any piece of a token with this length is masked. A host may quote a token that is truncated or escaped, or echo the
+/// almost correct tokens that the suite sends.
 const TELLING_BYTES: usize = 12;
 const MASK: &str = "<token>";
 /// A shorter value under a secret's name is more likely a setting or a word, and to mask it would garble reports.
