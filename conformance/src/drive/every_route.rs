@@ -55,7 +55,8 @@ pub async fn every_route_takes(cx: &Cx, vary: impl Fn(Request) -> Request) -> Ch
     cx.on_each(&routes, async |route| has_its_effect(cx, &agent, route, &send).await).await
 }
 
-/// Calls `break_rule` with a probe for each of `routes` that the host has. A miss on one route does not skip the others.
+/// Calls `break_rule` with a probe for each of `routes` that the host has. A miss on one route does not skip the
+/// others.
 pub async fn every_route_refuses(
     cx: &Cx,
     routes: &[&'static RouteInfo],

@@ -81,8 +81,8 @@ impl Cx {
         self.run.ledger.borrow_mut().close(self.check, result);
     }
 
-    /// The requirement that a miss is charged to. A miss of a [prerequisite](Check::prerequisites) is charged to the check's
-    /// own requirement, unless that is a should, which would turn the failure into a warning.
+    /// The requirement that a miss is charged to. A miss of a [prerequisite](Check::prerequisites) is charged to the
+    /// check's own requirement, unless that is a should, which would turn the failure into a warning.
     pub(super) fn charge(&self, miss: &Miss) -> Requirement {
         let Check { requirement: own, prerequisites, .. } = *self.check;
         let is_of_a_prerequisite =

@@ -21,25 +21,44 @@ use super::stage::Reply;
 use super::trial::Trial;
 
 scenarios! {
-    Must "openbot.client.answer" a_turn_that_completes, "A client sends a valid message, polls its delivery, and prints the answer.";
-    Must "openbot.client.states" each_state_on_the_way, "A client waits while a delivery is `queued`, `starting` or `running`.";
-    Must "openbot.client.no-answer" a_turn_without_an_answer, "A `completed` delivery is a success even if its `answer` is null.";
-    Must "openbot.client.failed" a_failed_turn, "A client stops waiting and fails when a delivery is `failed`.";
-    Must "openbot.client.interrupted" an_interrupted_turn, "A client stops waiting and fails when a delivery is `interrupted`.";
-    Must "openbot.client.cancelled" a_cancelled_turn, "A client stops waiting and fails when a delivery is `cancelled`.";
-    Should "openbot.client.unknown-delivery" a_delivery_that_is_gone, "A client stops waiting and fails when it gets 404 for the delivery.";
-    Must "openbot.client.refusal" refusals, "A client fails when its message is refused, unless a retry is accepted.";
-    Should "openbot.client.refusal-text" the_reason_of_a_refusal, "A client shows the reason for a refusal.";
-    Must "openbot.client.text" cuts_inside_characters, "A client prints non-ASCII text unchanged, even if a character is split across reads.";
-    Should "openbot.client.unknown" unknown_fields, "A client ignores unknown fields.";
-    Must "openbot.client.new-key" two_runs, "A client uses a new `clientMessageId` for each new message.";
-    Must "openbot.client.same-key" a_lost_reply, "If a client retries a message whose reply was lost, it uses the same `clientMessageId`.";
-    Must "openbot.client.restart" a_restart_during_the_wait, "A client keeps waiting when the host restarts, and uses the new port and token.";
-    Should "openbot.client.not-running" files_of_a_killed_host, "A client fails quickly if it starts with files that a killed host left behind.";
-    Should "openbot.client.folder" an_unusual_folder, "A client accepts spaces, quotes and Chinese in the path of the automation folder.";
-    Should "openbot.client.token" where_the_token_goes, "A client never prints the token, and sends it only in the `Authorization` header.";
-    Should "openbot.client.redirect" a_redirect_to_another_port, "A client does not send the token to the target of a redirect.";
-    Should "openbot.client.proxy" a_proxy_in_the_environment, "A client connects directly to 127.0.0.1 even if `HTTP_PROXY` is set.";
+    Must "openbot.client.answer" a_turn_that_completes,
+        "A client sends a valid message, polls its delivery, and prints the answer.";
+    Must "openbot.client.states" each_state_on_the_way,
+        "A client waits while a delivery is `queued`, `starting` or `running`.";
+    Must "openbot.client.no-answer" a_turn_without_an_answer,
+        "A `completed` delivery is a success even if its `answer` is null.";
+    Must "openbot.client.failed" a_failed_turn,
+        "A client stops waiting and fails when a delivery is `failed`.";
+    Must "openbot.client.interrupted" an_interrupted_turn,
+        "A client stops waiting and fails when a delivery is `interrupted`.";
+    Must "openbot.client.cancelled" a_cancelled_turn,
+        "A client stops waiting and fails when a delivery is `cancelled`.";
+    Should "openbot.client.unknown-delivery" a_delivery_that_is_gone,
+        "A client stops waiting and fails when it gets 404 for the delivery.";
+    Must "openbot.client.refusal" refusals,
+        "A client fails when its message is refused, unless a retry is accepted.";
+    Should "openbot.client.refusal-text" the_reason_of_a_refusal,
+        "A client shows the reason for a refusal.";
+    Must "openbot.client.text" cuts_inside_characters,
+        "A client prints non-ASCII text unchanged, even if a character is split across reads.";
+    Should "openbot.client.unknown" unknown_fields,
+        "A client ignores unknown fields.";
+    Must "openbot.client.new-key" two_runs,
+        "A client uses a new `clientMessageId` for each new message.";
+    Must "openbot.client.same-key" a_lost_reply,
+        "If a client retries a message whose reply was lost, it uses the same `clientMessageId`.";
+    Must "openbot.client.restart" a_restart_during_the_wait,
+        "A client keeps waiting when the host restarts, and uses the new port and token.";
+    Should "openbot.client.not-running" files_of_a_killed_host,
+        "A client fails quickly if it starts with files that a killed host left behind.";
+    Should "openbot.client.folder" an_unusual_folder,
+        "A client accepts spaces, quotes and Chinese in the path of the automation folder.";
+    Should "openbot.client.token" where_the_token_goes,
+        "A client never prints the token, and sends it only in the `Authorization` header.";
+    Should "openbot.client.redirect" a_redirect_to_another_port,
+        "A client does not send the token to the target of a redirect.";
+    Should "openbot.client.proxy" a_proxy_in_the_environment,
+        "A client connects directly to 127.0.0.1 even if `HTTP_PROXY` is set.";
 }
 
 /// How long a restarting host has no files. This is longer than the polling interval of the vendor's client.

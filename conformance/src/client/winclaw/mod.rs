@@ -18,31 +18,56 @@ use super::stage::Reply;
 use super::trial::Trial;
 
 scenarios! {
-    Must "winclaw.client.answer" a_plain_stream, "A client posts a valid task, and prints the answer from its stream.";
-    Must "winclaw.client.text" chinese_and_emoji, "A client prints non-ASCII text unchanged.";
-    Must "winclaw.client.cut-character" cuts_inside_characters, "A client decodes a character whose bytes are split across reads.";
-    Must "winclaw.client.cut-event" events_over_many_reads, "A client handles an event that is split across many reads.";
-    Must "winclaw.client.one-read" all_events_in_one_read, "A client handles many events in one read.";
-    Must "winclaw.client.crlf" crlf_whole_and_cut, "A client accepts CRLF line endings, even if a read ends between CR and LF.";
-    Must "winclaw.client.comments" comments_and_blank_lines, "A client ignores comments and extra blank lines.";
-    Must "winclaw.client.sample" the_vendors_sample, "A client accepts `content` lines with no blank line between them, as in the vendor's sample.";
-    Must "winclaw.client.tools" reasoning_and_tools, "`reasoning`, `tool_call` and `tool_result` events do not change the answer.";
-    Must "winclaw.client.long-line" a_tool_result_of_a_mebibyte, "A client can read a `data` line of 1 MiB.";
-    Must "winclaw.client.framing-in-text" text_that_looks_like_events, "A client prints an answer unchanged even if it contains blank lines and `data:`.";
-    Should "winclaw.client.separators" raw_line_separators, "A client does not treat U+0085, U+2028 or U+2029 as a line ending.";
-    Should "winclaw.client.no-charset" a_stream_without_charset, "A client decodes a stream as UTF-8 even if its media type has no charset.";
-    Should "winclaw.client.surrogates" an_emoji_over_two_deltas, "A client prints the right answer when an emoji's surrogate pair is split across two events.";
-    Should "winclaw.client.unknown" unknown_kinds_and_fields, "A client ignores unknown event types and unknown fields.";
-    Should "winclaw.client.silence" silence_during_a_tool_call, "A client keeps waiting while the stream sends nothing for the time given by `--silence`.";
-    Must "winclaw.client.error" an_error_event, "A client fails when it receives an `error` event.";
-    Should "winclaw.client.error-text" an_error_in_either_field, "A client shows the text of an `error` event, whether it is in `message` or in `error`.";
-    Must "winclaw.client.unfinished" streams_that_stop_short, "A client fails when a stream ends without `done` or `error`.";
-    Should "winclaw.client.unfinished-text" text_before_a_cut, "If a stream ends without `done` or `error`, a client shows the text that it has received.";
-    Should "winclaw.client.no-repost" tasks_after_a_cut, "If a stream ends without `done` or `error`, a client does not post the task again.";
-    Must "winclaw.client.refusal" refusals, "A client treats a 4xx or 5xx reply as a failure, not as an empty answer.";
-    Should "winclaw.client.refusal-text" reasons_of_refusals, "A client shows the status and the reason of a refusal, whether its body is JSON or HTML.";
-    Should "winclaw.client.base-url" trailing_slashes, "A client ignores trailing slashes in `WINCLAW_LOCAL_BASE_URL`.";
-    Should "winclaw.client.proxy" a_proxy_in_the_environment, "A client connects directly to 127.0.0.1 even if `HTTP_PROXY` is set.";
+    Must "winclaw.client.answer" a_plain_stream,
+        "A client posts a valid task, and prints the answer from its stream.";
+    Must "winclaw.client.text" chinese_and_emoji,
+        "A client prints non-ASCII text unchanged.";
+    Must "winclaw.client.cut-character" cuts_inside_characters,
+        "A client decodes a character whose bytes are split across reads.";
+    Must "winclaw.client.cut-event" events_over_many_reads,
+        "A client handles an event that is split across many reads.";
+    Must "winclaw.client.one-read" all_events_in_one_read,
+        "A client handles many events in one read.";
+    Must "winclaw.client.crlf" crlf_whole_and_cut,
+        "A client accepts CRLF line endings, even if a read ends between CR and LF.";
+    Must "winclaw.client.comments" comments_and_blank_lines,
+        "A client ignores comments and extra blank lines.";
+    Must "winclaw.client.sample" the_vendors_sample,
+        "A client accepts `content` lines with no blank line between them, as in the vendor's sample.";
+    Must "winclaw.client.tools" reasoning_and_tools,
+        "`reasoning`, `tool_call` and `tool_result` events do not change the answer.";
+    Must "winclaw.client.long-line" a_tool_result_of_a_mebibyte,
+        "A client can read a `data` line of 1 MiB.";
+    Must "winclaw.client.framing-in-text" text_that_looks_like_events,
+        "A client prints an answer unchanged even if it contains blank lines and `data:`.";
+    Should "winclaw.client.separators" raw_line_separators,
+        "A client does not treat U+0085, U+2028 or U+2029 as a line ending.";
+    Should "winclaw.client.no-charset" a_stream_without_charset,
+        "A client decodes a stream as UTF-8 even if its media type has no charset.";
+    Should "winclaw.client.surrogates" an_emoji_over_two_deltas,
+        "A client prints the right answer when an emoji's surrogate pair is split across two events.";
+    Should "winclaw.client.unknown" unknown_kinds_and_fields,
+        "A client ignores unknown event types and unknown fields.";
+    Should "winclaw.client.silence" silence_during_a_tool_call,
+        "A client keeps waiting while the stream sends nothing for the time given by `--silence`.";
+    Must "winclaw.client.error" an_error_event,
+        "A client fails when it receives an `error` event.";
+    Should "winclaw.client.error-text" an_error_in_either_field,
+        "A client shows the text of an `error` event, whether it is in `message` or in `error`.";
+    Must "winclaw.client.unfinished" streams_that_stop_short,
+        "A client fails when a stream ends without `done` or `error`.";
+    Should "winclaw.client.unfinished-text" text_before_a_cut,
+        "If a stream ends without `done` or `error`, a client shows the text that it has received.";
+    Should "winclaw.client.no-repost" tasks_after_a_cut,
+        "If a stream ends without `done` or `error`, a client does not post the task again.";
+    Must "winclaw.client.refusal" refusals,
+        "A client treats a 4xx or 5xx reply as a failure, not as an empty answer.";
+    Should "winclaw.client.refusal-text" reasons_of_refusals,
+        "A client shows the status and the reason of a refusal, whether its body is JSON or HTML.";
+    Should "winclaw.client.base-url" trailing_slashes,
+        "A client ignores trailing slashes in `WINCLAW_LOCAL_BASE_URL`.";
+    Should "winclaw.client.proxy" a_proxy_in_the_environment,
+        "A client connects directly to 127.0.0.1 even if `HTTP_PROXY` is set.";
 }
 
 const ANSWER: &str = "All 42 tests pass.";

@@ -114,8 +114,8 @@ fn reads_body(route: &RouteInfo) -> bool {
     route.request.is_some()
 }
 
-/// Shows a decoy for each `wanted` route, changed by `break_rule`. It has no effect even if the host does not enforce the
-/// rule.
+/// Shows a decoy for each `wanted` route, changed by `break_rule`. It has no effect even if the host does not enforce
+/// the rule.
 async fn show_decoys(cx: &Cx, wanted: fn(&RouteInfo) -> bool, break_rule: fn(Request) -> Request) -> Checked {
     let agent = cx.bystander()?;
     for route in routes_where(wanted) {
