@@ -28,7 +28,7 @@ pub struct Turn {
     pub(crate) request_length: usize,
     /// How many earlier turns the agent remembers.
     pub earlier_turns: u64,
-    /// The value that this engine last passed to [`save_session`](super::Context::save_session). A new chat clears it.
+    /// The value that this engine last passed to [`save_session`](crate::engine::Context::save_session). A new chat clears it.
     pub session: Option<String>,
 }
 

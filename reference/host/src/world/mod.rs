@@ -18,7 +18,7 @@ use agentwire_spec::script::Step;
 use agentwire_support::input::expand_home;
 pub use catalogue::Catalogue;
 #[cfg(feature = "engines")]
-pub use engines::{AcpConfig, ChatConfig, DEFAULT_MODEL};
+pub use engines::{AcpConfig, ChatConfig, DEFAULT_MODEL, ToolKind};
 pub use engines::{ChatUrl, CommandLine, Declared};
 pub use entries::Admits;
 use regex::Regex;

@@ -2,7 +2,6 @@
 //!
 //! Agents report these as `configOptions`, or else as `models` and `modes`, which have separate setter methods.
 
-use agent_client_protocol_schema::v1::AGENT_METHOD_NAMES as METHOD;
 use serde_json::{Value, json};
 
 /// How many values an error message lists. An agent may offer hundreds of models.
@@ -38,7 +37,7 @@ impl Options {
             Select::new(&state[current], &state[list], id, setter)
         };
         let model = Setter::Own("session/set_model", "modelId");
-        let mode = Setter::Own(METHOD.session_set_mode, "modeId");
+        let mode = Setter::Own("session/set_mode", "modeId");
         let mut options = Self {
             model: own(&opened["models"], ["currentModelId", "availableModels", "modelId"], model),
             effort: None,
@@ -99,7 +98,7 @@ impl Select {
     pub fn request(&self, session: &str, value: &str) -> (&'static str, Value) {
         match &self.setter {
             Setter::ConfigOption(id) => {
-                (METHOD.session_set_config_option, json!({ "sessionId": session, "configId": id, "value": value }))
+                ("session/set_config_option", json!({ "sessionId": session, "configId": id, "value": value }))
             }
             Setter::Own(method, parameter) => (method, json!({ "sessionId": session, *parameter: value })),
         }

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use agent_client_protocol_schema::v1::CLIENT_METHOD_NAMES as CLIENT;
 use agentwire_support::json::{Mender, has_more_values};
 use agentwire_support::jsonrpc::{Error, Message};
 use agentwire_support::process::Output;
@@ -144,8 +143,8 @@ pub fn update_kind(message: &Message) -> Option<&str> {
 /// The reply to a request that no one will answer.
 pub fn unanswered(method: &str) -> Result<Value, Error> {
     match method {
-        _ if method == CLIENT.session_request_permission => Ok(json!({ "outcome": { "outcome": "cancelled" } })),
-        _ if method == CLIENT.elicitation_create => Ok(json!({ "action": "cancel" })),
+        "session/request_permission" => Ok(json!({ "outcome": { "outcome": "cancelled" } })),
+        "elicitation/create" => Ok(json!({ "action": "cancel" })),
         _ => Err(Error::method_not_found()),
     }
 }

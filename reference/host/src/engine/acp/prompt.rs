@@ -1,22 +1,17 @@
 //! One prompt, from the request until the agent's last message.
 
-use agent_client_protocol_schema::v1::{
-    AGENT_METHOD_NAMES as AGENT, CLIENT_METHOD_NAMES as CLIENT, PROTOCOL_LEVEL_METHOD_NAMES as PROTOCOL,
-    RequestPermissionRequest,
-};
 use agentwire_support::jsonrpc::{Error, Message};
 use agentwire_support::secrets::KnownSecrets;
-use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::SemaphorePermit;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::agent::{Agent, CANCEL_TIMEOUT, LATE_OUTPUT, QUIET};
-use super::ending;
 use super::environment::Environment;
 use super::pipes::{unanswered, update_kind};
 use super::requests::{Asker, OpenRequests};
 use super::updates::Updates;
+use super::{calls, ending};
 use crate::engine::{Halt, Origin};
 
 pub struct Prompt<'a> {
@@ -36,11 +31,11 @@ impl<'a> Prompt<'a> {
 
     pub async fn run(mut self, agent: &mut Agent, environment: &Environment) -> Result<(), Halt> {
         let text = json!({ "type": "text", "text": self.asker.turn.input });
-        agent.request(AGENT.session_prompt, json!({ "sessionId": self.session, "prompt": [text] }));
+        agent.request("session/prompt", json!({ "sessionId": self.session, "prompt": [text] }));
         let cancelled = self.asker.context.cancelled();
         let response = cancelled.run_until_cancelled(self.follow(agent)).await.unwrap_or(Err(Halt::Cancelled));
         if response.is_err() {
-            agent.notify(AGENT.session_cancel, json!({ "sessionId": self.session }));
+            agent.notify("session/cancel", json!({ "sessionId": self.session }));
         }
         self.requests.withdraw(agent, |_| true);
         let response = match response {
@@ -111,10 +106,10 @@ impl<'a> Prompt<'a> {
 
     /// Returns whether the turn has made progress. An agent that is stuck may still send messages.
     async fn take_notification(&mut self, agent: &Agent, method: &str, mut params: Value) -> Result<bool, Halt> {
-        if method == PROTOCOL.cancel_request {
+        if method == "$/cancel_request" {
             return Ok(self.requests.withdraw(agent, |id| *id == params["requestId"]));
         }
-        if method != CLIENT.session_update {
+        if method != "session/update" {
             tracing::debug!("ignored the agent's notification {:.80}", method.escape_debug().to_string());
             return Ok(false);
         }
@@ -136,10 +131,9 @@ impl<'a> Prompt<'a> {
 
     async fn take_request(&mut self, agent: &Agent, id: Value, method: String, params: Value) -> Result<bool, Halt> {
         let is_for_person = matches!(self.asker.turn.origin, Origin::Agent { .. });
-        let permission = RequestPermissionRequest::deserialize(&params).ok();
-        let permission = permission.filter(|_| method == CLIENT.session_request_permission);
-        let is_form = method == CLIENT.elicitation_create && is_for_person;
-        if permission.is_none() && !is_form {
+        let is_permission = method == "session/request_permission" && calls::is_call(&params["toolCall"]);
+        let is_form = method == "elicitation/create" && is_for_person;
+        if !is_permission && !is_form {
             let refusal = unanswered(&method);
             self.updates.events.was_declined |= refusal.is_ok();
             agent.respond(id, refusal);
@@ -147,13 +141,13 @@ impl<'a> Prompt<'a> {
             return self.updates.relay.warn(&warning).await.map(|()| false);
         }
         let (bytes, secrets) = (params.to_string().len() + id.to_string().len(), agent.secrets().clone());
-        let announced = match permission {
-            Some(request) => {
-                let (call, announced) = self.updates.calls.propose(request.tool_call);
-                self.requests.open(id, method, self.asker.ask_permission(call, request.options, secrets));
+        let announced = match is_permission {
+            true => {
+                let (call, announced) = self.updates.calls.propose(&params["toolCall"]);
+                self.requests.open(id, method, self.asker.ask_permission(call, params["options"].clone(), secrets));
                 announced
             }
-            None => {
+            false => {
                 self.requests.open(id, method, self.asker.elicit(params, secrets));
                 Vec::new()
             }

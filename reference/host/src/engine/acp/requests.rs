@@ -1,10 +1,10 @@
 //! An agent's requests for permission or for answers, while they wait for a person.
 
-use agent_client_protocol_schema::v1::{PermissionOption, PermissionOptionKind, ToolCall, ToolKind};
 use agentwire_spec::openbot::Decision;
 use agentwire_support::secrets::KnownSecrets;
 use futures_util::StreamExt;
 use futures_util::stream::{AbortHandle, Abortable, FuturesUnordered};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::agent::Agent;
@@ -13,7 +13,7 @@ use super::session::Session;
 use super::{calls, forms, known, tools};
 use crate::engine::relay::mask_json;
 use crate::engine::{BoxFuture, Context, Halt, Origin, Turn};
-use crate::world::AcpConfig;
+use crate::world::{AcpConfig, ToolKind};
 
 const MAX_OPEN: usize = 100;
 
@@ -21,6 +21,9 @@ pub struct Answer {
     pub reply: Value,
     pub is_declined: bool,
 }
+
+/// The id of a request, and its answer.
+type Settled = Result<(Value, Answer), Halt>;
 
 type Answering<'a> = BoxFuture<'a, Result<Answer, Halt>>;
 
@@ -34,20 +37,15 @@ pub struct Asker<'a> {
 }
 
 impl<'a> Asker<'a> {
-    pub fn ask_permission(
-        self,
-        call: ToolCall,
-        options: Vec<PermissionOption>,
-        secrets: KnownSecrets,
-    ) -> Answering<'a> {
+    pub fn ask_permission(self, call: Value, options: Value, secrets: KnownSecrets) -> Answering<'a> {
         Box::pin(async move {
             let decision = self.decide(call, &secrets).await?;
             // A decision applies to one call, so never choose an "always" option.
             let once = match decision {
-                Decision::Accept => PermissionOptionKind::AllowOnce,
-                Decision::Decline => PermissionOptionKind::RejectOnce,
+                Decision::Accept => "allow_once",
+                Decision::Decline => "reject_once",
             };
-            let option = options.iter().find(|option| option.kind == once);
+            let option = options.as_array().into_iter().flatten().find(|option| option["kind"] == once);
             if option.is_none() && decision == Decision::Accept {
                 self.context
                     .warn("The agent offers no way to allow just this one call, so it was not allowed.")
@@ -55,7 +53,7 @@ impl<'a> Asker<'a> {
             }
             let outcome = option.map_or(
                 json!({ "outcome": "cancelled" }),
-                |option| json!({ "outcome": "selected", "optionId": option.option_id }),
+                |option| json!({ "outcome": "selected", "optionId": option["optionId"] }),
             );
             Ok(Answer {
                 reply: json!({ "outcome": outcome }),
@@ -64,15 +62,13 @@ impl<'a> Asker<'a> {
         })
     }
 
-    async fn decide(self, call: ToolCall, secrets: &KnownSecrets) -> Result<Decision, Halt> {
-        let (mut json, rules) = (json!(call), &self.config.tasks);
+    async fn decide(self, mut call: Value, secrets: &KnownSecrets) -> Result<Decision, Halt> {
+        let (kind, rules) = (ToolKind::deserialize(&call["kind"]).unwrap_or(ToolKind::Other), &self.config.tasks);
         let is_own =
-            call.kind != ToolKind::Execute && known::own_tool(self.session.agent_name(), &json).is_some_and(tools::has);
-        let is_allowed = serde_json::from_value(json!(call.kind)).is_ok_and(|kind| rules.allow.contains(&kind));
-        mask_json(&mut json, secrets);
-        let masked =
-            serde_json::from_value(json).map_err(|_| Halt::Failed("A tool call holds a secret in its name.".into()))?;
-        let proposal = calls::proposal(masked, &self.session.workspace);
+            kind != ToolKind::Execute && known::own_tool(self.session.agent_name(), &call).is_some_and(tools::has);
+        let is_allowed = rules.allow.iter().any(|allowed| allowed.0 == kind);
+        mask_json(&mut call, secrets);
+        let proposal = calls::proposal(&call, &self.session.workspace);
         match self.turn.origin {
             Origin::Agent { .. } if is_own => Ok(Decision::Accept),
             Origin::Agent { .. } => self.context.approve(proposal).await,
@@ -95,7 +91,7 @@ impl<'a> Asker<'a> {
 pub struct OpenRequests<'a> {
     /// The id, method and abort handle of each request.
     open: Vec<(Value, String, AbortHandle)>,
-    answers: FuturesUnordered<Abortable<BoxFuture<'a, Result<(Value, Answer), Halt>>>>,
+    answers: FuturesUnordered<Abortable<BoxFuture<'a, Settled>>>,
 }
 
 impl<'a> OpenRequests<'a> {
@@ -117,7 +113,7 @@ impl<'a> OpenRequests<'a> {
     }
 
     /// Waits for the next answered request, and returns its id and answer. After an error the request is still open.
-    pub async fn settle_next(&mut self) -> Option<Result<(Value, Answer), Halt>> {
+    pub async fn settle_next(&mut self) -> Option<Settled> {
         loop {
             if let Ok(settled) = self.answers.next().await? {
                 self.open.retain(|(id, ..)| !settled.as_ref().is_ok_and(|(settled, _)| settled == id));

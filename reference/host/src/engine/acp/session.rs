@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use agent_client_protocol_schema::v1::AGENT_METHOD_NAMES as METHOD;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
@@ -39,8 +38,8 @@ impl Session {
 
     /// The ACP method with which a new process can resume the session, if the agent has one.
     pub fn load_method(&self) -> Option<&'static str> {
-        let load = self.can("loadSession").then_some(METHOD.session_load);
-        load.or(self.can("sessionCapabilities/resume").then_some(METHOD.session_resume))
+        let load = self.can("loadSession").then_some("session/load");
+        load.or(self.can("sessionCapabilities/resume").then_some("session/resume"))
     }
 
     fn can(&self, capability: &str) -> bool {
@@ -90,7 +89,7 @@ impl Session {
         let client = json!({ "name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION") });
         let params =
             json!({ "protocolVersion": PROTOCOL_VERSION, "clientCapabilities": capabilities, "clientInfo": client });
-        let agent_info = setup.call(METHOD.initialize, params).await?;
+        let agent_info = setup.call("initialize", params).await?;
         match &agent_info["protocolVersion"] {
             version if version == PROTOCOL_VERSION => Ok(agent_info),
             version => Err(setup.agent.failure(&format!("speaks ACP {version}, not {PROTOCOL_VERSION}."))),
@@ -100,7 +99,7 @@ impl Session {
     /// Resumes the thread's session if possible, and otherwise starts a new one.
     async fn open(&mut self, turn: &Turn, setup: &mut Setup<'_>) -> Result<String, Halt> {
         if let Some(last) = self.id.take().filter(|_| self.can("sessionCapabilities/close")) {
-            let _ = setup.try_call(METHOD.session_close, json!({ "sessionId": last })).await?;
+            let _ = setup.try_call("session/close", json!({ "sessionId": last })).await?;
         }
         let tools = self.grant.as_ref().and_then(|grant| grant.server(self.can("mcpCapabilities/http")));
         let session_params =
@@ -122,7 +121,7 @@ impl Session {
             }
         }
         let new = setup
-            .try_signed_in(METHOD.session_new, session_params, auth_methods)
+            .try_signed_in("session/new", session_params, auth_methods)
             .await?
             .map_err(|error| setup.agent.refusal(&error))?;
         let id = new["sessionId"].as_str().ok_or_else(|| setup.agent.failure("gave its new session no id."))?;

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use agent_client_protocol_schema::v1::AGENT_METHOD_NAMES as METHOD;
 use agentwire_support::jsonrpc::{Error, Message};
 use serde_json::{Value, json};
 use tokio::time::timeout;
@@ -61,7 +60,7 @@ impl Setup<'_> {
             && let Some(auth_method) =
                 methods.as_array().into_iter().flatten().find(|auth_method| self.has_key_for(auth_method))
         {
-            self.call(METHOD.authenticate, json!({ "methodId": auth_method["id"] })).await?;
+            self.call("authenticate", json!({ "methodId": auth_method["id"] })).await?;
             result = self.try_call(method, params).await?;
         }
         match result {

@@ -1,12 +1,10 @@
 //! Converts an agent's session updates into the output of a turn.
 
-use agent_client_protocol_schema::v1::{ToolCall, ToolCallUpdate};
 use agentwire_support::secrets::KnownSecrets;
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::agent::Agent;
-use super::calls::{Calls, text_of};
+use super::calls::{Calls, is_call, text_of};
 use super::ending::Events;
 use super::known;
 use crate::engine::relay::Relay;
@@ -52,35 +50,32 @@ impl<'a> Updates<'a> {
         self.events.has_failed |= known::is_failure_sign(&update);
         self.events.has_started_over |= self.message.is_some() && known::is_retry_sign(&update);
         let kind = update["sessionUpdate"].as_str().unwrap_or_default();
-        let call = match kind {
+        match kind {
             "agent_message_chunk" => {
                 let text = text_of(&update["content"]);
                 let text = text.ok_or_else(|| agent.failure("sent a part of its answer that cannot be read."))?;
-                return self.say(text, if self.uses_message_ids { &update["messageId"] } else { &Value::Null }).await;
+                self.say(text, if self.uses_message_ids { &update["messageId"] } else { &Value::Null }).await
             }
             "agent_thought_chunk" if let Some(text) = text_of(&update["content"]) => {
                 let is_progress = !text.is_empty();
-                return self.relay.emit(Output::Reasoning(text)).await.map(|()| is_progress);
+                self.relay.emit(Output::Reasoning(text)).await.map(|()| is_progress)
             }
             "notice" => {
                 let [title, description] = ["title", "description"].map(|key| update[key].as_str().unwrap_or_default());
-                return self.relay.warn(format!("The agent notes: {title} {description}").trim()).await.map(|()| false);
+                self.relay.warn(format!("The agent notes: {title} {description}").trim()).await.map(|()| false)
             }
-            "tool_call" => {
-                self.message = None;
-                ToolCall::deserialize(&update).map(Into::into).or_else(|_| ToolCallUpdate::deserialize(&update)).ok()
+            "tool_call" | "tool_call_update" if is_call(&update) => {
+                self.message.take_if(|_| kind == "tool_call");
+                let outputs = self.calls.update(&update, known::output_piece(&update).unwrap_or_default());
+                self.emit(outputs).await.map(|()| true)
             }
-            "tool_call_update" => ToolCallUpdate::deserialize(&update).ok(),
-            _ if NOT_OUTPUT.contains(&kind) => return Ok(false),
-            _ => None,
-        };
-        let Some(call) = call else {
-            let warning =
-                format!("The agent sent an update `{kind}` that agentwire does not understand. It is left out.");
-            return self.relay.warn(&warning).await.map(|()| false);
-        };
-        let outputs = self.calls.update(call, known::output_piece(&update).unwrap_or_default());
-        self.emit(outputs).await.map(|()| true)
+            _ if NOT_OUTPUT.contains(&kind) => Ok(false),
+            _ => {
+                let warning =
+                    format!("The agent sent an update `{kind}` that agentwire does not understand. It is left out.");
+                self.relay.warn(&warning).await.map(|()| false)
+            }
+        }
     }
 
     /// Emits the outputs that [`Self::calls`] has returned.
