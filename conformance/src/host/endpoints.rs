@@ -82,7 +82,8 @@ async fn openbot(folder: &Path) -> Result<Endpoint> {
     Ok(Endpoint { address, authority: address.to_string(), prefix: String::new(), token })
 }
 
-async fn resolve(url: &str) -> Result<Endpoint> {
+/// The endpoint at `url`, if something listens there.
+pub async fn resolve(url: &str) -> Result<Endpoint> {
     let uri = url.parse::<Uri>().ok().filter(|uri| uri.scheme_str() == Some("http"));
     let uri = uri.with_context(|| format!("`{url}` is not a URL such as http://127.0.0.1:9199"))?;
     let authority = uri.authority().context("the URL has no host")?;

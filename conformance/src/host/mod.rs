@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use agentwire_spec::control::ReadyLine;
 use anyhow::{Context, Result, anyhow};
-pub use endpoints::Endpoints;
+pub use endpoints::{Endpoints, resolve};
 pub use launcher::{Ending, Launcher, Running, Subject};
 pub use spawn::Spawn;
 use tempfile::TempDir;

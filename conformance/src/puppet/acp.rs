@@ -3,15 +3,17 @@
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::rc::Rc;
 
 use agentwire_spec::openbot::Decision;
 use agentwire_spec::script::{Ask, Effect, Player, Response};
+use agentwire_support::jsonrpc::{Error, Message};
 use serde_json::{Value, json};
+use tokio::task::{LocalSet, spawn_local};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::peer::{Error, INTERNAL_ERROR, METHOD_NOT_FOUND, Peer};
+use super::peer::Peer;
 use super::{steps_for, text_of, waits};
 
 /// The workspace folder that has a file for each session. The length of a file is the number of turns so far.
@@ -23,50 +25,57 @@ struct Session {
     memory: PathBuf,
     mcp_servers: Value,
     cancelled: CancellationToken,
-    host: Arc<Peer>,
+    host: Rc<Peer>,
 }
 
 /// Serves until the host closes standard input.
 pub async fn serve() {
-    let (host, mut messages) = (Arc::new(Peer::default()), Peer::listen());
+    LocalSet::new().run_until(handle_messages()).await;
+}
+
+async fn handle_messages() {
+    let (host, mut messages) = (Rc::new(Peer::default()), Peer::listen());
     let mut sessions = HashMap::<String, Session>::new();
     while let Some(message) = messages.recv().await {
-        let (id, params) = (message["id"].clone(), &message["params"]);
-        let session = params["sessionId"].as_str().and_then(|id| sessions.get_mut(id));
-        let result = match (message["method"].as_str(), session) {
-            (None, _) => {
-                host.take_response(message);
+        let (id, method, params) = match message {
+            Message::Request { id, method, params } => (id, method, params),
+            Message::Notification { method, params } => (Value::Null, method, params),
+            Message::Response { id, result } => {
+                host.take_response(&id, result);
                 continue;
             }
-            (Some("initialize"), _) => Ok(json!({
+        };
+        let session = params["sessionId"].as_str().and_then(|id| sessions.get_mut(id));
+        let result = match (method.as_str(), session) {
+            ("initialize", _) => Ok(json!({
                 "protocolVersion": 1,
                 "agentCapabilities": { "loadSession": true, "mcpCapabilities": { "http": true } },
                 "agentInfo": { "name": "agentwire-puppet", "version": env!("CARGO_PKG_VERSION") },
             })),
-            (Some("session/new" | "session/load"), _) => Session::open(params, &host).map(|session| {
+            ("session/new" | "session/load", _) => Session::open(&params, &host).map(|session| {
                 let opened = json!({ "sessionId": session.id });
                 sessions.insert(session.id.clone(), session);
                 opened
             }),
-            (Some("session/prompt"), Some(session)) => {
+            ("session/prompt", Some(session)) => {
                 session.cancelled = CancellationToken::new();
-                tokio::spawn(session.clone().prompt(id, text_of(&params["prompt"])));
+                spawn_local(session.clone().prompt(id, text_of(&params["prompt"])));
                 continue;
             }
-            (Some("session/cancel"), Some(session)) => {
+            ("session/cancel", Some(session)) => {
                 session.cancelled.cancel();
                 continue;
             }
-            (Some(method), _) => Err((METHOD_NOT_FOUND, format!("`{method}` or its session is unknown"))),
+            _ => Err(Error::new(Error::METHOD_NOT_FOUND, format!("`{method}` or its session is unknown"))),
         };
         if !id.is_null() {
-            host.respond(&id, result);
+            host.send(Message::Response { id, result });
         }
     }
 }
 
 impl Session {
-    fn open(params: &Value, host: &Arc<Peer>) -> Result<Self, Error> {
+    fn open(params: &Value, host: &Rc<Peer>) -> Result<Self, Error> {
         let known = params["sessionId"].as_str().and_then(|id| Uuid::parse_str(id).ok());
         let id = known.unwrap_or_else(Uuid::new_v4).to_string();
         let folder = Path::new(params["cwd"].as_str().unwrap_or_default()).join(MEMORY);
@@ -75,18 +84,18 @@ impl Session {
             Some(_) => fs::metadata(&memory).map(drop),
             None => fs::create_dir_all(folder).and_then(|()| fs::write(&memory, "")),
         };
-        opened.map_err(|error| (INTERNAL_ERROR, format!("cannot use {}: {error}", memory.display())))?;
+        opened.map_err(|error| Error::new(Error::INTERNAL, format!("cannot use {}: {error}", memory.display())))?;
         let (mcp_servers, cancelled) = (params["mcpServers"].clone(), CancellationToken::new());
-        Ok(Self { id, memory, mcp_servers, cancelled, host: Arc::clone(host) })
+        Ok(Self { id, memory, mcp_servers, cancelled, host: Rc::clone(host) })
     }
 
-    async fn prompt(self, request: Value, input: String) {
+    async fn prompt(self, id: Value, input: String) {
         let result = match self.cancelled.run_until_cancelled(self.play(&input)).await {
             Some(Ok(())) => Ok(json!({ "stopReason": "end_turn" })),
-            Some(Err(error)) => Err((INTERNAL_ERROR, error.to_string())),
+            Some(Err(error)) => Err(Error::new(Error::INTERNAL, error.to_string())),
             None => Ok(json!({ "stopReason": "cancelled" })),
         };
-        self.host.respond(&request, result);
+        self.host.send(Message::Response { id, result });
     }
 
     async fn play(&self, input: &str) -> anyhow::Result<()> {
@@ -164,6 +173,7 @@ impl Session {
 
     fn update(&self, kind: &str, mut update: Value) {
         update["sessionUpdate"] = kind.into();
-        self.host.send(json!({ "method": "session/update", "params": { "sessionId": self.id, "update": update } }));
+        let params = json!({ "sessionId": self.id, "update": update });
+        self.host.send(Message::Notification { method: "session/update".into(), params });
     }
 }

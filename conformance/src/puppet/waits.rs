@@ -1,20 +1,22 @@
 //! Opens a wait through whichever of a session's MCP servers has `await_event`.
 
+use std::rc::Rc;
+
 use agentwire_spec::JSON;
 use agentwire_spec::script::Await;
 use agentwire_spec::winclaw::EVENT_STREAM;
+use agentwire_support::jsonrpc::Message;
 use agentwire_support::lines::data_of;
 use anyhow::{Context, Result};
-use bytes::Bytes;
-use http::header::{ACCEPT, CONTENT_TYPE, HOST};
-use http::{HeaderMap, HeaderName, Request, Uri};
-use http_body_util::{BodyExt, Full};
-use hyper_util::rt::TokioIo;
+use http::{Method, Uri};
 use serde_json::{Value, json};
-use tokio::net::TcpStream;
+
+use crate::host::resolve;
+use crate::wire::{self, Exchange, Request};
 
 const TOOL: &str = "await_event";
 const SESSION: &str = "mcp-session-id";
+const REPLY_BYTES: usize = 16 << 20;
 
 /// Returns the id of the wait.
 pub async fn open(servers: &Value, wait: &Await) -> Result<String, String> {
@@ -29,46 +31,41 @@ pub async fn open(servers: &Value, wait: &Await) -> Result<String, String> {
 }
 
 async fn call(server: &Value, wait: &Await) -> Result<String> {
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let mut mcp = Mcp { url: text(&server["url"]).parse()?, headers: HeaderMap::new() };
-    for header in server["headers"].as_array().into_iter().flatten() {
-        mcp.headers.insert(HeaderName::try_from(text(&header["name"]))?, text(&header["value"]).try_into()?);
-    }
+    let mut mcp = Mcp::find(server).await?;
     let client = json!({ "name": "agentwire-puppet", "version": env!("CARGO_PKG_VERSION") });
     let hello = json!({ "protocolVersion": "2025-03-26", "capabilities": {}, "clientInfo": client });
-    mcp.post(json!({ "id": 1, "method": "initialize", "params": hello })).await?;
-    mcp.post(json!({ "method": "notifications/initialized" })).await?;
-    let reply =
-        mcp.post(json!({ "id": 2, "method": "tools/call", "params": { "name": TOOL, "arguments": wait } })).await?;
+    mcp.post(Message::Request { id: 1.into(), method: "initialize".into(), params: hello }).await?;
+    mcp.post(Message::Notification { method: "notifications/initialized".into(), params: json!({}) }).await?;
+    let params = json!({ "name": TOOL, "arguments": wait });
+    let reply = mcp.post(Message::Request { id: 2.into(), method: "tools/call".into(), params }).await?;
     let said = super::text_of(&reply["result"]["content"]);
     let opened: Value = serde_json::from_str(&said).unwrap_or_default();
     opened["waitId"].as_str().map(str::to_owned).with_context(|| format!("`{TOOL}` opened no wait: {reply}"))
 }
 
-struct Mcp {
-    url: Uri,
-    headers: HeaderMap,
-}
+/// An MCP server, as a request that lacks only its body.
+struct Mcp(Request);
 
 impl Mcp {
-    /// The response, whether it comes as JSON or in a stream.
-    async fn post(&mut self, mut message: Value) -> Result<Value> {
-        message["jsonrpc"] = "2.0".into();
-        let authority = self.url.authority().context("an MCP server has no address")?.as_str();
-        let mut request = Request::post(self.url.path_and_query().map_or("/", |target| target.as_str()))
-            .header(HOST, authority)
-            .header(CONTENT_TYPE, JSON)
-            .header(ACCEPT, format!("{JSON}, {EVENT_STREAM}"))
-            .body(Full::new(Bytes::from(message.to_string())))?;
-        request.headers_mut().extend(self.headers.clone());
-        let socket = TokioIo::new(TcpStream::connect(authority).await?);
-        let (mut sender, connection) = hyper::client::conn::http1::handshake(socket).await?;
-        tokio::spawn(connection);
-        let (head, body) = sender.send_request(request).await?.into_parts();
-        if let Some(session) = head.headers.get(SESSION) {
-            self.headers.insert(SESSION, session.clone());
+    async fn find(server: &Value) -> Result<Self> {
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let url = text(&server["url"]);
+        let path = url.parse::<Uri>()?.path_and_query().map_or("/".into(), ToString::to_string);
+        let request = resolve(&url).await?.request(Method::POST, "").at(path);
+        let mut request = request.header("Accept", format!("{JSON}, {EVENT_STREAM}"));
+        for header in server["headers"].as_array().into_iter().flatten() {
+            request = request.header(&text(&header["name"]), text(&header["value"]));
         }
-        let body = String::from_utf8(body.collect().await?.to_bytes().into())?;
+        Ok(Self(request))
+    }
+
+    /// The response, whether it comes as JSON or in a stream.
+    async fn post(&mut self, message: Message) -> Result<Value> {
+        let mut response = wire::send(Rc::new(Exchange::new(self.0.clone().raw_json(message.to_line())))).await?;
+        if response.headers.contains_key(SESSION) {
+            self.0 = self.0.clone().header(SESSION, response.header(SESSION));
+        }
+        let body = String::from_utf8(response.body(REPLY_BYTES).await?)?;
         let last = body.lines().rev().find_map(data_of).unwrap_or(&body);
         Ok(serde_json::from_str(last).unwrap_or_default())
     }
