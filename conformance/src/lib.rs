@@ -19,7 +19,6 @@ mod drive;
 mod generate;
 mod host;
 mod pattern;
-mod process;
 mod puppet;
 pub mod report;
 mod runner;
@@ -38,9 +37,9 @@ mod tests {
     use std::path::Path;
 
     /// Each module may use only those before it.
-    const ORDER: [&str; 14] = [
-        "pattern", "process", "report", "wire", "host", "runner", "drive", "generate", "checks", "suite", "snapshot",
-        "client", "puppet", "cli",
+    const ORDER: [&str; 13] = [
+        "pattern", "report", "wire", "host", "runner", "drive", "generate", "checks", "suite", "snapshot", "client",
+        "puppet", "cli",
     ];
 
     #[test]

@@ -15,11 +15,11 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use agentwire_support::input::{decode_text, expand_home};
+use agentwire_support::process::stop_requested;
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use clap::builder::{PathBufValueParser, TypedValueParser};
 
-use crate::process::interruption;
 use crate::report::visible;
 
 /// The exit code for wrong usage, a host that cannot be reached, or a run in which nothing ran.
@@ -61,7 +61,7 @@ pub fn main() -> ExitCode {
         runtime.block_on(async {
             tokio::select! {
                 biased;
-                code = interruption() => Ok(ExitCode::from(code?)),
+                code = stop_requested()? => Ok(ExitCode::from(code)),
                 result = command.execute() => result,
             }
         })

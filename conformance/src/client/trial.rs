@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use agentwire_support::input::expand_home;
+use agentwire_support::process::Group;
 use anyhow::Context;
 use http::StatusCode;
 use tokio::io::{AsyncRead, AsyncReadExt};
@@ -17,7 +18,6 @@ use super::Options;
 use super::played::Played;
 use super::scenario::{Judged, Miss, expect};
 use super::stage::{Reply, Request, Stage};
-use crate::process::Group;
 use crate::report::Evidence;
 use crate::wire::Secrets;
 

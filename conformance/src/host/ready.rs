@@ -1,12 +1,11 @@
 //! Finds the ready line in what a host prints.
 
 use agentwire_spec::control::ReadyLine;
+use agentwire_support::process::Output;
 use anstream::adapter::StripBytes;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Deserializer, Value};
 use tokio::io::{AsyncRead, AsyncReadExt};
-
-use super::output::Output;
 
 const LONGEST: usize = 1 << 20;
 

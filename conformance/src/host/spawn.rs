@@ -5,15 +5,14 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use agentwire_spec::control::{DATA_DIR_PLACEHOLDER, DATA_DIR_VARIABLE, ReadyLine};
+use agentwire_support::process::{Group, Output};
 use anyhow::{Context, Result, anyhow};
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 
-use super::output::Output;
-use super::{Ending, Launcher, Running, ready};
-use crate::process::Group;
+use super::{Ending, Launcher, Running, output, ready};
 
 /// How long a process that has ended, or been killed, gets to close its pipes.
 const LAST_OUTPUT: Duration = Duration::from_secs(1);
@@ -53,7 +52,7 @@ impl Spawn {
             Err(_) => anyhow!("it printed no ready line within {:.0?} (see --timeout)", time_limit),
         };
         let _ = timeout(LAST_OUTPUT, process.gone()).await;
-        let printed = process.stdout.tail().map(|tail| format!("The end of its standard output:\n{tail}"));
+        let printed = output::tail(&process.stdout).map(|tail| format!("The end of its standard output:\n{tail}"));
         let words = paragraphs([process.last_words(), printed]).map_or(String::new(), |words| format!("\n{words}"));
         Err(anyhow!("`{}` did not start: {cause:#}{words}", self.0[0]))
     }
@@ -100,19 +99,19 @@ impl Running for Process {
                 return self.gone().await;
             }
             self.group.kill();
-            // What has left the group, such as a build daemon, may hold the pipes for ever.
+            // A process that was not found and killed may hold the pipes open for ever.
             timeout(LAST_OUTPUT, self.gone()).await.unwrap_or(Ok(()))
         })
     }
 
     fn last_words(&mut self) -> Option<String> {
-        let status = self.group.exit_status().map(|status| format!("The host has ended with {status}."));
-        paragraphs([status, self.stderr.tail().map(|tail| format!("The end of its standard error:\n{tail}"))])
+        let status = self.group.try_wait().ok().flatten().map(|status| format!("The host has ended with {status}."));
+        paragraphs([status, output::tail(&self.stderr).map(|tail| format!("The end of its standard error:\n{tail}"))])
     }
 
     fn output_since(&mut self, moment: Instant) -> Option<String> {
-        let output = paragraphs([self.stderr.since(moment), self.stdout.since(moment)])?;
-        Some(format!("What the host printed meanwhile:\n{output}"))
+        let printed = paragraphs([&self.stderr, &self.stdout].map(|pipe| output::since(pipe, moment)))?;
+        Some(format!("What the host printed meanwhile:\n{printed}"))
     }
 }
 

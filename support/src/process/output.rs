@@ -42,10 +42,15 @@ impl Output {
 
     /// What was printed since `moment`, or else all that is kept, without colour codes.
     pub fn text(&self, moment: Option<Instant>) -> String {
+        strip_str(&self.raw_text(moment)).to_string()
+    }
+
+    /// The same with its colour codes.
+    pub fn raw_text(&self, moment: Option<Instant>) -> String {
         let kept = self.0.lock().expect("nothing panics under this lock");
         let first = kept.pieces.partition_point(|(time, _)| Some(*time) < moment);
         let bytes = Vec::from_iter(kept.pieces.range(first..).flat_map(|(_, piece)| piece).copied());
-        let text = strip_str(&String::from_utf8_lossy(&bytes)).to_string();
+        let text = String::from_utf8_lossy(&bytes);
         // The first word may be half of a secret, which no one could recognise and mask.
         text.trim_start_matches(|c: char| kept.is_cut && first == 0 && !c.is_whitespace()).into()
     }

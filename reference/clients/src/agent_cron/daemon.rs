@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use agentwire_support::process::stop_requested;
 use anyhow::Result;
 use jiff::Timestamp;
 use tokio::sync::Semaphore;
@@ -22,7 +23,7 @@ const TICK: Duration = Duration::from_millis(200);
 
 /// Runs until the process is told to stop.
 pub async fn serve(store: Store, host: WinClaw) -> Result<()> {
-    let mut stop = std::pin::pin!(system::stop_signal()?);
+    let mut stop = std::pin::pin!(stop_requested()?);
     store.check_whole()?;
     let _only_daemon = store.become_daemon()?;
     let (address, at_once) = (http::without_password(host.base_url()), system::runs_at_once());
@@ -42,7 +43,7 @@ pub async fn serve(store: Store, host: WinClaw) -> Result<()> {
         trouble.iter().filter(|_| trouble != last_trouble).for_each(|trouble| warn(trouble));
         last_trouble = trouble;
         tokio::select! {
-            () = &mut stop => return daemon.stop().await,
+            _ = &mut stop => return daemon.stop().await,
             Some(claim) = daemon.running.join_next() => daemon.ended.push(claim?),
             () = sleep(step.unwrap_or(TICK)) => {}
         }

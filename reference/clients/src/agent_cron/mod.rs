@@ -16,6 +16,7 @@ use std::process::ExitCode;
 
 use agentwire_spec::limits::TASK_BODY_BYTES;
 use agentwire_spec::winclaw::routes::StreamTask;
+use agentwire_support::process::stop_requested;
 use anyhow::{Context, Result, bail, ensure};
 use args::{Add, Cli, Command, JobCommand};
 use clap::Parser;
@@ -84,7 +85,7 @@ fn definition(add: Add) -> Result<Definition> {
 
 async fn run_now(store: &Store, name: &str, json: bool) -> Result<()> {
     let host = WinClaw::from_env()?;
-    let stop = system::stop_signal()?;
+    let stop = stop_requested()?;
     let mut claim = store.claim_now(name, Timestamp::now())?;
     run::perform(&host, &claim.job.definition, &mut claim.run, stop).await;
     // The answer is shown even if it cannot be stored.

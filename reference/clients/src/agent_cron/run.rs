@@ -95,7 +95,7 @@ impl Run {
 }
 
 /// Sends the task, once, and writes what became of it into `run`. The job's timeout or `stop` cancels it.
-pub async fn perform(host: &WinClaw, job: &Definition, run: &mut Run, stop: impl Future<Output = ()>) {
+pub async fn perform(host: &WinClaw, job: &Definition, run: &mut Run, stop: impl Future) {
     let mut request_id = run.request_id.take().unwrap_or_else(new_request_id);
     let request = job.request(&request_id);
     let limit = job.timeout().unwrap_or(Duration::MAX);
@@ -108,7 +108,7 @@ pub async fn perform(host: &WinClaw, job: &Definition, run: &mut Run, stop: impl
         () = sleep(limit) => {
             Err((Outcome::TimedOut, format!("cancelled at its timeout of {}", humantime::format_duration(limit))))
         }
-        () = stop => Err((Outcome::Interrupted, "cancelled: agent_cron was stopped, or the job removed".into())),
+        _ = stop => Err((Outcome::Interrupted, "cancelled: agent_cron was stopped, or the job removed".into())),
     };
     if let Some(ids) = task.as_ref().and_then(Task::ids) {
         request_id.clone_from(&ids.request_id);

@@ -1,4 +1,4 @@
-//! Signals and limits. All that differs between platforms is here.
+//! The system's limits on open files and on the size of a file.
 
 use std::io;
 
@@ -23,40 +23,4 @@ pub fn survive_file_size_limit() -> io::Result<()> {
     #[cfg(unix)]
     drop(signal(SignalKind::from_raw(nix::sys::signal::SIGXFSZ as i32))?);
     Ok(())
-}
-
-/// Ends at Ctrl-C, a closed terminal or the system's request to stop, from this call on.
-#[cfg(unix)]
-pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let mut hangup = (!may_be_under_nohup()).then(|| signal(SignalKind::hangup())).transpose()?;
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-            Some(()) = async { hangup.as_mut()?.recv().await } => {}
-        }
-    })
-}
-
-/// Ends at Ctrl-C or a closed terminal, from this call on.
-#[cfg(windows)]
-pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    let (mut interrupt, mut close) = (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_close()?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = close.recv() => {}
-        }
-    })
-}
-
-/// `nohup` starts a program with SIGHUP ignored, and a handler would undo that. Without unsafe code only Linux tells
-/// which signals are ignored. Elsewhere, all that is known is that `nohup` takes the terminal away.
-#[cfg(unix)]
-fn may_be_under_nohup() -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let ignored = status.lines().find_map(|line| u128::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    // SIGHUP is the lowest bit.
-    ignored.map_or_else(|| !io::IsTerminal::is_terminal(&io::stderr()), |signals| signals & 1 == 1)
 }
