@@ -1,4 +1,4 @@
-//! Paths and files as people type and save them.
+//! Paths, addresses and files as people type and save them.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -9,6 +9,12 @@ pub fn expand_home(path: impl AsRef<Path>) -> PathBuf {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => path.as_ref().into(),
     }
+}
+
+/// Puts `http://` before an address that has a port and no scheme, such as `localhost:9199`.
+pub fn with_scheme(address: &str) -> String {
+    let address = address.trim();
+    if address.contains(':') && !address.contains("://") { format!("http://{address}") } else { address.into() }
 }
 
 /// The text of a file in UTF-8, or in UTF-16 with a byte order mark, which Windows PowerShell's `>` writes.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use agentwire_spec::control::ReadyLine;
 use agentwire_spec::openbot::Discovery;
-use agentwire_support::input::expand_home;
+use agentwire_support::input::{expand_home, with_scheme};
 use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Args};
 
@@ -102,8 +102,7 @@ impl SubjectFlags {
 
 /// An address with a port may leave out its scheme.
 fn url(text: &str) -> Result<String> {
-    let text = text.trim();
-    Ok(if text.contains(':') && !text.contains("://") { format!("http://{text}") } else { text.into() })
+    Ok(with_scheme(text))
 }
 
 /// A time such as `10s`, `2m` or a number of seconds.

@@ -12,6 +12,7 @@ use std::fmt;
 use std::time::{Duration, SystemTime};
 
 use agentwire_spec::{Api, Level};
+use agentwire_support::hidden;
 pub use baseline::{Baseline, BaselineError};
 use serde::Serialize;
 use serde_json::Value;
@@ -301,14 +302,9 @@ pub(crate) fn brief(text: &str, characters: usize) -> String {
     text.char_indices().nth(characters).map_or(text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
-/// Spells out the characters with which a host's text could steer a terminal or a CI runner, or break a document.
+/// Escapes the characters with which a host's text could control a terminal or a CI runner, or break a document.
 pub(crate) fn visible(text: &str) -> String {
-    let steers = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t')
-            || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
-    };
-    let text: String =
-        text.chars().map(|c| if steers(c) { c.escape_unicode().to_string() } else { c.to_string() }).collect();
+    let text = hidden::show(text, |c| c == '\t' || hidden::is_ordinary(c), |code| format!("\\u{{{code:x}}}"));
     // GitHub and Azure take these for a command anywhere in a line.
     text.replace("##[", r"##\u{5b}").replace("##vso[", r"##vso\u{5b}")
 }

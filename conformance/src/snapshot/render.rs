@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use agentwire_spec::Route;
 use agentwire_spec::openbot::routes::{ChangeSettings, ListAgents, ReadDelivery};
+use agentwire_support::hidden;
 use agentwire_support::lines::data_of;
 use serde_json::Value;
 
@@ -42,7 +43,7 @@ pub fn transcript(recording: &Recording, baseline: Option<&Recording>, stop: Opt
     parts.extend(
         stop.map(|stop| page.names.text(&format!("(stopped: expected {}, found {})", stop.expected, stop.found))),
     );
-    visible(&parts.join("\n\n")) + "\n"
+    hidden::show(&parts.join("\n\n"), hidden::is_ordinary, |code| format!("\\u{code:04x}")) + "\n"
 }
 
 struct Page {
@@ -176,10 +177,4 @@ fn keep_one_of_each_shape(value: &mut Value) {
         Value::Object(fields) => fields.values_mut().for_each(keep_one_of_each_shape),
         _ => {}
     }
-}
-
-/// Spells out the characters that a terminal would act on or hide.
-fn visible(text: &str) -> String {
-    let is_hidden = |c: char| c != '\n' && (c.is_control() || ['\u{2028}', '\u{2029}', '\u{feff}'].contains(&c));
-    text.chars().map(|c| if is_hidden(c) { format!("\\u{:04x}", c as u32) } else { c.into() }).collect()
 }

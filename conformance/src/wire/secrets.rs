@@ -2,9 +2,6 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashSet};
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 /// Any piece of a token with this length is masked. A host may quote a token that is truncated or escaped, or echo the
 /// almost correct tokens that the suite sends.
@@ -12,13 +9,6 @@ const TELLING_BYTES: usize = 12;
 const MASK: &str = "<token>";
 /// A shorter value under a secret's name is more likely a setting or a word, and to mask it would garble reports.
 const SHORTEST_NAMED: usize = 8;
-
-/// A value after the name of a secret, as in a flag, a variable or a log line.
-static NAMED: LazyLock<Regex> = LazyLock::new(|| {
-    let name = r"(?:key|token|secret|password|passwd)";
-    let pattern = format!(r#"(?i)(?:{name}['"]?\s*[=:]|(?:^|\s)--?[\w-]*{name}\s)\s*['"]*([^\s'",;]+)"#);
-    Regex::new(&pattern).expect("the pattern is valid")
-});
 
 /// Every token that the run has seen, as its telling pieces in lower case.
 #[derive(Default)]
@@ -45,8 +35,7 @@ impl Secrets {
 
     /// Adds whatever looks like a secret in a command line, or in what a program has printed.
     pub fn add_from(&self, text: &str) {
-        let named = NAMED.captures_iter(text).map(|found| found.extract::<1>().1[0]);
-        let found = agentwire_support::secrets::find(text).chain(named);
+        let found = agentwire_support::secrets::find(text);
         found.filter(|secret| secret.len() >= SHORTEST_NAMED).for_each(|secret| self.add(secret));
     }
 
@@ -94,6 +83,8 @@ mod tests {
             ("host '--api-key=hunter2hunter2' --port 8000", "host '--api-key=<token>' --port 8000"),
             ("host --password correct-horse --data here", "host --password <token> --data here"),
             ("env MY_TOKEN=0123456789 host", "env MY_TOKEN=<token> host"),
+            ("env KEY=opensesame host --s3-key hunter2hunter2", "env KEY=<token> host --s3-key <token>"),
+            ("OPENAIKEY=abcdefg1, bad API key: 'a1b2c3d4'", "OPENAIKEY=<token>, bad API key: '<token>'"),
             ("401 for sk-ant-0123456789abcdefgh.", "401 for <token>."),
             ("{'api_key': 'opensesame', 'retries': 3}", "{'api_key': '<token>', 'retries': 3}"),
             ("host --max-tokens 4096 --key-file /etc/host.pem", "host --max-tokens 4096 --key-file /etc/host.pem"),

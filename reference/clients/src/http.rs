@@ -1,16 +1,16 @@
 //! One HTTP exchange with a local host, for any route.
 
 use std::io;
-use std::net::{Ipv4Addr, Ipv6Addr};
 use std::ops::Deref;
 use std::time::Duration;
 
 use agentwire_spec::limits::EVENT_LINE_BYTES;
 use agentwire_spec::{Api, JSON, Route};
+use agentwire_support::http::loopback_client;
 use agentwire_support::json::Mender;
 use agentwire_support::lines::data_of;
 use reqwest::header::CONTENT_TYPE;
-use reqwest::{Client, ClientBuilder, RequestBuilder, Response, Url, redirect};
+use reqwest::{Client, RequestBuilder, Response, Url};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -46,29 +46,15 @@ impl<T> Deref for Reply<T> {
     }
 }
 
-/// A client that goes straight to the host: no proxy, no redirect and no system certificates.
+/// A client that opens a new connection for each request.
 pub(crate) fn client() -> Result<Client, Error> {
-    Client::builder()
-        .no_proxy()
-        .redirect(redirect::Policy::none())
-        .resolve_to_addrs("localhost", &[(Ipv4Addr::LOCALHOST, 0).into(), (Ipv6Addr::LOCALHOST, 0).into()])
+    loopback_client()
         .connect_timeout(PATIENCE)
         // A kept connection that the host has just closed would lose a request that must not be sent twice.
         .pool_max_idle_per_host(0)
-        .tls_certs_only([])
         .build()
         .map_err(|error| Error::Setup(format!("cannot make an HTTP client: {}", root_cause(&error))))
 }
-
-/// Any crate of a build can turn reqwest's TLS on. Its own method of this name then exists, and is the one called.
-#[allow(dead_code)]
-trait WithoutTls: Sized {
-    fn tls_certs_only(self, _: [(); 0]) -> Self {
-        self
-    }
-}
-
-impl WithoutTls for ClientBuilder {}
 
 /// A host at one address.
 pub(crate) struct Endpoint<'a> {

@@ -1,12 +1,12 @@
 //! What the programs need of a terminal: text in, text out, and values as people type them.
 
 use std::borrow::Cow;
-use std::fmt::Write as _;
 use std::io::{self, IsTerminal, Read, Write};
 use std::str::FromStr;
 use std::time::Duration;
 
 use agentwire_spec::UnknownWord;
+use agentwire_support::hidden;
 use agentwire_support::input::decode_text;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
@@ -70,23 +70,19 @@ pub fn not_blank(text: &str) -> Result<String, &'static str> {
 
 /// `text` as one line that hides nothing: a control, zero-width or direction character becomes `<U+001B>` or the like.
 pub fn visible(text: &str) -> String {
-    // The standard library knows what is unprintable. After a letter, it leaves accents alone.
-    let is_hidden = |c: char| c.is_control() || !c.is_ascii() && format!("a{c}").escape_debug().count() > 2;
-    spell_out(text, is_hidden)
+    hidden::show(text, |_| false, code_point)
 }
 
-fn spell_out(text: &str, is_hidden: impl Fn(char) -> bool) -> String {
-    text.chars().fold(String::with_capacity(text.len()), |mut shown, c| {
-        let _ = if is_hidden(c) { write!(shown, "<U+{:04X}>", u32::from(c)) } else { shown.write_char(c) };
-        shown
-    })
+fn code_point(code: u32) -> String {
+    format!("<U+{code:04X}>")
 }
 
 /// Prints `text`, if there is any, and ends its last line. A pipe gets it exactly; a terminal gets no commands from it.
 pub fn print(text: &str) -> io::Result<()> {
     let mut out = io::stdout().lock();
+    let keep = |c: char| !c.is_control() || matches!(c, '\n' | '\t');
     let text: Cow<'_, str> = match out.is_terminal() {
-        true => spell_out(&text.replace("\r\n", "\n"), |c| c.is_control() && !matches!(c, '\n' | '\t')).into(),
+        true => hidden::show(&text.replace("\r\n", "\n"), keep, code_point).into(),
         false => text.into(),
     };
     let ending = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };

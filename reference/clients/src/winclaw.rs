@@ -8,6 +8,7 @@ use agentwire_spec::winclaw::{
     BASE_URL_VARIABLE, CancelReply, CancelRequest, DEFAULT_PORT, DoneEvent, Event, EventReader, TOKEN_VARIABLE,
     TaskEvent, TaskRequest,
 };
+use agentwire_support::input::with_scheme;
 use reqwest::{Client, Response, Url};
 
 use crate::error::root_cause;
@@ -32,8 +33,7 @@ impl WinClaw {
     /// The host at `base_url`. With a port, as in `localhost:9199`, it may leave out `http://`.
     pub fn new(base_url: &str) -> Result<Self, Error> {
         let typed = base_url.trim().trim_end_matches('/');
-        let base_url =
-            if typed.contains(':') && !typed.contains("://") { format!("http://{typed}") } else { typed.into() };
+        let base_url = with_scheme(typed);
         if !Url::parse(&base_url).is_ok_and(|url| url.scheme() == "http") {
             let shown = http::without_password(typed);
             return Err(Error::Setup(format!("`{shown}` is not an address like {}", default_url())));

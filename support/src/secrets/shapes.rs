@@ -36,8 +36,11 @@ static NAMED: LazyLock<Regex> = LazyLock::new(|| {
     let is = r#"\\?["']? [\ \t]* [=:：] [\ \t]*"#;
     let quoted = r#"\\" ( (?: [^"\\] | \\[^"] )+ ) | "( (?: [^"\\\n] | \\. )+ ) | '+( [^'\n]+ )"#;
     let word = r#"( [^\ \t\r\n"'\\,;&\[{] (?: [^\ \t\r\n"'\\,;&] | \\[^"nrt] )* )"#;
+    // After `key` alone, a word is usually part of a sentence or the name of a variable. A real key has a digit.
+    let with_digit = "[A-Za-z._~+/-]*[0-9][A-Za-z0-9._~+/=-]{5,} | [A-Za-z0-9._~+/-]{5,}[0-9][A-Za-z0-9._~+/=-]*";
     let pattern = format!(
-        r#"(?x) (?: {name} {is} | (?-u:\b)key= | (?:^|[\ \t"']) --? [A-Za-z-]* {name} (?: [\ \t]+ | ",\ * ) ) (?: {quoted} | {word} )
+        r#"(?x) (?: {name} {is} | (?i-u:\bkey=) | (?:^|[\ \t"']) --? [A-Za-z0-9_-]* {name} (?: [\ \t]+ | ",\ * ) ) (?: {quoted} | {word} )
+           | (?i-u:key) {is} \\?["']? ( {with_digit} )
            | {header} {is} (?: {quoted} | ( [^"'\\\r\n]+ ) )"#
     );
     Regex::new(&pattern).expect("the pattern is valid")
