@@ -99,7 +99,7 @@ fn check_shape(schema: &Schema, value: &Value) -> Result<(), Refusal> {
     }
 }
 
-/// Words a schema error with names from the schema alone, since even a key of the body may be private.
+/// Describes a schema error with names from the schema alone, since even a key of the body may be private.
 fn explain(schema: &Schema, error: &ValidationError<'_>) -> String {
     let mut path = error.instance_path().as_str().split('/').skip(1);
     let subject = match (path.next(), path.next()) {

@@ -39,7 +39,7 @@ text_field! {
     NonBlank { "minLength": 1, "pattern": NOT_BLANK }
 }
 
-/// The `x-limit` keyword: what `maxLength` cannot say. That counts code points and has no status.
+/// The `x-limit` keyword. It is needed because `maxLength` counts code points and has no status.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct LengthLimit<'a> {
     pub unit: &'a str,
@@ -97,7 +97,7 @@ impl<T: JsonSchema> JsonSchema for Patch<T> {
     }
 }
 
-/// The schema of an id. Its form is the host's affair, but it is never empty.
+/// The schema of an id. The host chooses its form, but it is never empty.
 pub(crate) fn id(_: &mut SchemaGenerator) -> schemars::Schema {
     json_schema!({ "type": "string", "minLength": 1 })
 }

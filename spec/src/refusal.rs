@@ -2,7 +2,7 @@ use http::StatusCode;
 
 use crate::Requirement;
 
-/// Why a request is turned down. It names the cause and never quotes what the client sent, so it is safe to log.
+/// Why a request is refused. It names the cause and never quotes what the client sent, so it is safe to log.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Refusal {

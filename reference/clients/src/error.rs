@@ -9,7 +9,7 @@ pub enum Error {
     NotRunning {
         /// The API.
         api: Api,
-        /// What shows it.
+        /// How the client found out.
         cause: String,
     },
     /// Nothing was sent, since the address or the token cannot be used, or this machine cannot make a connection.
@@ -26,7 +26,7 @@ pub enum Error {
     /// The request may have been carried out, but its reply did not arrive.
     #[error("the host's reply did not arrive: {0}")]
     NoReply(String),
-    /// The host turned the request down.
+    /// The host refused the request.
     #[error("the host replied {status}: {reason}")]
     Refused {
         /// The status of its reply.
@@ -37,7 +37,7 @@ pub enum Error {
     /// The reply is not what the route gives.
     #[error("the host's reply cannot be read: {0}")]
     Malformed(String),
-    /// A task's stream stopped short of `done` or `error`.
+    /// A task's stream ended before `done` or `error`.
     #[error("the stream ended before the task did: {0}")]
     Cut(String),
     /// A task ended with an `error` event.

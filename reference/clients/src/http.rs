@@ -18,13 +18,13 @@ use serde_json::Value;
 use crate::Error;
 use crate::error::root_cause;
 
-/// How long a host may take to accept a connection, or over a reply that is not a stream.
-const PATIENCE: Duration = Duration::from_secs(30);
+/// How long a host may take to accept a connection, or to send a reply that is not a stream.
+const TIMEOUT: Duration = Duration::from_secs(30);
 /// The largest reply or answer that is kept: as much as a `done` event can hold.
 pub(crate) const REPLY_BYTES: usize = EVENT_LINE_BYTES;
 /// How much of a refusal is quoted, which may be a whole web page.
 const REASON_CHARS: usize = 1000;
-/// A token shorter than this is a stand-in, and hiding it would garble ordinary words.
+/// A token shorter than this is a placeholder, and masking it would change ordinary words.
 const SHORTEST_SECRET: usize = 8;
 /// The system's codes for "too many open files", which have no `ErrorKind`.
 const OUT_OF_FILES: &[i32] = if cfg!(windows) { &[10024] } else { &[23, 24] };
@@ -49,7 +49,7 @@ impl<T> Deref for Reply<T> {
 /// A client that opens a new connection for each request.
 pub(crate) fn client() -> Result<Client, Error> {
     loopback_client()
-        .connect_timeout(PATIENCE)
+        .connect_timeout(TIMEOUT)
         // A kept connection that the host has just closed would lose a request that must not be sent twice.
         .pool_max_idle_per_host(0)
         .build()
@@ -69,13 +69,13 @@ impl Endpoint<'_> {
     where
         R: Route<Request: Serialize, Reply: DeserializeOwned>,
     {
-        let response = self.send::<R>(self.request::<R>(ids, request)?.timeout(PATIENCE)).await?;
+        let response = self.send::<R>(self.request::<R>(ids, request)?.timeout(TIMEOUT)).await?;
         let malformed = |error: serde_json::Error| Error::Malformed(error.to_string());
         let json = parse(&self.text(response).await?).map_err(malformed)?;
         Ok(Reply { value: serde::Deserialize::deserialize(&json).map_err(malformed)?, json })
     }
 
-    /// Calls a route whose reply takes as long as it takes.
+    /// Calls a route with no timeout for its reply.
     pub async fn open<R: Route<Request: Serialize>>(&self, request: &R::Request) -> Result<Response, Error> {
         self.send::<R>(self.request::<R>(&[], request)?).await
     }
@@ -98,11 +98,11 @@ impl Endpoint<'_> {
         if status.is_success() {
             return Ok(response);
         }
-        let body = tokio::time::timeout(PATIENCE, self.text(response)).await;
+        let body = tokio::time::timeout(TIMEOUT, self.text(response)).await;
         Err(Error::Refused { status, reason: self.reason(&body.ok().and_then(Result::ok).unwrap_or_default()) })
     }
 
-    /// Why a request got no reply. A lack of open files, say, is no sign that the host is down.
+    /// Why a request got no reply. Some causes, such as too many open files, do not mean that the host is down.
     fn failure(&self, api: Api, error: &reqwest::Error) -> Error {
         let (address, cause) = (without_password(self.base_url), root_cause(error));
         let code = cause.downcast_ref().and_then(io::Error::raw_os_error);
@@ -116,7 +116,7 @@ impl Endpoint<'_> {
         }
     }
 
-    /// The whole body, less the token if the host repeats it.
+    /// The whole body. The token is masked if the host repeats it.
     async fn text(&self, mut response: Response) -> Result<String, Error> {
         let mut body = Vec::new();
         while let Some(chunk) =
@@ -130,7 +130,7 @@ impl Endpoint<'_> {
         Ok(self.mask(&String::from_utf8_lossy(&body)))
     }
 
-    /// What the body of a refusal says, be it JSON, an `error` event or a page.
+    /// The message in the body of a refusal, which may be JSON, an `error` event or a web page.
     fn reason(&self, body: &str) -> String {
         let json = parse(body.lines().find_map(data_of).unwrap_or(body)).unwrap_or_default();
         let said = ["message", "error", "detail"].iter().find_map(|field| json[field].as_str().map(str::to_owned));
@@ -153,7 +153,7 @@ impl Endpoint<'_> {
     }
 }
 
-/// An address that is fit to show.
+/// An address that is safe to show.
 pub(crate) fn without_password(address: &str) -> String {
     let Some(mut url) = Url::parse(address).ok().filter(|url| url.password().is_some()) else { return address.into() };
     let _ = url.set_password(None);

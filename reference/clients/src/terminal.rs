@@ -26,7 +26,7 @@ pub enum InputError {
     Unreadable(#[from] io::Error),
 }
 
-/// The argument, or for `-` the text of standard input: exactly, less a byte order mark.
+/// The argument, or for `-` the exact text of standard input, without a byte order mark.
 pub fn text_of(argument: String, limit: usize) -> Result<String, InputError> {
     if argument != STANDARD_INPUT {
         return Ok(argument);
@@ -77,7 +77,7 @@ fn code_point(code: u32) -> String {
     format!("<U+{code:04X}>")
 }
 
-/// Prints `text`, if there is any, and ends its last line. A pipe gets it exactly; a terminal gets no commands from it.
+/// Prints `text`, if there is any, and ends its last line. For a terminal, control characters are escaped.
 pub fn print(text: &str) -> io::Result<()> {
     let mut out = io::stdout().lock();
     let keep = |c: char| !c.is_control() || matches!(c, '\n' | '\t');
@@ -87,7 +87,7 @@ pub fn print(text: &str) -> io::Result<()> {
     };
     let ending = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
     match write!(out, "{text}{ending}") {
-        // A reader such as `head` has what it wants.
+        // A reader such as `head` may close the pipe early, which is no error.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         result => result,
     }

@@ -141,7 +141,7 @@ fn media<'a>(schema: Value, examples: impl Iterator<Item = (&'a Example, Value)>
     media
 }
 
-/// OpenAPI 3.1 has no word for a stream, so the schema is that of each message, in the form that 3.2 gives it.
+/// OpenAPI 3.1 cannot describe a stream, so the schema is that of each message, in the form that 3.2 gives it.
 fn message(component: &str) -> Value {
     json!({
         "description": "Each message of the stream.",

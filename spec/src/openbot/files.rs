@@ -22,7 +22,7 @@ impl DiscoveryFile {
     }
 }
 
-/// Where a host listens, and the secret that opens it.
+/// Where a host listens, and its token.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Discovery {
     /// `http://127.0.0.1:<port>`.
@@ -57,13 +57,13 @@ impl Discovery {
         }
     }
 
-    /// Writes the files, each at one stroke, where only this OS user can read them.
+    /// Writes each file atomically. Only this OS user can read them.
     pub fn publish(&self, folder: &Path) -> io::Result<()> {
         fs::create_dir_all(folder)?;
         #[cfg(unix)]
         fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(Self::FOLDER_MODE))?;
         for &file in DiscoveryFile::ALL {
-            // A temporary file is born with `FILE_MODE`.
+            // A new temporary file already has `FILE_MODE`.
             let mut draft = tempfile::NamedTempFile::new_in(folder)?;
             draft.write_all(self.text(file).as_bytes())?;
             draft.persist(folder.join(file.as_str()))?;

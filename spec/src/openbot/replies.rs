@@ -113,7 +113,7 @@ words! {
 }
 
 impl DeliveryStatus {
-    /// Whether the delivery is over, for good or ill.
+    /// Whether the delivery has ended, with or without success.
     pub fn has_ended(self) -> bool {
         !matches!(self, Self::Queued | Self::Starting | Self::Running)
     }

@@ -1,7 +1,7 @@
 //! Reads an event stream however its bytes are cut.
 //!
-//! A standard SSE decoder will not do. It hides the framing that the suite judges, and it would join the `data` lines
-//! of the vendor's sample, which have no blank line between them, into one event.
+//! A standard SSE decoder cannot be used. It hides the framing that the suite judges, and it would join the `data`
+//! lines of the vendor's sample, which have no blank line between them, into one event.
 
 use agentwire_support::json::Mender;
 use agentwire_support::lines::{LineError, Lines, data_of};
@@ -20,7 +20,7 @@ pub enum ReadError {
     NotAnEvent(#[from] serde_json::Error),
 }
 
-/// Reads events as a client wants them: each `data` line is one, and all other lines are passed over.
+/// Reads events as a client wants them: each `data` line is one, and all other lines are skipped.
 #[derive(Debug)]
 pub struct EventReader {
     lines: Lines,

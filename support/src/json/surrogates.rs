@@ -34,7 +34,7 @@ pub fn has_lone_surrogate(json: &str) -> bool {
     lone(json).next().is_some()
 }
 
-/// Rejoins a character whose two escapes fall into two events.
+/// Joins a character whose two escapes arrive in two events.
 #[derive(Debug, Default)]
 pub struct Mender {
     held: Option<u16>,

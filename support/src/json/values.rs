@@ -1,4 +1,4 @@
-//! Counts the values in JSON text. Parsed, the smallest takes a hundred times the room of its text.
+//! Counts the values in JSON text. After parsing, a small value needs a hundred times the memory of its text.
 
 /// Whether `json` holds more than `most` values, at any depth. It allocates nothing, and does not check the syntax.
 pub fn has_more_values(json: &[u8], most: usize) -> bool {

@@ -44,7 +44,7 @@ impl Group {
         self.watchdog = None;
     }
 
-    /// Ends them all, after a short time in which they may clean up.
+    /// Ends all its processes, after a short time in which they may clean up.
     pub async fn end(mut self) {
         if let Some(watchdog) = self.watchdog.take() {
             watchdog.end().await;

@@ -1,4 +1,4 @@
-//! The last that a child process has printed.
+//! The latest output of a child process.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
@@ -9,7 +9,7 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 
 const KEPT_BYTES: usize = 256 << 10;
 
-/// The last that a child process has printed. Its clones share it.
+/// The latest output of a child process. Its clones share it.
 #[derive(Clone, Default)]
 pub struct Output(Arc<Mutex<Kept>>);
 

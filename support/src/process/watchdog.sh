@@ -3,7 +3,7 @@
 # parent ends.
 #
 # $1 is the name of a variable that only those processes have. On Linux, the number at its end is one of their limits.
-# $2, if given, is a folder that goes with our parent.
+# $2, if given, is a folder to remove if our parent dies.
 # Standard input has the command's process group, or an empty line. A second line, `all` or `spare-daemons`, means that
 # our parent lives on, and that the processes may have half a second to end by themselves.
 

@@ -5,8 +5,8 @@ use std::sync::{Arc, RwLock, RwLockReadGuard};
 
 use super::{replace, shapes};
 
-/// A stream holds back its end only if that is at least this much of a secret. Less happens by chance all the time.
-const TELLING_BYTES: usize = 4;
+/// The end of a stream is held back only if it matches this many bytes of a secret. Fewer often match by chance.
+const SHORTEST_MATCH: usize = 4;
 
 /// A set of secrets. Its clones share it.
 #[derive(Clone, Default)]
@@ -18,7 +18,7 @@ impl KnownSecrets {
         let (mut secrets, secret) = (self.0.write().expect("nothing panics under this lock"), secret.trim());
         // A program that quotes it in JSON escapes some characters.
         for form in [secret.to_owned(), secret.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n")] {
-            if form.len() >= TELLING_BYTES && !secrets.contains(&form) {
+            if form.len() >= SHORTEST_MATCH && !secrets.contains(&form) {
                 secrets.push(form);
             }
         }
@@ -76,7 +76,7 @@ impl KnownSecrets {
         found.map(|(at, secret)| at..at + secret.len()).collect()
     }
 
-    /// Where the longest end of `text` begins that more text could make a secret of.
+    /// Where the end of `text` starts to match the beginning of a secret. It is the length of `text` if none matches.
     fn open_end(&self, text: &str) -> usize {
         let start_in = |secret: &String| {
             let mut starts = (text.len() + 1).saturating_sub(secret.len())..text.len();
@@ -102,7 +102,7 @@ impl StreamMask {
         let places = secrets.places(&text);
         let last_end = places.iter().map(|place| place.end).max().unwrap_or(0);
         let open = last_end + secrets.open_end(&text[last_end..]);
-        let end = if text.len() - open < TELLING_BYTES { text.len() } else { open.max(self.passed) };
+        let end = if text.len() - open < SHORTEST_MATCH { text.len() } else { open.max(self.passed) };
         let safe = replace(&text, self.passed..end, places.into_iter());
         (self.open, self.passed) = (text[open..].into(), end - open);
         safe

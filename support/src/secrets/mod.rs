@@ -8,7 +8,7 @@ use std::ops::Range;
 pub use known::{KnownSecrets, StreamMask};
 pub use shapes::{find, has_secret, redact};
 
-/// What stands in the place of a secret.
+/// The text that replaces a secret.
 pub const MARK: &str = "[redacted]";
 
 /// The part `shown` of `text`, with a mark for each of `secrets` that reaches into it. They may overlap.

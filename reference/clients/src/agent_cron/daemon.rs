@@ -18,7 +18,7 @@ use super::{run, system, view};
 use crate::terminal::warn;
 use crate::{WinClaw, http};
 
-/// The longest time between two looks at the store and the clock. A timer would not notice that the machine has slept.
+/// How often the store and the clock are read, at least. One long timer would not notice that the machine has slept.
 const TICK: Duration = Duration::from_millis(200);
 
 /// Runs until the process is told to stop.
@@ -32,16 +32,16 @@ pub async fn serve(store: Store, host: WinClaw) -> Result<()> {
         store.folder().display()
     ));
 
-    let places = Arc::new(Semaphore::new(at_once));
+    let permits = Arc::new(Semaphore::new(at_once));
     let mut daemon =
-        Daemon { store, host, places, running: JoinSet::new(), cancels: HashMap::new(), ended: Vec::new() };
-    let mut last_trouble = None;
+        Daemon { store, host, permits, running: JoinSet::new(), cancels: HashMap::new(), ended: Vec::new() };
+    let mut last_problem = None;
     loop {
-        // A full disk may pass. Until then nothing starts, and results wait in memory.
+        // A full disk may get free space again. Until then nothing starts, and results wait in memory.
         let step = daemon.step();
-        let trouble = step.as_ref().err().map(|error| format!("agent_cron: {error:#}; trying again"));
-        trouble.iter().filter(|_| trouble != last_trouble).for_each(|trouble| warn(trouble));
-        last_trouble = trouble;
+        let problem = step.as_ref().err().map(|error| format!("agent_cron: {error:#}; trying again"));
+        problem.iter().filter(|_| problem != last_problem).for_each(|problem| warn(problem));
+        last_problem = problem;
         tokio::select! {
             _ = &mut stop => return daemon.stop().await,
             Some(claim) = daemon.running.join_next() => daemon.ended.push(claim?),
@@ -53,8 +53,8 @@ pub async fn serve(store: Store, host: WinClaw) -> Result<()> {
 struct Daemon {
     store: Store,
     host: WinClaw,
-    /// A run waits for one of these before it sends its task.
-    places: Arc<Semaphore>,
+    /// Limits the runs at once. A run waits for a permit before it sends its task.
+    permits: Arc<Semaphore>,
     running: JoinSet<Claim>,
     /// What stops each run, by the id of its job.
     cancels: HashMap<i64, CancellationToken>,
@@ -63,7 +63,7 @@ struct Daemon {
 }
 
 impl Daemon {
-    /// Does what there is to do, and says how long to rest.
+    /// Stores results and starts due jobs. Returns how long to sleep.
     fn step(&mut self) -> Result<Duration> {
         while let Some(claim) = self.running.try_join_next() {
             self.ended.push(claim?);
@@ -85,7 +85,7 @@ impl Daemon {
     }
 
     fn start(&mut self, mut claim: Claim) {
-        let (host, places) = (self.host.clone(), self.places.clone());
+        let (host, permits) = (self.host.clone(), self.permits.clone());
         let cancel = CancellationToken::new();
         self.cancels.insert(claim.job.id, cancel.clone());
         self.running.spawn(async move {
@@ -95,7 +95,7 @@ impl Daemon {
                     let cause = "not sent: agent_cron was stopped, or the job removed, while it waited for other runs";
                     claim.run = Run::unsent(claim.run.time, Outcome::Interrupted, cause);
                 }
-                _place = places.acquire() => {
+                _permit = permits.acquire() => {
                     run::perform(&host, &claim.job.definition, &mut claim.run, cancel.cancelled()).await;
                 }
             }

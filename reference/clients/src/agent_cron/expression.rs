@@ -35,8 +35,8 @@ pub fn parse(expression: &str) -> Result<Cron> {
     let plain: Vec<String> = fields(expression).map(|(field, text)| field.without_wraps(text)).collect();
     parser.parse(&plain.join(" ")).map_err(|error| {
         // The parser does not say which field is wrong, so each is tried alone.
-        let fails_alone = |&(place, _): &(usize, _)| {
-            let alone: Vec<_> = (0..count).map(|other| if other == place { &plain[other] } else { "*" }).collect();
+        let fails_alone = |&(index, _): &(usize, _)| {
+            let alone: Vec<_> = (0..count).map(|other| if other == index { &plain[other] } else { "*" }).collect();
             parser.parse(&alone.join(" ")).is_err()
         };
         match fields(expression).enumerate().find(fails_alone) {
@@ -90,7 +90,7 @@ impl Field {
     }
 
     fn value(&self, text: &str) -> Option<usize> {
-        let named = self.words.split_whitespace().position(|word| word == text).map(|place| self.first + place);
+        let named = self.words.split_whitespace().position(|word| word == text).map(|index| self.first + index);
         named.or(text.parse().ok()).filter(|value| (self.first..=self.last).contains(value))
     }
 }

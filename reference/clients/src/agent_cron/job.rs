@@ -12,7 +12,7 @@ use super::schedule::Schedule;
 
 /// A job as the store has it.
 pub struct Job {
-    /// Never reused, though a name may be.
+    /// An id is never reused, but a name may be.
     pub id: i64,
     pub definition: Definition,
     pub paused: bool,
@@ -20,7 +20,7 @@ pub struct Job {
     pub next_run: Timestamp,
 }
 
-/// What `job add` was told.
+/// The arguments of `job add`.
 #[derive(Serialize, Deserialize)]
 pub struct Definition {
     pub name: String,

@@ -1,6 +1,6 @@
 //! `agent_cron`: sends tasks to WinClaw on a schedule.
 //!
-//! The store is the only state. Commands and the daemon meet in its transactions, and lock files show who is alive.
+//! The store is the only state. Commands and the daemon share it, and lock files show which processes are running.
 
 mod args;
 mod daemon;

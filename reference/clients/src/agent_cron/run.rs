@@ -11,8 +11,8 @@ use tokio::time::{sleep, timeout};
 use super::job::Definition;
 use crate::{Task, WinClaw};
 
-/// How long a host may take over a cancel. After that, the closed connection has to tell it.
-const CANCEL_PATIENCE: Duration = Duration::from_secs(3);
+/// How long to wait for the reply to a cancel. After that, only the closed connection tells the host to stop.
+const CANCEL_TIMEOUT: Duration = Duration::from_secs(3);
 /// How much of its error a run keeps when the disk has no room for its result.
 const SHORT_ERROR_CHARS: usize = 200;
 
@@ -43,7 +43,7 @@ pub enum Outcome {
     TimedOut,
     /// The process that ran it was stopped or killed, or the job was removed.
     Interrupted,
-    /// No daemon was awake at its time.
+    /// No daemon was running at its time, or the machine was asleep.
     Missed,
     /// The run before it was still going.
     Skipped,
@@ -115,7 +115,7 @@ pub async fn perform(host: &WinClaw, job: &Definition, run: &mut Run, stop: impl
         run.conversation_id = Some(ids.conversation_id.clone());
     }
     if let Err((Outcome::TimedOut | Outcome::Interrupted, cause)) = &mut ending
-        && !matches!(timeout(CANCEL_PATIENCE, host.cancel(&request_id)).await, Ok(Ok(reply)) if reply.success)
+        && !matches!(timeout(CANCEL_TIMEOUT, host.cancel(&request_id)).await, Ok(Ok(reply)) if reply.success)
     {
         cause.push_str("; the host did not confirm the cancel");
     }
@@ -132,7 +132,7 @@ pub async fn perform(host: &WinClaw, job: &Definition, run: &mut Run, stop: impl
         }
     }
     run.request_id = Some(request_id);
-    // Only now, since a host that repeats the token may spread it over several events.
+    // The token is masked at the end, since a host that repeats it may spread it over several events.
     let Run { request_id, conversation_id, content, assistant_message_id, error, .. } = run;
     for text in [request_id, conversation_id, content, assistant_message_id, error].into_iter().flatten() {
         *text = host.endpoint().mask(text);

@@ -1,4 +1,4 @@
-//! When a job runs. Nothing here reads the clock but the check of a new expression.
+//! When a job runs. Only the check of a new expression reads the clock.
 
 use anyhow::{Context, Result};
 use croner::Cron;
@@ -10,7 +10,7 @@ use super::expression::{check_steps, parse};
 
 /// How late a run may start. After that it is missed, so waking a machine starts nothing that is out of date.
 const GRACE: SignedDuration = SignedDuration::from_mins(1);
-/// How many missed times are listed one by one: a job for each second misses millions in a holiday.
+/// How many missed times are listed one by one: a job that runs each second can miss millions.
 const LISTED_MISSES: usize = 100;
 
 /// An expression in a time zone.
@@ -26,7 +26,7 @@ pub struct Due {
     pub missed: Vec<Timestamp>,
     /// The time from which the rest were missed, if there are more.
     pub more_missed: Option<Timestamp>,
-    /// The one time to run for.
+    /// The one due time that gets a run.
     pub run: Option<Timestamp>,
 }
 
@@ -46,7 +46,7 @@ impl Schedule {
         std::iter::successors(first, |&time| self.next_after(time))
     }
 
-    /// Sorts the times from `first` to `now`. Only the latest can run.
+    /// Finds which of the times from `first` to `now` are missed. Only the latest can run.
     pub fn due(&self, first: Timestamp, now: Timestamp) -> Due {
         let first_in_grace = if first > now - GRACE { Some(first) } else { self.next_after(now - GRACE) };
         let run = self.times_from(first_in_grace).take_while(|&time| time <= now).last();
@@ -78,8 +78,8 @@ fn offset(text: &str) -> Option<String> {
         parts => parts.unwrap_or((time, "00")),
     };
     let offset = format!("{sign}{hours:0>2}:{minutes}");
-    let is_on_earth = hours.parse().is_ok_and(|hours: u8| hours <= 14);
-    (matches!(sign, "+" | "-") && is_on_earth && zone_named(&offset).is_ok()).then_some(offset)
+    let is_in_range = hours.parse().is_ok_and(|hours: u8| hours <= 14);
+    (matches!(sign, "+" | "-") && is_in_range && zone_named(&offset).is_ok()).then_some(offset)
 }
 
 /// This machine's zone, in a form that [`zone_named`] reads back anywhere.

@@ -66,7 +66,7 @@ pub fn result(job: &Job, run: &Run, json: bool) -> Result<()> {
     }
 }
 
-/// Prints each run as it is read, since a log has no bound.
+/// Prints each run as it is read, since a log can be of any size.
 pub fn logs(job: &Job, runs: impl Iterator<Item = Result<Run>>, json: bool) -> Result<()> {
     let clock = Clock::of(job);
     let mut runs = runs.peekable();
@@ -121,7 +121,7 @@ fn run_text(clock: &Clock, run: Run) -> String {
     block(&title, &fields)
 }
 
-/// A title, and under it the fields that have a value. Further lines of a value are indented, so none passes for a title.
+/// A title, and under it the fields that have a value. A value's later lines are indented, so none looks like a title.
 fn block(title: &str, fields: &[(&str, Option<String>)]) -> String {
     let width = fields.iter().map(|(name, _)| name.len()).max().unwrap_or_default();
     let mut text = visible(title) + "\n";

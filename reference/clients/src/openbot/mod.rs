@@ -1,6 +1,6 @@
 //! A client of OpenBot's Local scripts API.
 
-mod patience;
+mod retry;
 
 use std::env;
 use std::net::IpAddr;
@@ -9,10 +9,10 @@ use std::path::PathBuf;
 use agentwire_spec::openbot::{AUTOMATION_DIR_VARIABLE, Discovery};
 use agentwire_spec::{Api, Route};
 use agentwire_support::input::expand_home;
-#[cfg(feature = "cli")]
-pub(crate) use patience::LAST_LOOK;
-pub use patience::Waited;
 use reqwest::{Client, StatusCode, Url};
+#[cfg(feature = "cli")]
+pub(crate) use retry::SHORTEST_TIMEOUT;
+pub use retry::Waited;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 

@@ -22,8 +22,8 @@ impl Chosen {
         let host = OpenBot::from_env()?;
         let Reply { value: AgentList(mut agents), mut json } = agents_of(&host).await?;
         let names: Vec<_> = agents.iter().map(|agent| (&*agent.id, &*agent.name)).collect();
-        let place = pick(wanted, "agent with Local scripts on", &names, Exit::Unavailable)?;
-        Ok(Self { host, agent: agents.swap_remove(place), entry: json[place].take() })
+        let index = pick(wanted, "agent with Local scripts on", &names, Exit::Unavailable)?;
+        Ok(Self { host, agent: agents.swap_remove(index), entry: json[index].take() })
     }
 
     /// An outcome that concerns this agent.
@@ -31,7 +31,7 @@ impl Chosen {
         Outcome::new(text).with("agent", self.entry.clone())
     }
 
-    /// Its name, fit to print.
+    /// Its name, safe to print.
     pub fn name(&self) -> String {
         visible(&self.agent.name)
     }
@@ -44,7 +44,7 @@ async fn agents_of(host: &OpenBot) -> Result<Reply<AgentList>, Failure> {
     }
 }
 
-/// The place of the `(id, name)` that `wanted` means: an exact id, else an id in another case, else a name.
+/// The index of the `(id, name)` that `wanted` means: an exact id, else an id in another case, else a name.
 pub fn pick(wanted: &str, kind: &str, among: &[(&str, &str)], if_none: Exit) -> Result<usize, Failure> {
     let folded = wanted.to_lowercase();
     let rank = |(id, name): (&str, &str)| {
@@ -54,10 +54,10 @@ pub fn pick(wanted: &str, kind: &str, among: &[(&str, &str)], if_none: Exit) -> 
         let message = format!("no {kind} has the id or name \"{wanted}\"; `list --json` shows what there is");
         return Err(Failure::new(if_none, message));
     };
-    match &(0..among.len()).filter(|&place| rank(among[place]) == Some(best)).collect::<Vec<_>>()[..] {
-        [place] => Ok(*place),
-        places => {
-            let ids = places.iter().map(|&place| among[place].0).collect::<Vec<_>>().join(", ");
+    match &(0..among.len()).filter(|&index| rank(among[index]) == Some(best)).collect::<Vec<_>>()[..] {
+        [index] => Ok(*index),
+        indexes => {
+            let ids = indexes.iter().map(|&index| among[index].0).collect::<Vec<_>>().join(", ");
             Err(Failure::new(Exit::Usage, format!("\"{wanted}\" fits more than one {kind}; use one of the ids {ids}")))
         }
     }

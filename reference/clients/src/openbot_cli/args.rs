@@ -184,7 +184,7 @@ impl Words {
         words
     }
 
-    /// Known apart from parsing, so that a usage error can be JSON too.
+    /// This is found before parsing, so that a usage error can be JSON too.
     pub fn asks_for_json(&self) -> bool {
         self.options.iter().any(|option| option == "--json")
     }

@@ -13,7 +13,7 @@ use crate::terminal::visible;
 pub async fn list(agent: &str) -> Result<Outcome, Failure> {
     let (chosen, pending) = pending_of(agent).await?;
     let prompts = pending.prompts.iter().flat_map(prompt_lines);
-    let approvals = (0..pending.approvals.len()).flat_map(|place| approval_lines(&pending, place));
+    let approvals = (0..pending.approvals.len()).flat_map(|index| approval_lines(&pending, index));
     let takeovers = pending.browser_takeovers.iter();
     let takeovers = takeovers.map(|takeover| format!("browser takeover {}: do it in OpenBot", takeover.request_id));
     let text = match pending.is_empty() {
@@ -38,8 +38,8 @@ pub async fn answer(request: &Request, words: &[String]) -> Result<Outcome, Fail
 
 pub async fn decide(request: &Request, decision: Decision) -> Result<Outcome, Failure> {
     let (chosen, pending) = pending_of(&request.agent).await?;
-    let place = pending.approvals.iter().position(|approval| approval.request_id == request.request_id);
-    let place = place.ok_or_else(|| not_open(&chosen, "approval", request))?;
+    let index = pending.approvals.iter().position(|approval| approval.request_id == request.request_id);
+    let index = index.ok_or_else(|| not_open(&chosen, "approval", request))?;
     let ids = [&*chosen.agent.id, &request.request_id];
     chosen.host.call::<RespondToApproval>(&ids, &DecisionRequest { decision }).await?;
     let verdict = match decision {
@@ -47,10 +47,10 @@ pub async fn decide(request: &Request, decision: Decision) -> Result<Outcome, Fa
         Decision::Decline => "Declined.",
     };
     Ok(chosen
-        .outcome(shown(approval_lines(&pending, place)) + verdict)
+        .outcome(shown(approval_lines(&pending, index)) + verdict)
         .with("requestId", &*request.request_id)
         .with("decision", decision.as_str())
-        .with("approval", pending.json["approvals"][place].clone()))
+        .with("approval", pending.json["approvals"][index].clone()))
 }
 
 async fn pending_of(agent: &str) -> Result<(Chosen, Reply<Pending>), Failure> {
@@ -61,10 +61,10 @@ async fn pending_of(agent: &str) -> Result<(Chosen, Reply<Pending>), Failure> {
 
 fn not_open(chosen: &Chosen, kind: &str, request: &Request) -> Failure {
     Failure::new(Exit::Failed, format!("{} has no open {kind} {}", chosen.name(), request.request_id))
-        .advising(format!("It may have expired: see `{PROGRAM} pending {}`", chosen.agent.id))
+        .with_advice(format!("It may have expired: see `{PROGRAM} pending {}`", chosen.agent.id))
 }
 
-/// Files each word under its question. A word with `=` must name one, so that a mistyped id is not sent as text.
+/// Assigns each word to its question. A word with `=` must name one, so that a mistyped id is not sent as text.
 fn answers(prompt: &Prompt, words: &[String]) -> Result<AnswerRequest, Failure> {
     let ids: Vec<&str> = prompt.questions.iter().map(|question| &*question.id).collect();
     let mut request = AnswerRequest::default();
@@ -99,14 +99,14 @@ fn prompt_lines(prompt: &Prompt) -> Vec<String> {
 }
 
 /// Every field that the host sent, known to us or not, and none of it shortened.
-fn approval_lines(pending: &Reply<Pending>, place: usize) -> Vec<String> {
-    let fields = pending.json["approvals"][place].as_object().into_iter().flatten();
+fn approval_lines(pending: &Reply<Pending>, index: usize) -> Vec<String> {
+    let fields = pending.json["approvals"][index].as_object().into_iter().flatten();
     let details = fields.filter(|(name, _)| *name != "requestId").filter_map(|(name, value)| match value {
         Value::Null => None,
         Value::String(text) => Some(format!("  {name}: {text}")),
         other => Some(format!("  {name}: {other}")),
     });
-    [format!("approval {}", pending.approvals[place].request_id)].into_iter().chain(details).collect()
+    [format!("approval {}", pending.approvals[index].request_id)].into_iter().chain(details).collect()
 }
 
 fn shown(lines: impl IntoIterator<Item = String>) -> String {

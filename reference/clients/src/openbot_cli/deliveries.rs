@@ -10,21 +10,21 @@ use agentwire_spec::{NonBlank, characters};
 use super::agents::{Chosen, pick};
 use super::args::{PROGRAM, Wait};
 use super::outcome::{Exit, Failure, Outcome};
-use crate::openbot::LAST_LOOK;
+use crate::openbot::SHORTEST_TIMEOUT;
 use crate::terminal::{text_of, visible};
 use crate::{Error, Reply, Waited, http};
 
-/// How long a `run` that does not wait for the turn keeps trying to hand its message over.
-const HANDOVER: Duration = Duration::from_secs(10);
+/// How long a `run` that does not wait for the turn keeps trying to send its message.
+const SEND_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub async fn run(agent: &str, task: String, key: Option<RetryKey>, wait: Wait) -> Result<Outcome, Failure> {
     let message = message(task, key)?;
     let (chosen, wait) = find(agent, wait).await?;
     let start = Instant::now();
-    let patience = if wait.wanted { wait.timeout } else { wait.timeout.min(HANDOVER) };
-    let receipt = chosen.host.send(&chosen.agent.id, &message, patience).await.map_err(|error| match error {
+    let time_limit = if wait.wanted { wait.timeout } else { wait.timeout.min(SEND_TIMEOUT) };
+    let receipt = chosen.host.send(&chosen.agent.id, &message, time_limit).await.map_err(|error| match error {
         Error::NoReply(_) => Failure::from(error)
-            .advising(format!("The message may be queued: send it again with --id {}", message.client_message_id.0)),
+            .with_advice(format!("The message may be queued: send it again with --id {}", message.client_message_id.0)),
         error => error.into(),
     })?;
     let own = receipt.deliveries.iter().find(|delivery| delivery.recipient_agent_id == chosen.agent.id);
@@ -83,7 +83,7 @@ pub async fn run_routine(
     let receipt = chosen.host.call::<RunRoutine>(&[&chosen.agent.id, routine_id], &request).await;
     let receipt = receipt.map_err(|error| match error {
         Error::NoReply(_) => {
-            Failure::from(error).advising("The run may be queued, and a second try could start it twice")
+            Failure::from(error).with_advice("The run may be queued, and a second try could start it twice")
         }
         error => error.into(),
     })?;
@@ -92,15 +92,15 @@ pub async fn run_routine(
         None => Ok(queued.ending(Exit::Failed, "The run was dropped: the routine skips runs at a usage limit.")),
         Some(delivery_id) if wait.wanted => follow(&chosen, delivery_id, wait.timeout, queued).await,
         Some(delivery_id) => {
-            Ok(queued.saying(format!("Queued for {} as delivery {}", chosen.name(), visible(delivery_id))))
+            Ok(queued.with_text(format!("Queued for {} as delivery {}", chosen.name(), visible(delivery_id))))
         }
     }
 }
 
-/// Finds the agent on the wait's time, so that a frozen host cannot outlast it. Gives what is left of the wait.
+/// Finds the agent within the wait's timeout, in case the host hangs. Also returns the time that is left.
 async fn find(agent: &str, wait: Wait) -> Result<(Chosen, Wait), Failure> {
     let start = Instant::now();
-    let found = tokio::time::timeout(wait.timeout.max(LAST_LOOK), Chosen::find(agent)).await;
+    let found = tokio::time::timeout(wait.timeout.max(SHORTEST_TIMEOUT), Chosen::find(agent)).await;
     let chosen = found.map_err(|_| Error::NoReply("the time is up".into()))??;
     Ok((chosen, Wait { timeout: wait.timeout.saturating_sub(start.elapsed()), ..wait }))
 }
@@ -111,13 +111,13 @@ async fn follow(chosen: &Chosen, delivery_id: &str, timeout: Duration, outcome: 
     let resume = format!("`{PROGRAM} status {} {delivery_id} --wait`", agent.id);
     let waited = host.wait(&agent.id, delivery_id, timeout).await.map_err(|error| match error {
         Error::NotRunning { .. } | Error::NoReply(_) => {
-            Failure::from(error).advising(format!("Follow it up with {resume}"))
+            Failure::from(error).with_advice(format!("Follow it up with {resume}"))
         }
         error => error.into(),
     })?;
     Ok(match waited {
         // A script takes standard output for the answer, so a turn that gave none prints nothing.
-        Waited::Ended(delivery) => report(outcome.saying(""), &delivery),
+        Waited::Ended(delivery) => report(outcome.with_text(""), &delivery),
         Waited::NeedsPerson(delivery, pending) => {
             let sentence =
                 format!("{} needs a person: see `{PROGRAM} pending {}`, then {resume}.", agent.name, agent.id);
@@ -131,7 +131,7 @@ async fn follow(chosen: &Chosen, delivery_id: &str, timeout: Duration, outcome: 
     })
 }
 
-/// Adds a delivery to `outcome`, whose text stays unless there is an answer or a bad end to tell of.
+/// Adds a delivery to `outcome`. Its answer or its failure, if it has one, replaces the text.
 fn report(outcome: Outcome, delivery: &Reply<Delivery>) -> Outcome {
     let outcome = outcome.with_all(&delivery.json);
     match (delivery.status, &delivery.answer) {
@@ -139,7 +139,7 @@ fn report(outcome: Outcome, delivery: &Reply<Delivery>) -> Outcome {
             let cause = delivery.error.as_ref().map_or(".".to_owned(), |error| format!(": {error}"));
             outcome.ending(Exit::Failed, &format!("Delivery {} ended as {status}{cause}", delivery.id))
         }
-        (_, Some(answer)) => outcome.saying(answer),
+        (_, Some(answer)) => outcome.with_text(answer),
         (_, None) => outcome,
     }
 }

@@ -1,4 +1,4 @@
-//! What a command has to tell, and its two forms: text and JSON.
+//! The result of a command, and its two forms: text and JSON.
 
 use std::fmt::Display;
 use std::process::ExitCode;
@@ -45,11 +45,11 @@ impl Outcome {
         self
     }
 
-    pub fn saying(self, text: impl Into<String>) -> Self {
+    pub fn with_text(self, text: impl Into<String>) -> Self {
         Self { text: text.into(), ..self }
     }
 
-    /// Makes it a bad outcome. The JSON of each has an `error`, so `sentence` stands in if the host gave none.
+    /// Makes it a failure. Its JSON always has an `error`, which is `sentence` if the host gave none.
     pub fn ending(mut self, exit: Exit, sentence: &str) -> Self {
         if self.fields.get("error").is_none_or(Value::is_null) {
             self = self.with("error", sentence);
@@ -58,10 +58,10 @@ impl Outcome {
     }
 
     fn into_json(self) -> String {
-        let verdict =
+        let exit_fields =
             [("ok".to_owned(), (self.exit == Exit::Done).into()), ("exitCode".to_owned(), (self.exit as u8).into())];
-        // The verdict stands first, and wins over a field of the host's with the same name.
-        Value::Object(verdict.clone().into_iter().chain(self.fields).chain(verdict).collect()).to_string()
+        // These two fields come first, and replace any field of the host's with the same name.
+        Value::Object(exit_fields.clone().into_iter().chain(self.fields).chain(exit_fields).collect()).to_string()
     }
 }
 
@@ -84,7 +84,7 @@ impl Failure {
     }
 
     /// Adds what the user can do about it.
-    pub fn advising(self, advice: impl Display) -> Self {
+    pub fn with_advice(self, advice: impl Display) -> Self {
         Self { message: format!("{}. {advice}", self.message.trim_end_matches('.')), ..self }
     }
 }
@@ -102,7 +102,7 @@ impl From<Error> for Failure {
 
 impl From<InputError> for Failure {
     fn from(error: InputError) -> Self {
-        // Too large is the refusal that the host would give.
+        // The host would refuse a request that is too large, so it counts as a refusal.
         Self::new(if matches!(error, InputError::TooLarge { .. }) { Exit::Failed } else { Exit::Usage }, error)
     }
 }

@@ -142,14 +142,14 @@ pub fn parse(json: &str) -> Result<Vec<Step>, ScriptError> {
     serde_json::from_str::<Vec<IgnoredAny>>(json).map_err(|error| ScriptError::NotAnArray(error.to_string()))?;
     let mut steps = Vec::new();
     serde_json::Deserializer::from_str(json).deserialize_seq(Collect(&mut steps)).map_err(|error| {
-        // The JSON is sound by now, but a second key in a step reads as a fault of syntax.
+        // The JSON is known to be valid here, but serde reports a second key in a step as a syntax error.
         let hint = if error.is_syntax() { "; a step is an object with one key" } else { "" };
         ScriptError::Malformed { number: steps.len() + 1, cause: format!("{error}{hint}") }
     })?;
     Ok(steps)
 }
 
-/// Keeps the steps before a faulty one, and so its number. A tree of JSON would take a hundred times the text's room.
+/// Keeps the steps before a faulty one, which gives its number. A `Value` would need a hundred times the text's memory.
 struct Collect<'a>(&'a mut Vec<Step>);
 
 impl<'de> Visitor<'de> for Collect<'_> {

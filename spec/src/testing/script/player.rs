@@ -29,7 +29,7 @@ pub enum Effect<'a> {
     Sleep(Duration),
 }
 
-/// What came of an effect.
+/// The result of an effect.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Response {
     /// The values of the answer.
@@ -40,7 +40,7 @@ pub enum Response {
     WaitOpened(String),
 }
 
-/// A script in play. As an iterator it yields each effect, and ends after the last one or after an error.
+/// A script that is being played. As an iterator it yields each effect, and ends after the last one or after an error.
 #[derive(Debug)]
 pub struct Player<'a> {
     input: &'a str,
@@ -122,7 +122,7 @@ impl<'a> Player<'a> {
         Ok(None)
     }
 
-    fn meter(&mut self, effect: Effect<'a>) -> Result<Effect<'a>, ScriptError> {
+    fn count_output(&mut self, effect: Effect<'a>) -> Result<Effect<'a>, ScriptError> {
         self.bytes_put_out += match &effect {
             Effect::Say(text) => text.len(),
             Effect::Think(text) => text.len(),
@@ -137,7 +137,7 @@ impl<'a> Iterator for Player<'a> {
     type Item = Result<Effect<'a>, ScriptError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let played = self.next_effect().transpose()?.and_then(|effect| self.meter(effect));
+        let played = self.next_effect().transpose()?.and_then(|effect| self.count_output(effect));
         if played.is_err() {
             self.loops.clear();
         }

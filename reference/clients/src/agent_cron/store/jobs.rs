@@ -64,7 +64,7 @@ impl Store {
             self.db.execute("DELETE FROM jobs WHERE name = ?", [name])?;
             Ok(job)
         })?;
-        // Also if there is no such job, so that a removal that was cut short can be repeated.
+        // This runs even if there is no such job, so that an interrupted removal can be repeated.
         self.erase_deleted().context("the job is gone, but its text is not erased yet; remove it again")?;
         let job = job.with_context(|| self.no_such_job(name))?;
         // Only `job run` makes a lock file, and one that is left does no harm.
@@ -72,7 +72,7 @@ impl Store {
         Ok(job)
     }
 
-    /// When the next job of all is due.
+    /// The earliest time at which any job is due.
     pub fn next_run(&self) -> Result<Option<Timestamp>> {
         let mut query = self.db.prepare_cached("SELECT min(next_run) FROM jobs WHERE NOT paused")?;
         Ok(query.query_row([], |row| row.get::<_, Option<i64>>(0))?.map(Timestamp::from_second).transpose()?)

@@ -1,4 +1,4 @@
-//! The data folder: one SQLite file, and lock files that show who is at work.
+//! The data folder: one SQLite file, and lock files that show which processes are running.
 
 mod jobs;
 mod runs;
@@ -21,7 +21,7 @@ const FORMAT: i32 = 1;
 const SMALLEST_BYTES: u64 = 512;
 const DAEMON_LOCK: &str = "daemon";
 /// How long to wait for another process's transaction.
-const BUSY_PATIENCE: Duration = Duration::from_secs(30);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// `AGENT_CRON_HOME`, else a folder in the user's data folder.
 pub fn folder() -> Result<PathBuf> {
@@ -58,7 +58,7 @@ impl Store {
         Ok(Self { db, folder })
     }
 
-    /// Checks every page, which takes as long as the logs are.
+    /// Checks every page. The longer the logs are, the longer it takes.
     pub fn check_whole(&self) -> Result<()> {
         check(&self.db, "PRAGMA quick_check(1)").with_context(|| unusable(&self.folder.join(DATABASE)))
     }
@@ -78,7 +78,7 @@ impl Store {
         self.write(|| Ok(self.try_lock(DAEMON_LOCK)?.is_none()))
     }
 
-    /// Writes the file anew. Only that shrinks it, and drops the old copies of rows that lie in its free space.
+    /// Rewrites the file. Only that shrinks it, and removes the old copies of rows from its free space.
     ///
     /// `secure_delete` would need room for a whole log in the journal, when the disk may be full because of that log.
     fn erase_deleted(&self) -> Result<()> {
@@ -86,7 +86,7 @@ impl Store {
         Ok(self.db.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")?)
     }
 
-    /// All of `change` or none of it, with no other writer in between.
+    /// Runs `change` in one transaction, with no other writer in between.
     fn write<T>(&self, change: impl FnOnce() -> Result<T>) -> Result<T> {
         let context = || format!("cannot write to {}", self.folder.join(DATABASE).display());
         let transaction = Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate).with_context(context)?;
@@ -95,8 +95,8 @@ impl Store {
         Ok(result)
     }
 
-    /// A lock that the system frees when its process dies. Take it inside [`write`](Self::write): a process that only
-    /// looks whether it is free then never makes another think that it is held.
+    /// A lock that the system frees when its process dies. Take it inside [`write`](Self::write). Otherwise a process
+    /// that only tests the lock could make another process think that it is held.
     fn try_lock(&self, name: &str) -> Result<Option<File>> {
         let path = self.lock_path(name);
         let context = || format!("cannot lock {}", path.display());
@@ -116,7 +116,7 @@ impl Store {
 /// The file appears whole or not at all, so one that is empty or has no tables is known to be damaged.
 fn create(folder: &Path, path: &Path) -> Result<()> {
     fs::create_dir_all(folder)?;
-    // A temporary file is born readable by this user alone.
+    // A new temporary file is readable by this user only.
     let draft = tempfile::NamedTempFile::new_in(folder)?.into_temp_path();
     let schema = include_str!("schema.sql");
     open(&draft)?.execute_batch(&format!(
@@ -130,7 +130,7 @@ fn create(folder: &Path, path: &Path) -> Result<()> {
 
 fn open(path: &Path) -> Result<Connection> {
     let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-    db.busy_timeout(BUSY_PATIENCE)?;
+    db.busy_timeout(BUSY_TIMEOUT)?;
     // On macOS, an ordinary flush ends in the drive's cache.
     db.execute_batch("PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON")?;
     Ok(db)
@@ -149,7 +149,7 @@ fn connect(path: &Path) -> Result<Connection> {
     );
     ensure!(format == FORMAT, "it is damaged");
     check(&db, "PRAGMA quick_check(jobs)")?;
-    // A log has no bound, so only the pages that lead to its end are read here. SQLite checks any other as it reads it.
+    // A log can be huge, so only the pages that lead to its end are read here. SQLite checks the rest on use.
     let ends = "SELECT (SELECT max(id) FROM runs), (SELECT max(job_id) FROM runs),
                        (SELECT count(*) FROM runs WHERE running), (SELECT count(*) FROM sqlite_sequence)";
     db.query_row(ends, [], |_| Ok(()))?;
@@ -172,7 +172,7 @@ fn code_of(error: &anyhow::Error) -> Option<ErrorCode> {
     error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code)
 }
 
-/// Says of an error in plain words that the file is damaged, if it means that.
+/// If an error means that the file is damaged, says so in plain words.
 pub fn explain(error: anyhow::Error) -> anyhow::Error {
     match code_of(&error) {
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => error.context(format!("{DATABASE} is damaged")),

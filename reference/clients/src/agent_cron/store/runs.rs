@@ -17,7 +17,7 @@ pub struct Claim {
     pub job: Job,
     pub run: Run,
     run_id: i64,
-    /// Shows that `job run` is alive. The daemon's own lock stands for all its runs, which saves it a file for each.
+    /// Shows that `job run` is alive. The daemon has one lock for all its runs, so it needs fewer open files.
     _lock: Option<File>,
 }
 
@@ -32,7 +32,7 @@ impl Store {
         })
     }
 
-    /// Deals with each time that has come: it is claimed, or logged as missed or skipped. Only the daemon may.
+    /// Claims each run that is due, or logs it as missed or skipped. Only the daemon may call this.
     pub fn claim_due(&self, now: Timestamp) -> Result<Vec<Claim>> {
         self.write(|| self.due_jobs(now)?.into_iter().filter_map(|job| self.advance(job, now).transpose()).collect())
     }
@@ -71,19 +71,19 @@ impl Store {
         Ok(Claim { run_id: self.log(job.id, &run)?, job, run, _lock: lock })
     }
 
-    /// Stores how runs ended. One whose result does not fit on the disk fails, and costs the others nothing.
+    /// Stores how runs ended. If a result does not fit on the disk, only that run fails.
     pub fn finish(&self, claims: &mut [Claim]) -> Result<()> {
         let stored = self.write(|| claims.iter().try_for_each(|claim| self.close(claim.run_id, &claim.run)));
         // A quota or a limit on the size of files shows as an I/O failure.
-        let lacks_room = |error| matches!(code_of(error), Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure));
+        let is_disk_full = |error| matches!(code_of(error), Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure));
         match (&stored, claims) {
-            (Err(error), [claim]) if lacks_room(error) => {
+            (Err(error), [claim]) if is_disk_full(error) => {
                 let run = claim.run.without_result(error.root_cause());
                 self.write(|| self.close(claim.run_id, &run))?;
                 claim.run = run;
                 Ok(())
             }
-            (Err(error), claims) if lacks_room(error) => claims.chunks_mut(1).try_for_each(|one| self.finish(one)),
+            (Err(error), claims) if is_disk_full(error) => claims.chunks_mut(1).try_for_each(|one| self.finish(one)),
             _ => stored,
         }
     }
@@ -102,7 +102,7 @@ impl Store {
         Ok(query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
     }
 
-    /// Whether a run of the job is going. One whose process has let go of its lock is marked as abandoned.
+    /// Whether the job is running. A run whose process no longer holds its lock is marked as abandoned.
     fn is_running(&self, job_id: i64) -> Result<bool> {
         let Some((id, run)) = self.first_run("job_id = ? AND running", [job_id])? else { return Ok(false) };
         let lock = if run.manual { &lock_name(job_id) } else { DAEMON_LOCK };
@@ -114,7 +114,7 @@ impl Store {
         Ok(false)
     }
 
-    /// A job's last `limit` runs, oldest first. Each is a read of its own, so a slow reader holds up no one.
+    /// A job's last `limit` runs, oldest first. Each is read separately, so a slow reader blocks no writer.
     pub fn runs(&self, job: &Job, limit: Option<u32>) -> Result<impl Iterator<Item = Result<Run>>> {
         let job_id = job.id;
         let last_left_out =

@@ -1,4 +1,4 @@
-//! The calls that outlast a restart of the host: sending a message, and waiting for a delivery.
+//! The calls that keep trying while the host restarts: sending a message, and waiting for a delivery.
 
 use std::time::Duration;
 
@@ -13,14 +13,14 @@ use crate::{Error, Reply};
 const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// The least time that a request is given, however soon the wait ends.
-pub const LAST_LOOK: Duration = Duration::from_secs(2);
+pub const SHORTEST_TIMEOUT: Duration = Duration::from_secs(2);
 /// The pause before each resend. They are few, since each may spend the agent's hourly limit.
 const RESEND_PAUSES: [Duration; 3] = [Duration::from_millis(50), Duration::from_millis(250), Duration::from_secs(1)];
 
 /// How a wait ended.
 #[derive(Clone, Debug)]
 pub enum Waited {
-    /// The delivery is over, for good or ill.
+    /// The delivery has ended, with or without success.
     Ended(Reply<Delivery>),
     /// Its turn, or one that it is queued behind, needs a person.
     NeedsPerson(Reply<Delivery>, Reply<Pending>),
@@ -29,29 +29,31 @@ pub enum Waited {
 }
 
 impl OpenBot {
-    /// Sends a message, and sends it again under the same key if the reply is lost or the host is away, for `patience`.
+    /// Sends a message, and repeats it under the same key if the reply is lost or the host is down, up to `time_limit`.
     ///
     /// After [`Error::NoReply`] the message may be queued. After a refusal, or an error that sent nothing, it is not.
     pub async fn send(
         &self,
         agent_id: &str,
         message: &MessageRequest,
-        patience: Duration,
+        time_limit: Duration,
     ) -> Result<Reply<MessageReceipt>, Error> {
-        let pace = Pace::new(patience);
+        let timer = Timer::new(time_limit);
         let mut pauses = RESEND_PAUSES.into_iter();
         let mut any_lost = false;
         loop {
-            let sent = timeout(pace.left().max(LAST_LOOK), self.call::<SendMessage>(&[agent_id], message)).await;
+            let sent =
+                timeout(timer.left().max(SHORTEST_TIMEOUT), self.call::<SendMessage>(&[agent_id], message)).await;
             let error = match sent.unwrap_or_else(|_| Err(Error::NoReply("the time is up".into()))) {
                 Ok(receipt) => return Ok(receipt),
                 Err(error) => error,
             };
-            let pause = if is_stale(&error) { Some(pace.pause()) } else { pauses.next().filter(|_| may_pass(&error)) };
-            match (pause.filter(|_| !pace.left().is_zero()), error) {
+            let pause =
+                if is_stale(&error) { Some(timer.pause()) } else { pauses.next().filter(|_| is_temporary(&error)) };
+            match (pause.filter(|_| !timer.left().is_zero()), error) {
                 (Some(pause), error) => {
                     any_lost |= matches!(error, Error::NoReply(_));
-                    sleep(pause.min(pace.left())).await;
+                    sleep(pause.min(timer.left())).await;
                 }
                 (None, error @ Error::NoReply(_)) => return Err(error),
                 (None, error) if any_lost => return Err(Error::NoReply(format!("on the next try, {error}"))),
@@ -60,29 +62,29 @@ impl OpenBot {
         }
     }
 
-    /// Waits until a delivery ends or needs a person. A host that is away is an error only if it still is at the end.
-    pub async fn wait(&self, agent_id: &str, delivery_id: &str, patience: Duration) -> Result<Waited, Error> {
-        let pace = Pace::new(patience);
+    /// Waits until a delivery ends or needs a person. A host that is down is an error only if it stays down.
+    pub async fn wait(&self, agent_id: &str, delivery_id: &str, time_limit: Duration) -> Result<Waited, Error> {
+        let timer = Timer::new(time_limit);
         let mut last = None;
         loop {
-            let away = match timeout(pace.left().max(LAST_LOOK), self.look(agent_id, delivery_id)).await {
+            let outage = match timeout(timer.left().max(SHORTEST_TIMEOUT), self.poll(agent_id, delivery_id)).await {
                 Ok(Ok(Waited::TimedOut(delivery))) => {
                     last = delivery;
                     None
                 }
-                Ok(Err(error)) if may_pass(&error) => Some(error),
+                Ok(Err(error)) if is_temporary(&error) => Some(error),
                 Ok(result) => return result,
                 Err(_) => None,
             };
-            if pace.left().is_zero() {
-                return away.map_or(Ok(Waited::TimedOut(last)), Err);
+            if timer.left().is_zero() {
+                return outage.map_or(Ok(Waited::TimedOut(last)), Err);
             }
-            sleep(pace.pause().min(pace.left())).await;
+            sleep(timer.pause().min(timer.left())).await;
         }
     }
 
-    /// How the wait would end if it ended now.
-    async fn look(&self, agent_id: &str, delivery_id: &str) -> Result<Waited, Error> {
+    /// Reads the delivery once. `TimedOut` means that the work goes on.
+    async fn poll(&self, agent_id: &str, delivery_id: &str) -> Result<Waited, Error> {
         let ids = [agent_id, delivery_id];
         let delivery = self.call::<ReadDelivery>(&ids, &()).await?;
         if delivery.status.has_ended() {
@@ -90,7 +92,7 @@ impl OpenBot {
         }
         match self.call::<ListPending>(&[agent_id], &()).await {
             Ok(pending) if !pending.is_empty() => {
-                // If the delivery has ended in the meantime, it is a later turn that asks.
+                // If the delivery has ended in the meantime, the pending request belongs to a later turn.
                 let delivery = self.call::<ReadDelivery>(&ids, &()).await?;
                 Ok(if delivery.status.has_ended() {
                     Waited::Ended(delivery)
@@ -105,25 +107,25 @@ impl OpenBot {
 }
 
 /// Whether a host that stops or starts gives this error.
-fn may_pass(error: &Error) -> bool {
+fn is_temporary(error: &Error) -> bool {
     is_stale(error) || matches!(error, Error::NoReply(_)) || error.status() == Some(StatusCode::SERVICE_UNAVAILABLE)
 }
 
-struct Pace {
+struct Timer {
     start: Instant,
-    patience: Duration,
+    time_limit: Duration,
 }
 
-impl Pace {
-    fn new(patience: Duration) -> Self {
-        Self { start: Instant::now(), patience }
+impl Timer {
+    fn new(time_limit: Duration) -> Self {
+        Self { start: Instant::now(), time_limit }
     }
 
     fn left(&self) -> Duration {
-        self.patience.saturating_sub(self.start.elapsed())
+        self.time_limit.saturating_sub(self.start.elapsed())
     }
 
-    /// A fifth of the time so far: a short turn is seen at once, and a long one costs the host little.
+    /// A fifth of the time so far. So the end of a short turn is seen soon, and a long turn causes few requests.
     fn pause(&self) -> Duration {
         (self.start.elapsed() / 5).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)
     }
