@@ -2,11 +2,14 @@
 
 use std::io;
 use std::ops::{Deref, DerefMut};
+use std::time::Duration;
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
 use tokio::process::Command;
 
 use super::Watchdog;
+
+const GRACE: Duration = Duration::from_millis(500);
 
 /// A child process with all that it starts. They are killed when this is dropped, or when this process dies.
 pub struct Group {
@@ -46,6 +49,10 @@ impl Group {
 
     /// Ends all its processes, after a short time in which they may clean up.
     pub async fn end(mut self) {
+        // Most often that is all of them, and the watchdog then has to search only once.
+        if self.terminate().is_ok() {
+            let _ = tokio::time::timeout(GRACE, self.leader.wait()).await;
+        }
         if let Some(watchdog) = self.watchdog.take() {
             watchdog.end().await;
         }

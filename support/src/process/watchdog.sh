@@ -11,7 +11,7 @@ mark=$1
 read -r group
 read -r order
 if [ -d /proc/self ]; then
-    marked() { grep -lsE "$mark=1| ${mark##*_} " /proc/[0-9]*/environ /proc/[0-9]*/limits | cut -d/ -f3 | sort -u; }
+    marked() { cd /proc && grep -lsF "${mark##*_}" [0-9]*/environ [0-9]*/limits; }
     children() { grep -ls "^PPid:.$1\$" /proc/[0-9]*/status | cut -d/ -f3; }
     session() { sed 's/.*) //' "/proc/$1/stat" | cut -d' ' -f4; }
     is_daemon() { [ "$(session "$1")" != "$(session $$)" ]; }
@@ -26,7 +26,10 @@ is_spared() { [ "$order" = spare-daemons ] && is_daemon "$1"; }
 # Lists the processes in $left, and succeeds if there are any.
 look() {
     left=
-    for process in $(marked); do is_spared "$process" || left="$left $process"; done
+    for found in $(marked); do
+        process=${found%/*}
+        case "$left " in *" $process "*) ;; *) is_spared "$process" || left="$left $process" ;; esac
+    done
     [ -n "$left" ]
 }
 

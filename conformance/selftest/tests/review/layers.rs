@@ -4,6 +4,12 @@ use std::path::Path;
 
 /// Each module may use only those before it.
 const HOST: &str = "excerpt ids platform turn world error store rules core http engine openbot winclaw control console data_dir host cli";
+const SUITE: &str = "pattern report wire host runner drive generate checks suite snapshot client puppet cli";
+
+#[test]
+fn the_suites_modules_depend_one_way() {
+    assert_order("conformance/src", SUITE);
+}
 
 #[test]
 fn the_hosts_modules_depend_one_way() {

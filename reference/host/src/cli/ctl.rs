@@ -7,6 +7,7 @@ use std::{env, fs};
 
 use agentwire_spec::control::{ACTIONS_PATH, Action, Control, DATA_DIR_VARIABLE};
 use agentwire_spec::openbot::{Acknowledgement, ErrorReply};
+use agentwire_support::http::loopback_client;
 use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 
@@ -31,7 +32,7 @@ pub struct Ctl {
 impl Ctl {
     pub async fn run(self) -> Result<ExitCode> {
         let (control, location) = find_host(self.data_dir)?;
-        let client = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).timeout(TIMEOUT);
+        let client = loopback_client().timeout(TIMEOUT);
         let url = format!("{}{ACTIONS_PATH}", control.url.trim_end_matches('/'));
         let response = match client.build()?.post(url).bearer_auth(control.token).json(&self.action).send().await {
             Err(error) if error.is_connect() => bail!(not_running(&location)),

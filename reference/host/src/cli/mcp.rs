@@ -4,6 +4,7 @@ use std::env;
 use std::process::ExitCode;
 
 use agentwire_spec::JSON;
+use agentwire_support::http::loopback_client;
 use anyhow::{Context, Result};
 use hyper::header::CONTENT_TYPE;
 use tokio::io::{self, AsyncBufReadExt, AsyncWriteExt, BufReader};
@@ -13,7 +14,7 @@ use crate::engine::acp::mcp::{TOKEN_VARIABLE, URL_VARIABLE};
 pub async fn relay() -> Result<ExitCode> {
     let variable = |name| env::var(name).with_context(|| format!("{name} is not set; only an agent starts this"));
     let (url, token) = (variable(URL_VARIABLE)?, variable(TOKEN_VARIABLE)?);
-    let client = reqwest::Client::builder().no_proxy().build()?;
+    let client = loopback_client().build()?;
     let (mut lines, mut stdout) = (BufReader::new(io::stdin()).lines(), io::stdout());
     while let Some(line) = lines.next_line().await? {
         let request = client.post(&url).bearer_auth(&token).header(CONTENT_TYPE, JSON).body(line);
