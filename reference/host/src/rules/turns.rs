@@ -109,6 +109,12 @@ impl Rules<'_> {
         Ok(self.store.extend_draft(job.seq, text)?)
     }
 
+    /// Adds to the reasoning of a turn that has ended.
+    #[cfg(feature = "engines")]
+    pub fn add_late_text(&mut self, job: &Job, text: &str) -> Result {
+        Ok(self.store.append_reasoning(job.seq, &job.turn.id, text)?)
+    }
+
     pub fn save_session(&mut self, job: &Job, session: &str) -> Result {
         self.check_live(job)?;
         Ok(self.store.remember_session(&job.thread, &job.engine, session)?)

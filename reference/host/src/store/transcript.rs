@@ -41,6 +41,15 @@ impl Store {
         Ok(())
     }
 
+    /// Does nothing if the turn has been pruned. Another delivery may then have its `seq`.
+    #[cfg(feature = "engines")]
+    pub fn append_reasoning(&self, seq: i64, turn_id: &str, text: &str) -> Result<()> {
+        let sql = "UPDATE deliveries
+                   SET activity = json_insert(coalesce(activity, '[]'), '$[#]', json_object('kind', 'reasoning', 'text', ?))
+                   WHERE seq = ? AND turn_id = ?";
+        self.run(sql, params![text, seq, turn_id]).map(drop)
+    }
+
     /// The latest `limit` entries, oldest first.
     pub fn transcript(&self, thread: &Thread, limit: u16, text_bytes: usize) -> Result<Vec<TranscriptEntry>> {
         let sql = "SELECT seq, id, kind, status, routine_id, input || reminders, coalesce(activity, '[]'),

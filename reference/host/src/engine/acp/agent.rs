@@ -17,8 +17,9 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::environment::Environment;
 use super::known;
+use super::late::LateText;
 use super::pipes::{Pipes, Received};
-use crate::engine::Halt;
+use crate::engine::{Context, Halt};
 use crate::world::AcpConfig;
 
 /// How long to wait for the exit status and the last output of a process that is ending.
@@ -60,10 +61,14 @@ impl Agent {
         is_own_folder: bool,
     ) -> Result<Self, Halt> {
         let (program, arguments) = config.command.0.split_first().expect("a command is not empty");
-        let name = format!("The agent `{program}`");
+        let name = format!("The agent `{}`", program.split_inclusive('=').next().unwrap_or_default());
         // `which` also finds the `.cmd` file that npm installs on Windows.
         let found = which::which(program).map_err(|_| {
-            Halt::Failed(format!("{name} was not found, or cannot be run. Install it, or give its full path."))
+            let advice = match program.contains('=') {
+                true => "No shell runs the command, so set variables in the engine's `env`, or start it with `env`.",
+                false => "Install it, or give its full path.",
+            };
+            Halt::Failed(format!("{name} was not found, or cannot be run. {advice}"))
         })?;
         let mut command = Command::new(found);
         command.args(arguments).current_dir(workspace).env_clear();
@@ -91,13 +96,22 @@ impl Agent {
         !self.is_busy && !self.inbox.is_closed() && matches!(self.group.try_wait(), Ok(None))
     }
 
-    /// Starts or stops passing the agent's messages to a turn. Messages between turns are discarded.
-    pub fn set_in_turn(&mut self, is_in_turn: bool) {
+    /// From now on, the agent's messages are for [`Self::receive`]. Any that are left from the last turn are dropped.
+    pub fn begin_turn(&mut self) {
+        self.clear_inbox();
+        *self.pipes.late_text() = None;
+        self.turn_began = (self.requests > 0).then(Instant::now);
+    }
+
+    pub fn end_turn(&mut self, context: &Context) {
+        self.clear_inbox();
+        *self.pipes.late_text() = Some(LateText::store_with(context, self.secrets().clone()));
+    }
+
+    fn clear_inbox(&mut self) {
         while let Ok(Ok(message)) = self.inbox.try_recv() {
             self.dismiss(message);
         }
-        self.pipes.is_in_turn.store(is_in_turn, SeqCst);
-        self.turn_began = (self.requests > 0).then(Instant::now);
     }
 
     /// Whether the agent has announced a change of its options since the last call. This clears the flag.

@@ -153,10 +153,7 @@ pub fn is_failure_sign(update: &Value) -> bool {
 }
 
 pub fn is_retry_sign(update: &Value) -> bool {
-    AGENTS
-        .iter()
-        .filter_map(|known| known.retry_sign)
-        .any(|pointer| update.pointer(pointer).is_some_and(|it| it == true))
+    is_flag_set(update, |known| known.retry_sign)
 }
 
 pub fn continues_under_new_id(name: &str) -> bool {
@@ -164,10 +161,11 @@ pub fn continues_under_new_id(name: &str) -> bool {
 }
 
 pub fn is_marked_secret(field: &Value) -> bool {
-    AGENTS
-        .iter()
-        .filter_map(|known| known.secret_sign)
-        .any(|pointer| field.pointer(pointer).is_some_and(|it| it == true))
+    is_flag_set(field, |known| known.secret_sign)
+}
+
+fn is_flag_set(json: &Value, flag: fn(&Known) -> Option<&str>) -> bool {
+    AGENTS.iter().filter_map(flag).any(|pointer| json.pointer(pointer).is_some_and(|it| it == true))
 }
 
 pub fn has_no_model(name: &str) -> bool {

@@ -8,6 +8,7 @@ mod environment;
 mod forms;
 mod idle;
 mod known;
+mod late;
 pub mod mcp;
 mod options;
 mod pipes;
@@ -57,9 +58,9 @@ impl Engine for Acp {
                 Some(process) => process,
                 None => self.start(turn, context).await?,
             };
-            agent.set_in_turn(true);
+            agent.begin_turn();
             let result = self.prompt(&mut agent, &mut session, turn, context, slot.expect("it is never closed")).await;
-            agent.set_in_turn(false);
+            agent.end_turn(context);
             match agent.is_ready() {
                 true => self.idle.keep((agent, session), turn, context, self.config.idle_timeout).await,
                 false => agent.end().await,

@@ -3,9 +3,9 @@
 //! A turn pulls the messages in order. A slow reader therefore slows the agent down (backpressure), and no queue grows
 //! between them.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use agentwire_support::json::{Mender, has_more_values};
 use agentwire_support::jsonrpc::{Error, Message};
@@ -17,6 +17,9 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::mpsc;
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
+
+use super::calls::text_of;
+use super::late::LateText;
 
 const MESSAGE_BYTES: usize = 32 << 20;
 const MESSAGE_VALUES: usize = 500_000;
@@ -34,7 +37,8 @@ pub struct Pipes {
     /// The lines to write, each with the number of bytes that it adds to `unread_bytes`.
     outbox: mpsc::UnboundedSender<(String, usize)>,
     unread_bytes: AtomicUsize,
-    pub is_in_turn: AtomicBool,
+    /// `Some` between turns, when messages do not go to the inbox.
+    late_text: Mutex<Option<LateText>>,
     /// Whether the agent has announced a change of its options, which may include its mode.
     pub has_changed_options: AtomicBool,
     /// Everything that the agent has printed, except protocol messages.
@@ -46,8 +50,8 @@ impl Pipes {
     /// Also returns the future that writes to the agent. The caller must spawn it.
     pub fn new(mut stdin: ChildStdin, secrets: KnownSecrets) -> (Arc<Self>, impl Future<Output = ()>) {
         let (outbox, mut unsent) = mpsc::unbounded_channel();
-        let (unread_bytes, is_in_turn, has_changed_options, printed) = Default::default();
-        let pipes = Arc::new(Self { outbox, unread_bytes, is_in_turn, has_changed_options, printed, secrets });
+        let (unread_bytes, late_text, has_changed_options, printed) = Default::default();
+        let pipes = Arc::new(Self { outbox, unread_bytes, late_text, has_changed_options, printed, secrets });
         (Arc::clone(&pipes), async move {
             while let Some((line, counted)) = unsent.recv().await
                 && stdin.write_all(line.as_bytes()).await.is_ok()
@@ -55,6 +59,10 @@ impl Pipes {
                 pipes.unread_bytes.fetch_sub(counted, SeqCst);
             }
         })
+    }
+
+    pub fn late_text(&self) -> MutexGuard<'_, Option<LateText>> {
+        self.late_text.lock().expect("nothing panics under this lock")
     }
 
     pub fn send(&self, message: &Message) {
@@ -75,7 +83,7 @@ impl Pipes {
     pub async fn read(self: Arc<Self>, stdout: ChildStdout, inbox: mpsc::Sender<Received>) {
         let mut lines =
             FramedRead::new(stdout, AnyDelimiterCodec::new_with_max_length(b"\r\n".into(), Vec::new(), MESSAGE_BYTES));
-        let (mut mender, mut has_warned) = (Mender::default(), false);
+        let mut mender = Mender::default();
         let fault = loop {
             let message = match lines.next().await {
                 None => return,
@@ -93,13 +101,13 @@ impl Pipes {
             if matches!(update, Some("current_mode_update" | "config_option_update")) {
                 self.has_changed_options.store(true, SeqCst);
             }
-            if self.is_in_turn.load(SeqCst) {
-                has_warned = false;
+            if self.late_text().is_none() {
                 let _ = inbox.send(Ok(message)).await;
                 continue;
             }
-            if update == Some("agent_message_chunk") && !std::mem::replace(&mut has_warned, true) {
-                tracing::warn!("an agent has sent text between turns, so it is not part of any answer");
+            if let (Some("agent_message_chunk"), Message::Notification { params, .. }) = (update, &message) {
+                let text = text_of(&params["update"]["content"]).unwrap_or_default();
+                self.late_text().iter_mut().for_each(|late| late.push(&text));
             }
             self.dismiss(message);
         };

@@ -127,3 +127,14 @@ async fn no_part_of_a_message_is_lost_to_a_progress_line_or_to_claudes_new_id() 
         assert_eq!(client.turn(&steps.to_string()).await.answer.unwrap(), answer);
     }
 }
+
+#[tokio::test]
+async fn text_between_turns_is_kept_with_the_turn_before_it() {
+    let folder = tempdir().unwrap();
+    let (_host, client) = faked(&folder, "", "").await;
+    let first = client.turn("report later").await;
+    std::fs::write(folder.path().join("job ended"), "").unwrap();
+    eventually(async || is_stored(folder.path(), r"the agent said:\nThe build passed.").then_some(())).await;
+    assert_eq!(client.ended(&first.id).await, first);
+    assert_eq!(client.turn("next").await.answer.unwrap(), "next");
+}

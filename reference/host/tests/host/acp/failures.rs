@@ -17,6 +17,13 @@ async fn a_missing_agent_is_named() {
 }
 
 #[tokio::test]
+async fn a_variable_in_front_of_the_command_is_explained_without_its_value() {
+    let folder = tempdir().unwrap();
+    let (_host, client) = configured(&folder, "engine = 'a'\nengines.acp.a.command = 'KEY=hush agent'").await;
+    assert_has(&client.turn("hello").await.error.unwrap(), &["`KEY=` was not found", "No shell runs the command"]);
+}
+
+#[tokio::test]
 async fn a_crash_or_an_error_fails_one_turn_with_its_cause() {
     let folder = tempdir().unwrap();
     let (host, client) = faked(&folder, "", "").await;

@@ -58,8 +58,12 @@ impl Fake {
         self.unsent += &format!("{message}\r\n");
     }
 
-    fn read(&mut self) -> Value {
+    fn flush(&mut self) {
         io::stdout().write_all(std::mem::take(&mut self.unsent).as_bytes()).unwrap();
+    }
+
+    fn read(&mut self) -> Value {
+        self.flush();
         let Some(Ok(line)) = io::stdin().lines().next() else { process::exit(0) };
         let message: Value = serde_json::from_str(&line).unwrap();
         self.replies.extend(message.get("result").cloned());
@@ -145,6 +149,13 @@ impl Fake {
                 json!({ "id": request["id"], "error": { "code": code, "message": message } })
             }
         });
+        if text("/prompt/0/text") == "report later" {
+            self.flush();
+            while fs::metadata("job ended").is_err() {
+                std::thread::yield_now();
+            }
+            self.say("The build passed.");
+        }
         if method == "session/load" || matches!(&*text("/prompt/0/text"), "work" | "linger") {
             self.say(" late");
         }
@@ -231,7 +242,7 @@ impl Fake {
             "stderr" => eprintln!("{text}"),
             "forever" => loop {
                 self.step(&value);
-                io::stdout().write_all(std::mem::take(&mut self.unsent).as_bytes()).unwrap();
+                self.flush();
             },
             "wait" => drop(self.read()),
             "repeat" => {
