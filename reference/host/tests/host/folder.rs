@@ -51,18 +51,18 @@ async fn a_database_that_is_damaged_newer_or_foreign_is_left_as_it_is() {
     fn execute(path: &Path, sql: &str) {
         rusqlite::Connection::open(path).unwrap().execute_batch(sql).unwrap();
     }
-    let spoilers: [(fn(&Path), _); 5] = [
+    let damages: [(fn(&Path), _); 5] = [
         (|path| execute(path, "PRAGMA user_version = 2"), "format 2"),
         (|path| execute(path, "PRAGMA application_id = 7"), "another program's"),
         (|path| fs::write(path, "a shopping list ".repeat(100)).unwrap(), "not a database"),
         (|path| fs::write(path, &fs::read(path).unwrap()[..8192]).unwrap(), "malformed"),
         (|path| fs::write(path, [&fs::read(path).unwrap()[..4096], &[0xff; 1 << 17]].concat()).unwrap(), "malformed"),
     ];
-    for (spoil, cause) in spoilers {
+    for (damage, cause) in damages {
         let (host, _, folder) = demo().await;
         host.stop().await;
         let path = folder.path().join("agentwire.db");
-        spoil(&path);
+        damage(&path);
         let before = fs::read(&path).unwrap();
         let error = refusal(Options::new(folder.path())).await;
         assert!(error.contains(cause) && error.contains("agentwire.db"), "{error}");

@@ -1,4 +1,4 @@
-//! Real work is never taken for a rehearsal, and what is deleted is gone.
+//! The scripted engine never gets real work, and what is deleted is gone.
 
 use std::fs;
 use std::sync::Arc;
